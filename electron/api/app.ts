@@ -1,0 +1,38 @@
+import * as z from 'zod';
+import { call } from './call';
+import { Cause, Check } from './finding';
+import { Run } from './history';
+
+export const AppInfo = z.object({
+  version: z.string(),
+  /** Off Linux only logs and reports work, and this says so. */
+  unsupported: z.string().optional(),
+  demo: z.object({
+    /** The emulated workstation being played, if any. */
+    active: z.string().nullable(),
+    workstations: z.array(z.object({ name: z.string(), description: z.string() })),
+    /** Why there can be no demo, as when it was installed without a C compiler. */
+    unavailable: z.string().optional(),
+  }),
+});
+export type AppInfo = z.infer<typeof AppInfo>;
+
+export const Verification = z.object({
+  /** `unknown`: the check could not look at this cause, so nothing is claimed. */
+  state: z.enum(['mended', 'still-there', 'unknown']),
+  summary: z.string(),
+  run: Run,
+});
+export type Verification = z.infer<typeof Verification>;
+
+export const appCalls = {
+  'app.info': call(z.null(), AppInfo),
+  /** Plays an emulated workstation, or with null returns to this machine. */
+  'demo.set': call(z.object({ workstation: z.string().nullable() }), AppInfo),
+  /** Ends the running exchange or doctor run, whose call then answers with what it had. */
+  'test.cancel': call(z.null(), z.null()),
+  'finding.verify': call(
+    z.object({ cause: Cause, check: Check, useBusyGpus: z.boolean().default(false) }),
+    Verification,
+  ),
+};

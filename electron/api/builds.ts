@@ -1,0 +1,17 @@
+import * as z from 'zod';
+import { Environment } from '../../native-bridge/evidence/builds';
+import { call } from './call';
+import { Result } from './finding';
+
+export const BuildsResult = Result.extend({
+  kind: z.literal('builds'),
+  environments: z.array(Environment),
+  /** A unified diff of the send and receive code for each pair of labels that differ. */
+  diffs: z.array(z.object({ a: z.string(), b: z.string(), diff: z.string() })),
+});
+export type BuildsResult = z.infer<typeof BuildsResult>;
+
+export const buildCalls = {
+  /** With no `pythons`, the live ranks. `test` runs their send and receive code. */
+  'builds.run': call(z.object({ pythons: z.array(z.string()), test: z.boolean() }), BuildsResult),
+};

@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import { Exchange } from '../../native-bridge/evidence/exchange';
+import { call } from './call';
+import { ExchangeRequest } from './exchange-request';
+import { Result } from './finding';
+
+export const ExchangeResult = Result.extend({
+  kind: z.literal('exchange'),
+  request: ExchangeRequest,
+  /** The first run that failed, else the last. Absent when none could start, as without a driver. */
+  exchange: Exchange.optional(),
+  /** With `repeat`: whether the fault came every time or only sometimes. */
+  repeats: z
+    .object({ runs: z.number(), failed: z.number(), pattern: z.enum(['none', 'passing', 'lasting']) })
+    .optional(),
+});
+export type ExchangeResult = z.infer<typeof ExchangeResult>;
+
+export const exchangeCalls = {
+  'exchange.run': call(ExchangeRequest, ExchangeResult),
+};
+
+export const exchangeEvents = {
+  /** The exchange so far, at most ten times a second. */
+  'exchange.progress': z.object({ run: z.number(), exchange: Exchange }),
+};

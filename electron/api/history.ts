@@ -1,0 +1,39 @@
+import * as z from 'zod';
+import { BuildsResult } from './builds';
+import { call } from './call';
+import { DoctorResult } from './doctor';
+import { ExchangeResult } from './exchange';
+import { Cause, Verdict } from './finding';
+import { ExplainResult } from './logs';
+import { Status } from './status';
+
+/** A `status` is kept when the monitor raises a finding. */
+export const Run = z.discriminatedUnion('kind', [ExchangeResult, DoctorResult, ExplainResult, BuildsResult, Status]);
+export type Run = z.infer<typeof Run>;
+
+export const RunSummary = z.object({
+  id: z.string(),
+  kind: z.enum(['exchange', 'doctor', 'explain', 'builds', 'status']),
+  at: z.number(),
+  verdict: Verdict,
+  summary: z.string(),
+  emulated: z.boolean(),
+  causes: z.array(Cause),
+});
+export type RunSummary = z.infer<typeof RunSummary>;
+
+export const Settings = z.object({
+  theme: z.enum(['system', 'light', 'dark']).default('system'),
+  notifications: z.boolean().default(true),
+  topologyView: z.enum(['graph', 'matrix']).default('graph'),
+});
+export type Settings = z.infer<typeof Settings>;
+
+export const historyCalls = {
+  /** Newest first. `damaged` names the records that could not be read. */
+  'history.list': call(z.null(), z.object({ runs: z.array(RunSummary), damaged: z.array(z.string()) })),
+  'history.get': call(z.object({ id: z.string() }), Run),
+  'history.remove': call(z.object({ id: z.string() }), z.null()),
+  'settings.get': call(z.null(), Settings),
+  'settings.set': call(Settings, Settings),
+};

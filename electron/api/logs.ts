@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import { call } from './call';
+import { Cause, Result } from './finding';
+
+/** A line that matters, with its repeats folded into it. */
+export const LogEvent = z.object({
+  source: z.string(),
+  line: z.number(),
+  text: z.string(),
+  count: z.number(),
+  ranks: z.array(z.number()),
+  /** As the log spelt it. */
+  time: z.string().optional(),
+  role: z.enum(['cause', 'echo', 'harmless', 'unrelated', 'context']),
+  cause: Cause.optional(),
+});
+export type LogEvent = z.infer<typeof LogEvent>;
+
+export const ExplainResult = Result.extend({
+  kind: z.literal('explain'),
+  sources: z.array(z.object({ name: z.string(), bytes: z.number(), lines: z.number() })),
+  events: z.array(LogEvent),
+});
+export type ExplainResult = z.infer<typeof ExplainResult>;
+
+export const LogSource = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('text'), name: z.string(), text: z.string() }),
+  /** A file on the machine that runs the engine. */
+  z.object({ kind: z.literal('path'), path: z.string().min(1) }),
+  /** A file that a browser holds: at most MAX_UPLOAD_BYTES of it. */
+  z.object({ kind: z.literal('bytes'), name: z.string(), base64: z.string() }),
+]);
+export type LogSource = z.infer<typeof LogSource>;
+
+export const MAX_UPLOAD_BYTES = 64 * 2 ** 20;
+
+export const logCalls = {
+  /** `here` adds this host's evidence. */
+  'logs.explain': call(z.object({ sources: z.array(LogSource).min(1), here: z.boolean() }), ExplainResult),
+  /** Answers with what the file holds now; `logs.update` brings the rest. It replaces the file followed before. */
+  'logs.follow': call(z.object({ path: z.string().min(1), here: z.boolean() }), ExplainResult),
+  'logs.unfollow': call(z.null(), z.null()),
+};
+
+export const logEvents = {
+  'logs.update': ExplainResult,
+};

@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import { BuildsResult } from './builds';
+import { call } from './call';
+import { DoctorResult } from './doctor';
+import { ExchangeResult } from './exchange';
+import { Result } from './finding';
+import { ExplainResult } from './logs';
+import { Status, Trends } from './status';
+
+export const MAX_REPORT_BYTES = 64 * 2 ** 20;
+
+export const Report = Result.extend({
+  kind: z.literal('ipcscope-report'),
+  redacted: z.boolean(),
+  host: z.object({ name: z.string(), versions: z.record(z.string(), z.string()) }),
+  status: Status,
+  trends: Trends,
+  doctor: DoctorResult.optional(),
+  builds: BuildsResult.optional(),
+  exchanges: z.array(ExchangeResult),
+  logs: z.array(ExplainResult),
+  /** What could not be read, and why. */
+  unread: z.array(z.object({ what: z.string(), reason: z.string() })),
+});
+export type Report = z.infer<typeof Report>;
+
+export const Comparison = z.object({
+  summary: z.string(),
+  /** A null side lacks the thing. */
+  differences: z.array(
+    z.object({ section: z.string(), what: z.string(), a: z.string().nullable(), b: z.string().nullable() }),
+  ),
+});
+export type Comparison = z.infer<typeof Comparison>;
+
+export const ReportFormat = z.enum(['html', 'md', 'json']);
+export type ReportFormat = z.infer<typeof ReportFormat>;
+
+export const reportCalls = {
+  /** This machine now, with the named runs from history. Secrets are removed even without `redact`. */
+  'report.collect': call(z.object({ runs: z.array(z.string()), redact: z.boolean() }), Report),
+  /** The exact text of the file: what is previewed is what is saved. */
+  'report.render': call(
+    z.object({ report: Report, format: ReportFormat }),
+    z.object({ fileName: z.string(), text: z.string() }),
+  ),
+  'report.open': call(z.object({ name: z.string(), text: z.string() }), Report),
+  'report.compare': call(z.object({ a: Report, b: Report }), Comparison),
+};

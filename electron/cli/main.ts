@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { version } from '../../package.json';
+import { Refusal } from '../../native-bridge/evidence/refusal';
+import { errorCode } from '../../native-bridge/evidence/values';
+import { EXIT, inert } from './terminal';
+
+// A command's file only declares its flags. It imports its work when run, so that no command pays for another's.
+const commands = import.meta.glob<(program: Command) => void>('./commands/*.ts', { eager: true, import: 'register' });
+
+const program = new Command('ipcscope')
+  .description('Watches, tests and explains GPU memory sharing between processes.')
+  .version(version)
+  .enablePositionalOptions()
+  .exitOverride();
+for (const register of Object.values(commands)) register(program);
+
+// `ipcscope status --watch | head` is no error.
+process.stdout.on('error', (error) => {
+  if (errorCode(error) !== 'EPIPE') throw error;
+  process.exit();
+});
+
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+  } else if (error instanceof Refusal) {
+    console.error(`ipcscope: ${inert(error.message)}`);
+    process.exitCode = error.kind === 'usage' ? EXIT.usage : EXIT.unknown;
+  } else {
+    console.error('ipcscope: internal error; please report it.', error);
+    process.exitCode = EXIT.unknown;
+  }
+});

@@ -1,0 +1,61 @@
+import colours from 'picocolors';
+import type { Finding, Fix, Result } from '../api/finding';
+import { EXIT, inert } from './terminal';
+
+const PAINT = {
+  healthy: colours.green,
+  degraded: colours.yellow,
+  failing: colours.red,
+  unknown: colours.cyan,
+  error: colours.red,
+  warning: colours.yellow,
+  info: colours.cyan,
+};
+
+const EXIT_FOR = { healthy: EXIT.ok, degraded: EXIT.ok, failing: EXIT.error, unknown: EXIT.unknown };
+
+const indent = (text: string, by: number) => inert(text).replace(/^/gm, ' '.repeat(by));
+
+function fixLines(fix: Fix, index: number): string[] {
+  const needs = [fix.root && 'needs root', { none: '', job: 'restarts the job', reboot: 'needs a reboot' }[fix.restart]]
+    .filter(Boolean)
+    .join(', ');
+  return [
+    `  ${index + 1}. ${inert(fix.title)}${needs && colours.yellow(` [${needs}]`)}`,
+    ...(fix.command ? [colours.bold(indent(fix.command, 7))] : []),
+    ...(fix.snippet ? [indent(`In ${fix.snippet.file}:`, 5), colours.bold(indent(fix.snippet.text, 7))] : []),
+    colours.dim(indent(fix.cost, 5)),
+  ];
+}
+
+function findingText(finding: Finding, verdictSummary: string): string {
+  const { severity, cause, confidence, ranks, alternatives } = finding;
+  const where = ranks.length ? `, rank${ranks.length > 1 ? 's' : ''} ${ranks.join(', ')}` : '';
+  return [
+    `${PAINT[severity](severity)} ${colours.bold(cause)} (${confidence}${where}): ${inert(finding.title)}`,
+    ...(finding.summary === verdictSummary ? [] : [indent(finding.summary, 2)]),
+    ...finding.evidence.map((line) => colours.dim(indent(`- ${line}`, 2))),
+    ...(alternatives.length ? [`  Also fits: ${alternatives.join(', ')}`] : []),
+    ...(finding.nextTest ? [indent(`To tell: ${finding.nextTest}`, 2)] : []),
+    // What is merely informative needs no mending; its steps are in --json and in the window.
+    ...(severity === 'info' ? [] : finding.fixes.flatMap(fixLines)),
+  ].join('\n');
+}
+
+/** The verdict, the command's own details (already inert), then the findings. */
+export function resultText(result: Result, details = ''): string {
+  const verdict = colours.bold(PAINT[result.verdict](result.verdict.toUpperCase()));
+  return [
+    `${verdict}${result.emulated ? colours.magenta(' [emulated]') : ''} ${inert(result.summary)}`,
+    details,
+    ...result.findings.map((finding) => findingText(finding, result.summary)),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+/** Prints a result, as one line of JSON if asked, and sets the exit code from its verdict. */
+export function printResult<T extends Result>(result: T, json: boolean | undefined, details?: (result: T) => string) {
+  console.log(json ? JSON.stringify(result) : resultText(result, details?.(result)));
+  process.exitCode = EXIT_FOR[result.verdict];
+}

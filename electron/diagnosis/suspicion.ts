@@ -1,0 +1,34 @@
+import type { Framework, Launch } from '../../native-bridge/evidence/jobs';
+import type { FileLimits } from '../../native-bridge/evidence/limits';
+import type { Finding } from '../api/finding';
+
+/** The real values that a fix is filled in with. A rule gives those that it knows. */
+export interface Situation {
+  framework?: Framework;
+  launch?: Launch;
+  /** The job's command line. */
+  command?: string[];
+  /** The process at fault. */
+  pid?: number;
+  environment?: Record<string, string>;
+  limits?: FileLimits;
+  neededFds?: number;
+  tempDir?: string;
+  driverVersion?: string;
+  /** The major number of nvidia-caps-imex-channels in /proc/devices. */
+  imexMajor?: number;
+  /** The PCI bridges that redirect peer traffic. */
+  acsBridges?: string[];
+  python?: string;
+  packageVersion?: string;
+}
+
+/** What a rule concludes from evidence. `conclude` makes it a finding by adding what the cause's file knows. */
+export interface Suspicion
+  extends
+    Pick<Finding, 'cause' | 'severity' | 'confidence' | 'summary' | 'evidence'>,
+    Partial<
+      Pick<Finding, 'id' | 'alternatives' | 'ranks' | 'gpus' | 'job' | 'at' | 'nextTest' | 'verify' | 'fingerprints'>
+    > {
+  situation?: Situation;
+}

@@ -1,0 +1,19 @@
+import type { EventName, Payload } from '../api/contract';
+import type { Run } from '../api/history';
+import type { Status, Trends } from '../api/status';
+
+/** What the engine lends to each group of handlers. */
+export interface EngineContext {
+  /** The environment that decides which driver is loaded. It changes when the demo starts or stops. */
+  env(): NodeJS.ProcessEnv;
+  emit<Name extends EventName>(name: Name, payload: Payload<Name>): void;
+  /** The monitor's latest sample, or with `fresh` a new one. */
+  status(options?: { fresh: boolean }): Promise<Status>;
+  trends(): Trends;
+  /** Runs an active test: one at a time, and `test.cancel` aborts it. */
+  exclusive<T>(test: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** Keeps a run in history, and returns it. */
+  keep<T extends Run>(run: T): Promise<T>;
+  /** Aborted when the engine closes. */
+  closing: AbortSignal;
+}

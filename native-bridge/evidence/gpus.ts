@@ -1,0 +1,94 @@
+import * as z from 'zod';
+import { reading } from './reading';
+
+export const Driver = z.object({
+  state: z.enum(['ok', 'starting', 'absent', 'not-loaded', 'mismatch', 'denied', 'hung', 'failed']),
+  /** Given for every state but `ok`. */
+  reason: z.string().optional(),
+  version: z.string().optional(),
+  cudaVersion: z.string().optional(),
+});
+export type Driver = z.infer<typeof Driver>;
+
+const Rates = z.object({ txBytesPerSecond: z.number(), rxBytesPerSecond: z.number() });
+const Usage = z.object({ totalBytes: z.number(), usedBytes: z.number() });
+
+export const NvLink = z.object({
+  link: z.number(),
+  up: z.boolean(),
+  version: z.number().optional(),
+  peer: z.enum(['gpu', 'switch', 'other', 'unknown']),
+  peerBusId: z.string().optional(),
+  errors: reading(z.object({ replay: z.number(), recovery: z.number(), crc: z.number() })),
+});
+export type NvLink = z.infer<typeof NvLink>;
+
+/** What libcuda says of a device without a context. It proves nothing. */
+export const CudaDevice = z.object({
+  ordinal: z.number(),
+  uuid: z.string(),
+  name: z.string(),
+  totalBytes: z.number(),
+  advertised: z.object({
+    'posix-fd': reading(z.boolean()),
+    fabric: reading(z.boolean()),
+    'legacy-ipc': reading(z.boolean()),
+  }),
+});
+export type CudaDevice = z.infer<typeof CudaDevice>;
+
+export const Gpu = z.object({
+  /** NVML's index, as nvidia-smi shows it. Every `gpu` number in ipcscope's output is this one. */
+  index: z.number(),
+  uuid: z.string(),
+  name: z.string(),
+  /** As /sys spells it: 0000:21:00.0. */
+  busId: z.string(),
+  lost: z.boolean(),
+  serial: reading(z.string()),
+  cuda: reading(CudaDevice),
+  numaNode: reading(z.number()),
+  /** The PCI bridges between the root complex and the GPU, outermost first. */
+  bridges: z.array(z.string()),
+  memory: reading(Usage),
+  bar1: reading(Usage),
+  loadPercent: reading(z.number()),
+  temperatureC: reading(z.number()),
+  powerWatts: reading(z.number()),
+  mig: reading(z.boolean()),
+  ecc: reading(z.object({ enabled: z.boolean(), corrected: z.number(), uncorrected: z.number() })),
+  pcie: reading(
+    z.object({ generation: z.number(), maxGeneration: z.number(), width: z.number(), maxWidth: z.number() }),
+  ),
+  pcieRates: reading(Rates),
+  nvlinks: reading(z.array(NvLink)),
+  nvlinkRates: reading(Rates),
+  fabric: reading(
+    z.object({ state: z.enum(['not-started', 'in-progress', 'complete']), healthy: z.boolean().optional() }),
+  ),
+  processes: reading(z.array(z.object({ pid: z.number(), memoryBytes: z.number().optional() }))),
+});
+export type Gpu = z.infer<typeof Gpu>;
+
+/** An unordered pair of GPU indices, with a < b. */
+export const GpuPair = z.object({
+  a: z.number(),
+  b: z.number(),
+  ancestor: reading(z.enum(['internal', 'switch', 'switches', 'host-bridge', 'numa-node', 'system'])),
+  p2p: reading(z.object({ advertised: z.boolean(), reason: z.string().optional() })),
+  /** The NVLinks that are up between the two, directly or through NVSwitch. */
+  nvlinks: z.number(),
+});
+export type GpuPair = z.infer<typeof GpuPair>;
+
+export const GpuSnapshot = z.object({
+  driver: Driver,
+  /** The emulated workstation's name, when the loaded driver is the emulator. */
+  workstation: z.string().optional(),
+  /** The last known ones while the driver is hung or failed. */
+  gpus: z.array(Gpu),
+  pairs: z.array(GpuPair),
+  /** The latest Xid events since watching began. */
+  xids: reading(z.array(z.object({ at: z.number(), gpu: z.number(), xid: z.number() }))),
+});
+export type GpuSnapshot = z.infer<typeof GpuSnapshot>;

@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import { Transport } from './exchange';
+import { reading } from './reading';
+
+export const Framework = z.enum(['sglang', 'vllm', 'torchrun', 'openmpi', 'slurm', 'other']);
+export type Framework = z.infer<typeof Framework>;
+
+export const Launch = z.object({
+  kind: z.enum(['shell', 'systemd', 'docker', 'compose', 'kubernetes']),
+  /** The unit, container id or pod uid. */
+  name: z.string().optional(),
+  /** A systemd unit of the user's own manager. */
+  user: z.boolean().optional(),
+});
+export type Launch = z.infer<typeof Launch>;
+
+export const ExchangeSocket = z.object({
+  kind: z.enum(['sglang', 'nccl', 'symmetric-memory', 'flashinfer', 'tensorrt-llm']),
+  path: z.string(),
+  queuedFds: z.number().optional(),
+});
+export type ExchangeSocket = z.infer<typeof ExchangeSocket>;
+
+export const Rank = z.object({
+  rank: z.number(),
+  pid: z.number(),
+  /** Its pid in its own container, where that differs. */
+  namespacePid: z.number().optional(),
+  title: z.string(),
+  indices: z.object({ tp: z.number(), dp: z.number(), pp: z.number(), ep: z.number() }).partial(),
+  /** Set once it has exited; every other field then holds its last state. */
+  exitedAt: z.number().optional(),
+  gpus: z.array(z.object({ gpu: z.number(), memoryBytes: z.number().optional() })),
+  /** A null count could not be read, and `reason` says why. */
+  fds: z.object({
+    open: z.number().nullable(),
+    softLimit: z.number().nullable(),
+    hardLimit: z.number().nullable(),
+    reason: z.string().optional(),
+  }),
+  nvidiaFds: reading(z.number()),
+  sockets: reading(z.array(ExchangeSocket)),
+  namespaces: reading(z.object({ pid: z.string(), mnt: z.string(), ipc: z.string(), net: z.string() })),
+  /** Only the variables that bear on sharing: TMPDIR, the allocator's settings and the like. */
+  environment: reading(z.record(z.string(), z.string())),
+  /** The regular files that its stdout and stderr go to. */
+  logFiles: z.array(z.string()),
+});
+export type Rank = z.infer<typeof Rank>;
+
+export const Job = z.object({
+  /** The same for as long as the job lives. */
+  id: z.string(),
+  framework: Framework,
+  launcher: z.object({ pid: z.number(), command: z.array(z.string()) }),
+  launch: Launch,
+  transport: z
+    .object({ value: Transport, basis: z.enum(['observed', 'inferred']), evidence: z.array(z.string()) })
+    .optional(),
+  ranks: z.array(Rank),
+});
+export type Job = z.infer<typeof Job>;

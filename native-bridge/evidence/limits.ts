@@ -1,0 +1,4 @@
+import * as z from 'zod';
+
+export const FileLimits = z.object({ soft: z.number(), hard: z.number() });
+export type FileLimits = z.infer<typeof FileLimits>;

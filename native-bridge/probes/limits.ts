@@ -1,0 +1,59 @@
+import { readFileSync, readlinkSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { FileLimits } from '../evidence/limits';
+
+/** "unlimited" has no JSON number, and the kernel caps open files below this. */
+const UNLIMITED = 2 ** 31 - 1;
+
+/** The open-file limits in the text of /proc/PID/limits. */
+export function parseFileLimits(text: string): FileLimits | undefined {
+  const [, soft, hard] = /^Max open files +(\d+|unlimited) +(\d+|unlimited)/m.exec(text) ?? [];
+  const count = (word: string) => (word === 'unlimited' ? UNLIMITED : Number(word));
+  return soft && hard ? { soft: count(soft), hard: count(hard) } : undefined;
+}
+
+export function readFileLimits(pid: number): FileLimits {
+  const limits = parseFileLimits(readFileSync(`/proc/${pid}/limits`, 'utf8'));
+  if (!limits) throw new Error(`process ${pid} has exited`);
+  return limits;
+}
+
+function parentOf(pid: number): number {
+  return Number(/^PPid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]);
+}
+
+const isNode = (pid: number) => /^(node|nodejs|electron|ipcscope)\b/.test(basename(readlinkSync(`/proc/${pid}/exe`)));
+
+/** npm and npx start a command through `sh -c`, which only inherits their raised limit. */
+const isNpmShell = (pid: number) =>
+  /^(npm|npx)\b/.test(readFileSync(`/proc/${parentOf(pid)}/cmdline`, 'utf8')) &&
+  readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')[1] === '-c';
+
+function holds(test: (pid: number) => boolean, pid: number): boolean {
+  try {
+    return test(pid);
+  } catch {
+    return false; // Another user's process, or init: not one that started us through Node.
+  }
+}
+
+/**
+ * The limits that a job started from the operator's shell would get. Node raises its own soft limit to the hard one
+ * at start, so this reads the nearest ancestor that is not Node or npm's shell, capped by our own hard limit.
+ */
+export function operatorLimits(): FileLimits {
+  const own = readFileLimits(process.pid);
+  try {
+    let pid = process.ppid;
+    while (holds(isNode, pid) || holds(isNpmShell, pid)) pid = parentOf(pid);
+    return { soft: Math.min(readFileLimits(pid).soft, own.hard), hard: own.hard };
+  } catch {
+    return own; // No ancestor is visible, as for a container's first process.
+  }
+}
+
+const SGLANG_WANTS = 65535;
+
+/** sglang raises its soft limit at start; where the hard limit forbids that, the soft limit stays as it was. */
+export const limitUnderSglang = ({ soft, hard }: FileLimits): number =>
+  soft < SGLANG_WANTS && hard >= SGLANG_WANTS ? SGLANG_WANTS : soft;

@@ -1,0 +1,86 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { packageRoot } from './paths';
+
+export interface WorkerExit {
+  code: number | null;
+  signal: string | null;
+  /** The end of what it wrote to stderr, or why it could not start. */
+  stderr: string;
+}
+
+export interface Worker<Request> {
+  /** 0 when it could not start. */
+  pid: number;
+  send(request: Request): void;
+  /** Resolves once it has ended and its last message has been delivered. */
+  exited: Promise<WorkerExit>;
+  /** Resolves false if it is still there after a grace period: a process inside a hung driver call ignores SIGKILL. */
+  kill(): Promise<boolean>;
+}
+
+const KILL_GRACE_MS = 5000;
+const STDERR_KEPT = 4000;
+
+/** Starts `NAME.worker.ts`. Messages are JSON lines on fd 3, which a driver that prints cannot garble. */
+export function startWorker<Request, Message>(
+  name: string,
+  options: { env: NodeJS.ProcessEnv; onMessage(message: Message): void; nodeFlags?: string[] },
+): Worker<Request> {
+  // Node spends tens of milliseconds at start on extra certificates, and a worker opens no connection.
+  const { NODE_OPTIONS: _options, NODE_EXTRA_CA_CERTS: _certificates, ...env } = options.env;
+  const script = join(packageRoot, 'dist', 'workers', `${name}.cjs`);
+  const child = spawn(process.execPath, [...(options.nodeFlags ?? []), script, String(process.pid)], {
+    env: { ...env, ELECTRON_RUN_AS_NODE: '1' },
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+    // Out of the terminal's process group, so that Ctrl-C reaches only the parent, which then ends it in order.
+    detached: true,
+  });
+
+  // When the parent is out of fds, Node sets up no streams and reports the failure as an event.
+  const channel = (child.stdio as (Duplex | null)[] | undefined)?.[3];
+  let stderr = '';
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-STDERR_KEPT)));
+  if (channel) {
+    // A broken channel means that the worker has died, which `exited` reports.
+    channel.on('error', () => {});
+    createInterface({ input: channel })
+      .on('error', () => {})
+      .on('line', (line) => {
+        let message: Message;
+        try {
+          message = JSON.parse(line) as Message;
+        } catch {
+          return; // Cut short by the worker's death.
+        }
+        options.onMessage(message);
+      });
+  }
+
+  const exited = new Promise<WorkerExit>((resolve) => {
+    child.on('error', (error) => resolve({ code: null, signal: null, stderr: error.message }));
+    child.on('close', (code, signal) => resolve({ code, signal, stderr: stderr.trim() }));
+  });
+
+  return {
+    pid: child.pid ?? 0,
+    exited,
+    send: (request) => void channel?.write(`${JSON.stringify(request)}\n`),
+    kill: () =>
+      new Promise((resolve) => {
+        if (child.pid) child.kill('SIGKILL');
+        const timer = setTimeout(() => {
+          channel?.destroy();
+          child.stderr?.destroy();
+          child.unref();
+          resolve(false);
+        }, KILL_GRACE_MS);
+        void exited.then(() => {
+          clearTimeout(timer);
+          resolve(true);
+        });
+      }),
+  };
+}

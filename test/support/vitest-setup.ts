@@ -1,0 +1,4 @@
+import { afterAll } from 'vitest';
+import { removePrivateState } from './private-state';
+
+afterAll(removePrivateState);
