@@ -1,0 +1,67 @@
+import koffi from 'koffi';
+import { messageOf } from '../evidence/values';
+import { sourceName, type DriverAbi, type Parameter } from './driver-abi';
+
+/** A driver call that failed. `code` is the result's name in NVIDIA's header, LIBRARY_MISSING or SYMBOL_MISSING. */
+export class DriverError extends Error {
+  constructor(
+    readonly call: string,
+    readonly code: string,
+    detail?: string,
+  ) {
+    super(`${call}: ${code}${detail ? ` (${detail})` : ''}`);
+  }
+}
+
+export interface DriverLibrary<Name extends string> {
+  /** The emulated workstation's name, when the library is the emulator. */
+  workstation: string | undefined;
+  /** Throws unless the call succeeds. */
+  call(symbol: Name, ...args: unknown[]): void;
+}
+
+function koffiType(parameter: Parameter) {
+  if (typeof parameter === 'object') return koffi.struct({ bytes: koffi.array('uint8', parameter.size) });
+  if (parameter === 'handle') return 'uintptr_t';
+  return parameter === 'pointer' ? 'void *' : parameter;
+}
+
+/** Loads by soname and binds each symbol when it is first called, so an old driver fails only at what it lacks. */
+export function openDriverLibrary<Abi extends DriverAbi>(
+  abi: Abi,
+  Failure: typeof DriverError,
+): DriverLibrary<keyof Abi['functions'] & string> {
+  let library: ReturnType<typeof koffi.load>;
+  try {
+    library = koffi.load(abi.soname);
+  } catch (error) {
+    throw new Failure(`dlopen(${abi.soname})`, 'LIBRARY_MISSING', messageOf(error));
+  }
+
+  function find(symbol: string, result: string, parameters: readonly Parameter[] = []) {
+    try {
+      return library.func(symbol, result, parameters.map(koffiType));
+    } catch {
+      return undefined;
+    }
+  }
+
+  const resultNames = new Map(Object.entries(abi.results).map(([name, value]) => [value, name]));
+  const bound = new Map<string, ReturnType<typeof find>>();
+  return {
+    workstation: find('ipcscopeEmulatedWorkstation', 'const char *')?.() ?? undefined,
+    call(symbol, ...args) {
+      if (!bound.has(symbol)) bound.set(symbol, find(symbol, 'int', abi.functions[symbol]));
+      const native = bound.get(symbol);
+      if (!native) throw new Failure(sourceName(symbol), 'SYMBOL_MISSING', `${abi.soname} has no ${symbol}`);
+      const result: number = native(...args);
+      if (result !== 0) throw new Failure(sourceName(symbol), resultNames.get(result) ?? `ERROR_${result}`);
+    },
+  };
+}
+
+/** The text in a fixed-size C character array. */
+export function cString(buffer: Buffer, start = 0): string {
+  const end = buffer.indexOf(0, start);
+  return buffer.toString('utf8', start, end < 0 ? buffer.length : end);
+}

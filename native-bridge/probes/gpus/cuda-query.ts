@@ -1,0 +1,47 @@
+import type { CudaDevice } from '../../evidence/gpus';
+import { startWorker } from '../../workers/parent';
+import { describeDeath } from './worker-death';
+
+type Answer = { state: 'ok'; devices: CudaDevice[] } | { state: 'failed'; call: string; code: string; message: string };
+export type CudaQuery = Answer & { workstation?: string };
+export type CudaQueryMessage = Answer | { state: 'loaded'; workstation?: string };
+
+/** Without persistence mode, cuInit takes seconds for each GPU. */
+const DEADLINE_MS = 30_000;
+
+const failed = (code: string, message: string): Answer => ({ state: 'failed', call: 'cuInit', code, message });
+
+/**
+ * Asks libcuda, in a short-lived worker and without a context, which devices `env` shows and what they advertise.
+ * Beside CudaError's codes, a failure's is TIMED_OUT, CRASHED or CANCELLED.
+ */
+export async function queryCuda(
+  env: NodeJS.ProcessEnv,
+  { deadlineMs = DEADLINE_MS, signal }: { deadlineMs?: number; signal?: AbortSignal } = {},
+): Promise<CudaQuery> {
+  let label: { workstation?: string } = {};
+  let settle: (answer: Answer) => void;
+  const answered = new Promise<Answer>((resolve) => (settle = resolve));
+  const worker = startWorker<never, CudaQueryMessage>('cuda-query', {
+    env,
+    onMessage(message) {
+      if (message.state !== 'loaded') settle(message);
+      else if (message.workstation) label = { workstation: message.workstation };
+    },
+  });
+  void worker.exited.then((exit) => settle(failed('CRASHED', `The process that asked libcuda ${describeDeath(exit)}`)));
+
+  const timer = setTimeout(
+    () => settle(failed('TIMED_OUT', `cuInit gave no answer in ${deadlineMs / 1000} s`)),
+    deadlineMs,
+  );
+  const cancel = () => settle(failed('CANCELLED', 'Cancelled before libcuda answered'));
+  if (signal?.aborted) cancel();
+  signal?.addEventListener('abort', cancel);
+
+  const answer = await answered;
+  clearTimeout(timer);
+  signal?.removeEventListener('abort', cancel);
+  await worker.kill();
+  return { ...answer, ...label };
+}

@@ -1,0 +1,33 @@
+// Lists what libcuda advertises, and exits. It creates no context, so it takes no GPU memory from a job.
+import type { CudaDevice } from '../../evidence/gpus';
+import { CudaError, loadCuda, type Cuda } from '../../ffi/cuda';
+import { connectToParent } from '../../workers/child';
+import type { CudaQueryMessage } from './cuda-query';
+import { driverReading } from './driver-reading';
+
+function describe(cuda: Cuda, ordinal: number): CudaDevice {
+  const device = cuda.device(ordinal);
+  return {
+    ordinal,
+    uuid: cuda.deviceUuid(device),
+    name: cuda.deviceName(device),
+    totalBytes: cuda.totalMemory(device),
+    advertised: {
+      'posix-fd': driverReading(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'posix-fd')),
+      fabric: driverReading(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'fabric')),
+      'legacy-ipc': driverReading(() => cuda.attribute(device, 'unified-addressing')),
+    },
+  };
+}
+
+const parent = connectToParent<never, CudaQueryMessage>();
+try {
+  const cuda = loadCuda();
+  parent.send({ state: 'loaded', workstation: cuda.workstation });
+  cuda.init();
+  const devices = Array.from({ length: cuda.deviceCount() }, (_, ordinal) => describe(cuda, ordinal));
+  parent.send({ state: 'ok', devices });
+} catch (error) {
+  if (!(error instanceof CudaError)) throw error;
+  parent.send({ state: 'failed', call: error.call, code: error.code, message: error.message });
+}
