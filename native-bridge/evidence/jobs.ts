@@ -15,7 +15,8 @@ export const Launch = z.object({
 export type Launch = z.infer<typeof Launch>;
 
 export const ExchangeSocket = z.object({
-  kind: z.enum(['sglang', 'nccl', 'symmetric-memory', 'flashinfer', 'tensorrt-llm']),
+  /** `other`: any other Unix socket, listed only while fds are queued in it. */
+  kind: z.enum(['sglang', 'nccl', 'symmetric-memory', 'flashinfer', 'tensorrt-llm', 'other']),
   path: z.string(),
   queuedFds: z.number().optional(),
 });
@@ -30,6 +31,8 @@ export const Rank = z.object({
   indices: z.object({ tp: z.number(), dp: z.number(), pp: z.number(), ep: z.number() }).partial(),
   /** Set once it has exited; every other field then holds its last state. */
   exitedAt: z.number().optional(),
+  /** How it ended, where it was seen before its parent collected it. */
+  exit: z.object({ code: z.number().optional(), signal: z.string().optional() }).optional(),
   gpus: z.array(z.object({ gpu: z.number(), memoryBytes: z.number().optional() })),
   /** A null count could not be read, and `reason` says why. */
   fds: z.object({
@@ -41,6 +44,8 @@ export const Rank = z.object({
   nvidiaFds: reading(z.number()),
   sockets: reading(z.array(ExchangeSocket)),
   namespaces: reading(z.object({ pid: z.string(), mnt: z.string(), ipc: z.string(), net: z.string() })),
+  /** Equal for two ranks when they see the same /dev/shm, and the same temporary folder. */
+  folders: z.object({ shm: z.string(), temp: z.string() }).partial().optional(),
   /** Only the variables that bear on sharing: TMPDIR, the allocator's settings and the like. */
   environment: reading(z.record(z.string(), z.string())),
   /** The regular files that its stdout and stderr go to. */
@@ -54,6 +59,10 @@ export const Job = z.object({
   framework: Framework,
   launcher: z.object({ pid: z.number(), command: z.array(z.string()) }),
   launch: Launch,
+  /** When its first rank started, in milliseconds since 1970. */
+  startedAt: z.number().optional(),
+  /** One socket of each kind that its ranks have ever been seen to hold: an exchange is soon over. */
+  socketsSeen: z.array(ExchangeSocket).optional(),
   transport: z
     .object({ value: Transport, basis: z.enum(['observed', 'inferred']), evidence: z.array(z.string()) })
     .optional(),

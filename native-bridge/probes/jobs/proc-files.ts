@@ -1,0 +1,63 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+
+const buffer = Buffer.allocUnsafe(1 << 16);
+
+/** A file under /proc. These have no size, so `readFileSync` would allocate anew and ask for one on every call. */
+export function readProc(path: string): string {
+  const fd = openSync(`/proc/${path}`, 'r');
+  try {
+    let bytes = buffer;
+    let length = 0;
+    for (let size; (size = readSync(fd, bytes, length, bytes.length - length, null)) > 0;) {
+      length += size;
+      if (length === bytes.length) bytes = Buffer.concat([bytes], length * 2);
+    }
+    return bytes.toString('utf8', 0, length);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export interface Stat {
+  ppid: number;
+  /** Clock ticks from boot to its start. With the pid, this names one process for good. */
+  startTicks: number;
+  kernelThread: boolean;
+  /** In uninterruptible sleep, as inside a hung driver call. */
+  blocked: boolean;
+  /** A zombie, or on its way to being one: its fds are already being closed. */
+  ended: boolean;
+  /** As wait(2) would give it. The kernel shows 0 to other users, and before the end. */
+  waitStatus: number;
+}
+
+const PF_EXITING = 0x4;
+const PF_KTHREAD = 0x200000;
+
+/** The text of /proc/PID/stat. The name in it may hold spaces, parentheses and newlines. */
+export function parseStat(text: string): Stat | undefined {
+  const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
+  const field = (number: number) => Number(fields[number - 3]);
+  if (!Number.isInteger(field(4)) || !Number.isInteger(field(22))) return undefined;
+  return {
+    ppid: field(4),
+    startTicks: field(22),
+    kernelThread: (field(9) & PF_KTHREAD) !== 0,
+    blocked: fields[0] === 'D',
+    ended: fields[0] === 'Z' || fields[0] === 'X' || (field(9) & PF_EXITING) !== 0,
+    waitStatus: field(52) || 0,
+  };
+}
+
+/** The text of /proc/PID/cmdline, without the NULs or spaces that pad a title. */
+export function parseCommand(text: string): string[] {
+  let end = text.length;
+  while (end > 0 && (text[end - 1] === '\0' || text[end - 1] === ' ')) end--;
+  return end ? text.slice(0, end).split('\0') : [];
+}
+
+/** The pid in the innermost pid namespace, from the text of /proc/PID/status, if that is not ours. */
+export function parseNamespacePid(text: string): number | undefined {
+  const pid = /^NSpid:(?:\t\d+)+\t(\d+)$/m.exec(text)?.[1];
+  return pid === undefined ? undefined : Number(pid);
+}
