@@ -75,6 +75,8 @@ export const RankError = z.object({
   call: z.string().optional(),
   code: z.string().optional(),
   packet: Packet.optional(),
+  /** What cuDeviceCanAccessPeer says of the two ranks' GPUs, where they differ. */
+  peerAccess: z.boolean().optional(),
   /** The first wrong byte. */
   offset: z.number().optional(),
   /** Given when the rank had no free fd slot as it failed. */

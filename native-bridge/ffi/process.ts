@@ -1,7 +1,28 @@
-import koffi from 'koffi';
+import type { FileLimits } from '../evidence/limits';
+import { checked } from './libc';
+import { C } from './libc-abi';
 
-const prctl = koffi.load('libc.so.6').func('int prctl(int, ulong, ulong, ulong, ulong)');
+const prctl = checked<[number, number, 0, 0, 0]>('int prctl(int, ulong, ulong, ulong, ulong)');
+const getrlimit = checked<[number, BigUint64Array]>('int getrlimit(int, void *)');
+const setrlimit = checked<[number, BigUint64Array]>('int setrlimit(int, void *)');
+// glibc has wrappers for these only from 2.36.
+const syscall = (name: string) =>
+  checked<[number, number, number, number]>('long syscall(long, long, long, long)', name);
+const openPidfd = syscall('pidfd_open');
+const getPidfdFd = syscall('pidfd_getfd');
 
-export function killMeWhenParentDies(): void {
-  prctl(1, 9, 0, 0, 0);
+export const killMeWhenParentDies = (): void => void prctl(C.PR_SET_PDEATHSIG, C.SIGKILL, 0, 0, 0);
+
+export function getFileLimits(): FileLimits {
+  const limits = new BigUint64Array(2);
+  getrlimit(C.RLIMIT_NOFILE, limits);
+  return { soft: Number(limits[0]), hard: Number(limits[1]) };
 }
+
+export const setFileLimits = ({ soft, hard }: FileLimits): void =>
+  void setrlimit(C.RLIMIT_NOFILE, BigUint64Array.of(BigInt(soft), BigInt(hard)));
+
+export const pidfdOpen = (pid: number): number => openPidfd(C.SYS_pidfd_open, pid, 0, 0);
+
+/** A close-on-exec copy of another process's fd. */
+export const pidfdGetfd = (pidfd: number, fd: number): number => getPidfdFd(C.SYS_pidfd_getfd, pidfd, fd, 0);

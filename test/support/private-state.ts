@@ -9,3 +9,6 @@ process.env.XDG_CONFIG_HOME = join(home, 'config');
 
 export const removePrivateState = () => rmSync(home, { recursive: true, force: true });
 process.on('exit', removePrivateState);
+
+// Test files run side by side: each sees only the jobs that it started.
+process.env.IPCSCOPE_WATCH_PID = String(process.pid);
