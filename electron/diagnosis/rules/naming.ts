@@ -2,7 +2,8 @@ const MOST_LISTED = 8;
 
 /** "a", "a and b", "a, b and c"; a long list ends in "and 5 more". */
 export function listed(items: (string | number)[]): string {
-  const shown = items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED - 1), `${items.length - MOST_LISTED + 1} more`] : items;
+  const shown =
+    items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED - 1), `${items.length - MOST_LISTED + 1} more`] : items;
   return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
 }
 

@@ -1,0 +1,97 @@
+import { valueOf } from '../../../../native-bridge/evidence/values';
+import type { Suspicion } from '../../suspicion';
+import { sentence } from '../naming';
+import { type HostRule, type Outcome, unknown } from './rule';
+import { about, eachSubject, isParallelJob, type Subject } from './subjects';
+
+const VARIABLES = ['PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
+const V2_SWITCH = 'SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2';
+
+/** Something that expandable segments do not go with, and what shows it. */
+type Clash = Pick<Suspicion, 'cause' | 'severity' | 'confidence'> & { against: string; evidence: string[] };
+
+const hasFlag = ({ job }: Subject, flag: RegExp) =>
+  job?.launcher.command.some((word) => flag.test(word.replaceAll('_', '-'))) ?? false;
+
+function legacyAllReduce(subject: Subject, environment: Record<string, string>): Clash | undefined {
+  const { job, members } = subject;
+  if (job && (!isParallelJob(subject) || hasFlag(subject, /^--disable-custom-all-reduce$/))) return undefined;
+  const clash = (severity: Clash['severity'], against: string, ...evidence: string[]): Clash => ({
+    cause: 'legacy-ipc-on-vmm',
+    severity,
+    confidence: severity === 'info' ? 'possible' : 'likely',
+    against,
+    evidence,
+  });
+  if (job?.framework === 'vllm') return clash('warning', 'vLLM’s custom all-reduce cannot share');
+  if (job && job.framework !== 'sglang') return undefined;
+  if (/^(0|false)$/i.test(environment[V2_SWITCH] ?? '')) {
+    return clash('warning', 'sglang’s first custom all-reduce cannot share', `${V2_SWITCH}=${environment[V2_SWITCH]}`);
+  }
+  if (!job) return clash('info', 'the custom all-reduce of vLLM and of older sglang cannot share');
+  return members[0].exchangesVmmHandles === false
+    ? clash('warning', 'this build of sglang cannot share', 'Its build has no code that exchanges VMM handles')
+    : undefined;
+}
+
+function sleepMode(subject: Subject): Clash | undefined {
+  if (!hasFlag(subject, /^--enable-sleep-mode$/)) return undefined;
+  return {
+    cause: 'expandable-vs-mempool',
+    severity: 'warning',
+    confidence: 'possible',
+    against: 'sleep mode refuses in older vLLM',
+    evidence: ['The command has --enable-sleep-mode'],
+  };
+}
+
+/** With a channel the allocator may choose FABRIC handles; without one UCX cannot use its memory. */
+function handleType(subject: Subject): Clash | undefined {
+  const channels = valueOf(subject.members[0].imexChannels);
+  if (channels?.length) {
+    return {
+      cause: 'handle-type-mismatch',
+      severity: 'info',
+      confidence: 'possible',
+      against: 'some PyTorch builds export as FABRIC handles and import as fds',
+      evidence: ['An IMEX channel can be opened'],
+    };
+  }
+  if (!channels || !hasFlag(subject, /nixl/i)) return undefined;
+  return {
+    cause: 'vmm-silent-fallback',
+    severity: 'warning',
+    confidence: 'possible',
+    against: 'UCX may silently copy over TCP',
+    evidence: ['The command names NIXL, and no IMEX channel can be opened'],
+  };
+}
+
+function judgeAllocator(subject: Subject): Outcome {
+  const { name, members } = subject;
+  const { environment } = members[0];
+  if (environment.state !== 'ok') return unknown(`the environment of ${name}: ${environment.reason}`);
+  const settings = VARIABLES.map((variable) => `${variable}=${environment.value[variable] ?? ''}`).filter((setting) =>
+    /\bexpandable_segments\s*:\s*True\b/.test(setting),
+  );
+  if (!settings.length) return { detail: `Expandable segments are off for ${name}.` };
+
+  const suspicions = [legacyAllReduce(subject, environment.value), sleepMode(subject), handleType(subject)]
+    .filter((clash) => clash !== undefined)
+    .map(({ against, evidence, ...clash }) =>
+      about(subject, members, {
+        ...clash,
+        summary: sentence(`${name} uses expandable segments, which ${against}.`),
+        evidence: [...settings, ...evidence],
+      }),
+    );
+  const detail = suspicions.map(({ summary }) => summary).join(' ');
+  return { suspicions, detail: detail || `Nothing clashes with the expandable segments of ${name}.` };
+}
+
+export const allocator: HostRule = {
+  id: 'allocator',
+  title: 'Allocator settings',
+  causes: ['legacy-ipc-on-vmm', 'expandable-vs-mempool', 'handle-type-mismatch', 'vmm-silent-fallback'],
+  judge: (facts) => eachSubject(facts, judgeAllocator),
+};

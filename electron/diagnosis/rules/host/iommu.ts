@@ -1,0 +1,27 @@
+import { suspectBlockedP2p } from '../p2p-blocked';
+import { gpusIn, NO_PCIE_PEERS, pciePeerPairs } from './pcie-peers';
+import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
+
+export const iommu: HostRule = {
+  id: 'iommu-acs',
+  title: 'IOMMU and ACS',
+  causes: ['p2p-blocked-iommu-acs'],
+  judge({ gpus, pairs, host: { p2p } }) {
+    if (!gpus.length) return NO_GPUS;
+    const peers = gpusIn(pciePeerPairs(pairs));
+    if (!peers.length) return notApplicable(NO_PCIE_PEERS);
+
+    // Translation is many kernels' default and often does no harm. Only a transfer can tell.
+    const blocked = suspectBlockedP2p(p2p, peers);
+    if (blocked) return found({ ...blocked, severity: 'info', confidence: 'possible' });
+
+    const read = p2p.gpus.filter(({ index }) => peers.includes(index));
+    for (const { iommu: type } of read) {
+      if (type.state !== 'ok' && type.state !== 'unsupported') return unknown(type.reason);
+    }
+    for (const { redirects } of read.flatMap(({ bridges }) => bridges)) {
+      if (redirects.state !== 'ok') return unknown(`the IOMMU does not translate, but ${redirects.reason}`);
+    }
+    return { detail: 'The IOMMU does not translate peer traffic, and no bridge redirects it.' };
+  },
+};

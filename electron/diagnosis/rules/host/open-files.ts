@@ -1,0 +1,88 @@
+import type { FileLimits } from '../../../../native-bridge/evidence/limits';
+import { named, sentence } from '../naming';
+import { found, type HostRule, type Outcome, unknown } from './rule';
+import { about, eachSubject, memberName, type Subject } from './subjects';
+
+// A rank holds `open + allocations × ranks` fds during the exchange. Neither term can be known beforehand.
+const ASSUMED_OPEN = 256;
+const ASSUMED_ALLOCATIONS = 256;
+const STOCK_SOFT_LIMIT = 1024;
+const SGLANG_LIMIT = 65535;
+const NEARLY_FULL = 0.9;
+
+function judgeShell(limits: FileLimits, ranks: number): Outcome {
+  const { soft, hard } = limits;
+  const neededFds = ASSUMED_OPEN + ASSUMED_ALLOCATIONS * ranks;
+  const need = `a job of ${ranks} ranks may need about ${neededFds}`;
+  if (soft >= neededFds) return { detail: `This shell allows ${soft} open files; ${need}.` };
+  if (hard >= SGLANG_LIMIT) {
+    return { detail: `This shell allows ${soft} open files, which sglang raises to ${SGLANG_LIMIT}; ${need}.` };
+  }
+  // The stock soft limit is ordinary for as long as the operator can raise it.
+  const ordinary = soft >= STOCK_SOFT_LIMIT && hard >= neededFds;
+  return found({
+    cause: 'fd-limit',
+    severity: ordinary ? 'info' : 'warning',
+    confidence: 'possible',
+    summary: `This shell allows ${soft} open files, and ${need}.`,
+    evidence: [
+      `Max open files: ${soft} soft, ${hard} hard`,
+      `sglang cannot raise its soft limit to ${SGLANG_LIMIT} under that hard limit, so it stays at ${soft}`,
+      `Assumed for each rank: ${ASSUMED_OPEN} fds open, and ${ASSUMED_ALLOCATIONS} allocations from every rank`,
+    ],
+    situation: { limits, neededFds },
+  });
+}
+
+function judgeJob(subject: Subject): Outcome {
+  const { name, job, members } = subject;
+  const exchanged = job?.transport?.value === 'posix-fd' ? ASSUMED_ALLOCATIONS * members.length : 0;
+  const counts = members.flatMap((member) => {
+    const { open = null, softLimit: limit = null } = member.rank?.fds ?? {};
+    return open === null || limit === null ? [] : [{ member, open, limit }];
+  });
+  const short = counts
+    .filter(({ open, limit }) => open >= limit * NEARLY_FULL || open + exchanged > limit)
+    .sort((a, b) => b.open / b.limit - a.open / a.limit);
+  const [worst] = short;
+  if (!worst) {
+    if (counts.length < members.length) return unknown(`the fds of ${name} could not be counted`);
+    return {
+      detail: `The ranks of ${name} have room for ${Math.min(...counts.map(({ open, limit }) => limit - open))} more.`,
+    };
+  }
+  const full = worst.open >= worst.limit;
+  const ranks = named(
+    'rank',
+    short.flatMap(({ member }) => member.rank?.rank ?? []),
+  );
+  return found(
+    about(
+      subject,
+      short.map(({ member }) => member),
+      {
+        cause: 'fd-limit',
+        severity: full ? 'error' : 'warning',
+        confidence: full ? 'confirmed' : worst.open >= worst.limit * NEARLY_FULL ? 'likely' : 'possible',
+        summary: sentence(
+          `${name} is ${full ? 'out' : 'short'} of open files on ${ranks}: ${worst.open} of ${worst.limit} are in use.`,
+        ),
+        evidence: [
+          ...short.map(({ member, open, limit }) => `${memberName(member)}: ${open} open, limit ${limit}`),
+          ...(exchanged ? [`An exchange among ${members.length} ranks may take about ${exchanged} more`] : []),
+        ],
+        situation: { neededFds: worst.open + ASSUMED_ALLOCATIONS * members.length },
+      },
+    ),
+  );
+}
+
+export const openFiles: HostRule = {
+  id: 'open-files',
+  title: 'Open-file limit',
+  causes: ['fd-limit'],
+  judge: (facts) =>
+    eachSubject(facts, (subject) =>
+      subject.job ? judgeJob(subject) : judgeShell(facts.host.shell.limits, Math.max(2, facts.gpus.length)),
+    ),
+};

@@ -1,0 +1,39 @@
+import { valueOf } from '../../../../native-bridge/evidence/values';
+import { found, type HostRule, unknown } from './rule';
+import { about, eachSubject, memberName } from './subjects';
+
+export const securityModules: HostRule = {
+  id: 'security-modules',
+  title: 'SELinux and AppArmor',
+  causes: ['lsm-strips-fd'],
+  judge(facts) {
+    const { selinuxEnforcing, apparmorEnabled } = facts.host;
+    const module = valueOf(selinuxEnforcing) ? 'SELinux' : valueOf(apparmorEnabled) ? 'AppArmor' : undefined;
+    if (!module) {
+      for (const state of [selinuxEnforcing, apparmorEnabled]) {
+        if (state.state !== 'ok' && state.state !== 'unsupported') return unknown(state.reason);
+      }
+      return { detail: 'Neither is enforcing.' };
+    }
+
+    return eachSubject(facts, (subject) => {
+      const { name, members } = subject;
+      const labels = members.flatMap(({ securityLabel }) => valueOf(securityLabel) ?? []);
+      // A policy stands between labels: processes under one label may pass each other their fds.
+      if (new Set(labels).size < 2) {
+        if (labels.length < members.length)
+          return unknown(`${module} is on, and the label of ${name} could not be read`);
+        return { detail: `${module} is on, and ${name} runs under one label, ${labels[0]}.` };
+      }
+      return found(
+        about(subject, members, {
+          cause: 'lsm-strips-fd',
+          severity: 'warning',
+          confidence: 'possible',
+          summary: `The ranks of ${name} run under different ${module} labels, so the policy may drop the fds that they send each other.`,
+          evidence: members.map((member) => `${memberName(member)}: ${valueOf(member.securityLabel) ?? 'unknown'}`),
+        }),
+      );
+    });
+  },
+};

@@ -1,0 +1,55 @@
+// Some settings differ from process to process. They are judged for the operator's shell, and for each live job.
+import type { ProcessSettings } from '../../../../native-bridge/evidence/host';
+import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
+import type { Suspicion } from '../../suspicion';
+import { situationOf } from '../live-situation';
+import type { Facts, Outcome } from './rule';
+
+export type Member = ProcessSettings & { rank?: Rank };
+
+export interface Subject {
+  /** "this shell", "the sglang job (pid 41)". */
+  name: string;
+  job?: Job;
+  /** The job's live ranks, or the shell alone. */
+  members: [Member, ...Member[]];
+}
+
+export function subjectsOf({ host, jobs }: Facts): Subject[] {
+  const running = jobs.flatMap((job): Subject[] => {
+    const [first, ...others] = job.ranks.flatMap((rank) => {
+      const settings = host.ranks[rank.pid];
+      return settings ? [{ ...settings, rank }] : [];
+    });
+    const name = `the ${job.framework === 'other' ? 'GPU' : job.framework} job (pid ${job.launcher.pid})`;
+    return first ? [{ name, job, members: [first, ...others] }] : [];
+  });
+  return [{ name: 'this shell', members: [host.shell] }, ...running];
+}
+
+/** Judges every subject, and tells what stood out. `judge` gives undefined for one that the check does not concern. */
+export function eachSubject(facts: Facts, judge: (subject: Subject) => Outcome | undefined): Outcome {
+  const outcomes = subjectsOf(facts).flatMap((subject) => judge(subject) ?? []);
+  const notable = outcomes.filter(({ state, suspicions }) => state === 'unknown' || suspicions?.length);
+  return {
+    detail: [...new Set((notable.length ? notable : outcomes).map(({ detail }) => detail))].join(' '),
+    suspicions: outcomes.flatMap(({ suspicions = [] }) => suspicions),
+    state: outcomes.some(({ state }) => state === 'unknown') ? 'unknown' : undefined,
+  };
+}
+
+/** Ties a suspicion to its job and to the ranks at fault, with their real values for the fixes. */
+export function about({ job }: Subject, members: Member[], suspicion: Suspicion): Suspicion {
+  if (!job) return suspicion;
+  return {
+    ...suspicion,
+    job: job.id,
+    ranks: members.flatMap(({ rank }) => rank?.rank ?? []),
+    situation: { ...situationOf(job, members[0]?.rank), ...suspicion.situation },
+  };
+}
+
+export const memberName = ({ rank }: Member): string => (rank ? `rank ${rank.rank} (pid ${rank.pid})` : 'this shell');
+
+/** A lone process shares memory with no one. */
+export const isParallelJob = ({ job, members }: Subject): boolean => job !== undefined && members.length > 1;

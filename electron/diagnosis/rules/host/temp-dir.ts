@@ -1,0 +1,34 @@
+import { found, type HostRule, unknown } from './rule';
+import { about, eachSubject } from './subjects';
+
+/** A socket's path holds 107 bytes. sglang adds 31 to the folder, and Python's multiprocessing 32. */
+const LONGEST_FOR_SGLANG = 76;
+const LONGEST_FOR_MULTIPROCESSING = 75;
+
+export const tempDir: HostRule = {
+  id: 'temp-dir',
+  title: 'TMPDIR',
+  causes: ['socket-path-too-long'],
+  judge: (facts) =>
+    eachSubject(facts, (subject) => {
+      // A job's ranks all inherit their launcher's.
+      const folder = subject.members[0].tempDir;
+      if (folder.state !== 'ok') return unknown(`for ${subject.name}, ${folder.reason}`);
+      const bytes = new TextEncoder().encode(folder.value).length;
+      if (bytes <= LONGEST_FOR_MULTIPROCESSING) return { detail: `${folder.value} is short enough for socket paths.` };
+      const breaksSglang = bytes > LONGEST_FOR_SGLANG;
+      return found(
+        about(subject, subject.members, {
+          cause: 'socket-path-too-long',
+          severity: breaksSglang ? 'error' : 'warning',
+          confidence: 'confirmed',
+          summary: `The temporary folder of ${subject.name} is ${bytes} bytes long, too long for the sockets of ${breaksSglang ? 'sglang and ' : ''}Python’s multiprocessing.`,
+          evidence: [
+            `Temporary folder: ${folder.value}`,
+            `sglang leaves room for ${LONGEST_FOR_SGLANG} bytes, and multiprocessing for ${LONGEST_FOR_MULTIPROCESSING}`,
+          ],
+          situation: { tempDir: folder.value },
+        }),
+      );
+    }),
+};

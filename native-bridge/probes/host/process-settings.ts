@@ -1,0 +1,101 @@
+import {
+  accessSync,
+  constants,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statfsSync,
+  statSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import type { ProcessSettings } from '../../evidence/host';
+import type { Rank } from '../../evidence/jobs';
+import type { Reading } from '../../evidence/reading';
+import { attempt, ok, unread, valueOf } from '../../evidence/values';
+import { systemPath } from '../system-root';
+
+const CAP_SYS_PTRACE = 1n << 19n;
+const IMEX_CHANNELS = '/dev/nvidia-caps-imex-channels';
+const SHELL_VARIABLES =
+  /^(TMPDIR|TEMP|TMP|CUDA_VISIBLE_DEVICES|NCCL_CUMEM_\w+|PYTORCH_\w*ALLOC_CONF|SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2)$/;
+
+const permits = (path: string, mode: number) => attempt(() => accessSync(path, mode)).state === 'ok';
+
+/** Python takes the first of these that it can write to. */
+function readTempDir(root: string, environment: Reading<Record<string, string>>): Reading<string> {
+  if (environment.state !== 'ok') return environment;
+  const { TMPDIR, TEMP, TMP } = environment.value;
+  const folder = [TMPDIR, TEMP, TMP, '/tmp', '/var/tmp', '/usr/tmp'].find(
+    (candidate) => candidate && permits(join(root, candidate, '/'), constants.W_OK),
+  );
+  return folder ? ok(join(folder, '.')) : unread('failed', 'no temporary folder could be written to');
+}
+
+function readShm(root: string) {
+  const path = join(root, 'dev/shm');
+  const { bsize, blocks, bavail } = statfsSync(path);
+  return { totalBytes: bsize * blocks, freeBytes: bsize * bavail, device: statSync(path).dev };
+}
+
+function readPrivileges(pid: number) {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  return {
+    sysPtrace: (BigInt(`0x${/^CapEff:\s+(\w+)/m.exec(status)?.[1] ?? 0}`) & CAP_SYS_PTRACE) !== 0n,
+    seccompFilter: /^Seccomp:\s+2/m.test(status),
+  };
+}
+
+function readImexChannels(folder: string): Reading<string[]> {
+  const names = attempt(() => readdirSync(folder));
+  if (names.state !== 'ok') return names.state === 'unsupported' ? ok([]) : names;
+  return ok(names.value.filter((name) => /^channel\d+$/.test(name) && permits(join(folder, name), constants.R_OK)));
+}
+
+function readMappedLibcuda(pid: number): Reading<string> {
+  const maps = attempt(() => readFileSync(`/proc/${pid}/maps`, 'utf8'));
+  if (maps.state !== 'ok') return maps;
+  const path = / (\/.*\/libcuda\.so[.\d]*)(?: \(deleted\))?$/m.exec(maps.value)?.[1];
+  return path ? ok(path) : unread('unsupported', 'it has not loaded libcuda');
+}
+
+function readPreferredLibcuda(env: NodeJS.ProcessEnv): Reading<string> {
+  const path = (env.LD_LIBRARY_PATH ?? '')
+    .split(':')
+    .map((folder) => join(folder, 'libcuda.so.1'))
+    .find((candidate) => existsSync(candidate));
+  return path ? attempt(() => realpathSync(path)) : unread('unsupported', 'LD_LIBRARY_PATH holds no libcuda');
+}
+
+function readCommon(pid: number, root: string, environment: Reading<Record<string, string>>) {
+  return {
+    environment,
+    tempDir: readTempDir(root, environment),
+    shm: attempt(() => readShm(root)),
+    privileges: attempt(() => readPrivileges(pid)),
+    securityLabel: attempt(() => readFileSync(`/proc/${pid}/attr/current`, 'utf8').replaceAll('\0', '').trim()),
+  };
+}
+
+/** Our own settings, which are the operator's shell's. */
+export function readShellSettings(env: NodeJS.ProcessEnv): ProcessSettings {
+  const variables = Object.entries(env).flatMap(([name, value]) =>
+    value !== undefined && SHELL_VARIABLES.test(name) ? [[name, value] as const] : [],
+  );
+  return {
+    ...readCommon(process.pid, '/', ok(Object.fromEntries(variables))),
+    libcuda: readPreferredLibcuda(env),
+    imexChannels: readImexChannels(systemPath(env, IMEX_CHANNELS)),
+  };
+}
+
+export function readRankSettings(env: NodeJS.ProcessEnv, { pid, environment }: Rank): ProcessSettings {
+  const root = `/proc/${pid}/root`;
+  const mounts = (of: number) => valueOf(attempt(() => statSync(`/proc/${of}/ns/mnt`).ino));
+  const channels = mounts(pid) === mounts(process.pid) ? systemPath(env, IMEX_CHANNELS) : join(root, IMEX_CHANNELS);
+  return {
+    ...readCommon(pid, root, environment),
+    libcuda: readMappedLibcuda(pid),
+    imexChannels: readImexChannels(channels),
+  };
+}
