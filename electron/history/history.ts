@@ -1,0 +1,94 @@
+// Keeping a run is on the way out of every test, so the schemas are loaded only once something is read.
+import { rm } from 'node:fs/promises';
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
+import { Refusal } from '../../native-bridge/evidence/refusal';
+import { attempt, messageOf, valueOf } from '../../native-bridge/evidence/values';
+import { formatBytes } from '../api/format';
+import type { Run, RunSummary } from '../api/history';
+import type { Proof } from '../api/status';
+import { withoutSecrets } from '../report/secrets';
+import { writePrivately } from './durable-file';
+import { historyFolder, settingsFile } from './folders';
+import type { cacheProofs } from './proof-cache';
+import { conditionsOf } from './proofs';
+import { BOUNDS, prune } from './prune';
+import type { RunRecord } from './read-record';
+import { isId, kindOf, newId, readBootId, RECORD_FORMAT, recordIds, recordPath } from './records';
+
+export interface History {
+  /** Never fails: a run that cannot be stored is still an answer, so this only warns. */
+  keep(run: Run): Promise<void>;
+  /** Newest first. `damaged` names each record that could not be read, and says why. */
+  list(): Promise<{ runs: RunSummary[]; damaged: string[] }>;
+  get(id: string): Promise<Run>;
+  /** A run with the boot that it was made in. */
+  record(id: string): Promise<RunRecord>;
+  remove(id: string): Promise<void>;
+  /** What kept runs prove about these GPUs. Cheap enough for every sample. */
+  proofs(snapshot: GpuSnapshot): Promise<Proof[]>;
+  bootId: string | undefined;
+  settingsFile: string;
+}
+
+function checked(id: string): string {
+  if (!isId(id)) throw new Refusal(`${JSON.stringify(id.slice(0, 100))} is not the id of a run.`);
+  return id;
+}
+
+export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUNDS): History {
+  const folder = historyFolder(env);
+  const bootId = readBootId();
+  let proofsOf: ReturnType<typeof cacheProofs> | undefined;
+
+  async function record(id: string): Promise<RunRecord> {
+    const { readRecord } = await import('./read-record');
+    const stored = readRecord(folder, checked(id));
+    if (stored.state !== 'ok') throw new Refusal(`The run ${id} is ${stored.reason}.`);
+    return stored.content;
+  }
+
+  return {
+    bootId,
+    settingsFile: settingsFile(env),
+    record,
+    get: async (id) => (await record(id)).run,
+    remove: async (id) => rm(recordPath(folder, checked(id)), { force: true }),
+
+    async keep(run) {
+      try {
+        const text = `${JSON.stringify({ ...RECORD_FORMAT, bootId, run: withoutSecrets(run) })}\n`;
+        if (Buffer.byteLength(text) > bounds.bytes) throw new Error(`it is over ${formatBytes(bounds.bytes)}`);
+        const id = newId(run);
+        await writePrivately(recordPath(folder, id), text);
+        // Only now: nothing old goes until the new run is safe. What cannot go today will be tried again.
+        attempt(() => prune(folder, id, bounds));
+      } catch (error) {
+        console.warn(`ipcscope: this run was not kept in ${folder}: ${messageOf(error)}`);
+      }
+    },
+
+    async list() {
+      const { readRecord, summarise } = await import('./read-record');
+      const ids = attempt(() => recordIds(folder));
+      const runs: RunSummary[] = [];
+      const damaged = ids.state === 'ok' ? [] : [`${folder}: unreadable (${ids.reason})`];
+      for (const id of valueOf(ids) ?? []) {
+        const stored = readRecord(folder, id);
+        if (stored.state === 'ok') runs.push(summarise(id, stored.content.run));
+        else if (stored.state !== 'absent') damaged.push(`${id}.json: ${stored.reason}`);
+        await breathe();
+      }
+      return { runs: runs.sort((a, b) => b.at - a.at), damaged };
+    },
+
+    async proofs(snapshot) {
+      if (!snapshot.gpus.length) return [];
+      const all = valueOf(attempt(() => recordIds(folder))) ?? [];
+      const ids = all.filter((id) => kindOf(id) === 'doctor' || kindOf(id) === 'exchange');
+      if (!ids.length) return [];
+      proofsOf ??= (await import('./proof-cache')).cacheProofs(folder);
+      return proofsOf(ids, conditionsOf(snapshot, bootId));
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import * as z from 'zod';
+import { Run, type RunSummary } from '../api/history';
+import { RECORD_FORMAT, recordPath } from './records';
+import { damaged, readStored, type Stored } from './stored-file';
+
+const RunRecord = z.object({ bootId: z.string().optional(), run: Run });
+export type RunRecord = z.infer<typeof RunRecord>;
+
+export function readRecord(folder: string, id: string): Stored<RunRecord> {
+  const stored = readStored(recordPath(folder, id), RECORD_FORMAT);
+  if (stored.state !== 'ok') return stored;
+  const { data, error } = RunRecord.safeParse(stored.content);
+  return data ? { state: 'ok', content: data } : damaged(`${error.issues[0]?.path.join('.')} is not valid`);
+}
+
+export function summarise(id: string, { kind, at, verdict, summary, emulated, findings }: Run): RunSummary {
+  return { id, kind, at, verdict, summary, emulated, causes: [...new Set(findings.map(({ cause }) => cause))] };
+}

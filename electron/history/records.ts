@@ -1,0 +1,35 @@
+// How runs lie on disk: one file each, never changed once written, so that instances need no lock.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { attempt, errorCode, valueOf } from '../../native-bridge/evidence/values';
+import type { Run } from '../api/history';
+import { uniqueWord } from './durable-file';
+import type { Format } from './stored-file';
+
+export const RECORD_FORMAT: Format = { format: 'ipcscope-run', version: 1 };
+
+/** Ids sort by time, and tell their kind without being opened. */
+export const newId = ({ at, kind }: Run): string =>
+  `${new Date(at).toISOString().replace(/[-:.]/g, '')}-${kind}-${uniqueWord()}`;
+
+export const kindOf = (id: string): string | undefined => id.split('-')[1];
+
+/** No dot and no slash: an id cannot lead out of the folder. */
+export const isId = (id: string): boolean => /^[\w-]{1,100}$/.test(id);
+
+export const recordPath = (folder: string, id: string): string => join(folder, `${id}.json`);
+
+/** Newest first. */
+export function recordIds(folder: string): string[] {
+  try {
+    const ids = readdirSync(folder).flatMap((name) => (name.endsWith('.json') ? name.slice(0, -5) : []));
+    return ids.filter(isId).sort().reverse();
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+/** Never an emulated workstation's: the demo and the real host share one history, and one boot. */
+export const readBootId = (): string | undefined =>
+  valueOf(attempt(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()));

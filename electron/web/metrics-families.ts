@@ -1,0 +1,120 @@
+// Every metric. Label values come from closed sets and small indices: no pid, path or text of a process.
+import { version } from '../../package.json';
+import { Driver, type Gpu } from '../../native-bridge/evidence/gpus';
+import type { Rank } from '../../native-bridge/evidence/jobs';
+import { valueOf } from '../../native-bridge/evidence/values';
+import { Verdict } from '../api/finding';
+import type { Proof, Status } from '../api/status';
+
+type Labels = Record<string, string | number>;
+/** A value that is not known gives no sample. Samples with equal labels add up. */
+type Sample = [Labels, number | null | undefined];
+
+export interface Family {
+  /** Without the `ipcscope_` prefix. One that ends in `_total` is a counter. */
+  name: string;
+  help: string;
+  samples(status: Status): Sample[];
+}
+
+const family = (name: string, help: string, samples: Family['samples']): Family => ({ name, help, samples });
+
+const oneOf = (label: string, values: string[], current: string): Sample[] =>
+  values.map((value) => [{ [label]: value }, Number(value === current)]);
+
+const byGpu = (read: (gpu: Gpu) => Sample[1]) => (status: Status) =>
+  status.gpus.map((gpu): Sample => [{ gpu: gpu.index }, read(gpu)]);
+
+const nvlinks = ({ gpus }: Status) =>
+  gpus.flatMap((gpu) =>
+    (valueOf(gpu.nvlinks) ?? []).map((link) => ({ ...link, labels: { gpu: gpu.index, link: link.link } })),
+  );
+
+const MAX_RANKS = 512;
+
+const headroom = ({ fds }: Rank) => (fds.open === null || fds.softLimit === null ? null : fds.softLimit - fds.open);
+
+/** A job is named by its place among its framework's live jobs, since its id is new at every restart. */
+function liveRanks({ jobs }: Status): { labels: Labels; rank: Rank }[] {
+  const slots = new Map<string, number>();
+  const ranks = new Map<string, { labels: Labels; rank: Rank }>();
+  for (const { framework, ...job } of [...jobs].sort((a, b) => a.launcher.pid - b.launcher.pid)) {
+    const live = job.ranks.filter(({ exitedAt }) => exitedAt === undefined);
+    const slot = slots.get(framework) ?? 0;
+    if (live.length) slots.set(framework, slot + 1);
+    for (const rank of live) {
+      ranks.set(`${framework} ${slot} ${rank.rank}`, { labels: { framework, slot, rank: rank.rank }, rank });
+    }
+  }
+  // Past the bound, those nearest to their limit are the ones to show.
+  const room = ({ rank }: { rank: Rank }) => headroom(rank) ?? Number.MAX_SAFE_INTEGER;
+  const all = [...ranks.values()];
+  return all.length > MAX_RANKS ? all.sort((a, b) => room(a) - room(b)).slice(0, MAX_RANKS) : all;
+}
+
+const byRank = (read: (rank: Rank) => Sample[1]) => (status: Status) =>
+  liveRanks(status).map(({ labels, rank }): Sample => [labels, read(rank)]);
+
+const pairLabels = ({ from, to, transport }: Proof): Labels => ({ from_gpu: from, to_gpu: to, transport });
+
+export const FAMILIES: Family[] = [
+  family('build_info', 'Always 1; the label is the version of ipcscope.', () => [[{ version }, 1]]),
+  family('sample_timestamp_seconds', 'When the monitor last sampled the host.', ({ at }) => [[{}, at / 1000]]),
+  family('emulated', '1 when the GPUs are emulated.', ({ emulated }) => [[{}, Number(emulated)]]),
+  family('verdict', '1 for the current verdict, 0 for the others.', ({ verdict }) =>
+    oneOf('verdict', Verdict.options, verdict),
+  ),
+  family('findings', 'Current findings, by cause and severity.', ({ findings }) =>
+    findings.map(({ cause, severity }) => [{ cause, severity }, 1]),
+  ),
+  family('driver_state', '1 for the current state of the NVIDIA driver, 0 for the others.', ({ driver }) =>
+    oneOf('state', Driver.shape.state.options, driver.state),
+  ),
+  family(
+    'rank_open_fds',
+    'File descriptors that a rank has open.',
+    byRank(({ fds }) => fds.open),
+  ),
+  family(
+    'rank_max_fds',
+    'The soft open-file limit of a rank.',
+    byRank(({ fds }) => fds.softLimit),
+  ),
+  family('rank_headroom_fds', 'File descriptors that a rank can still open.', byRank(headroom)),
+  family(
+    'gpu_up',
+    '0 when a GPU has fallen off the bus, else 1.',
+    byGpu(({ lost }) => Number(!lost)),
+  ),
+  family(
+    'pcie_link_lanes',
+    'The current width of the PCIe link of a GPU.',
+    byGpu(({ pcie }) => valueOf(pcie)?.width),
+  ),
+  family(
+    'pcie_link_max_lanes',
+    'The greatest width of the PCIe link of a GPU.',
+    byGpu(({ pcie }) => valueOf(pcie)?.maxWidth),
+  ),
+  family(
+    'pcie_link_generation',
+    'The current PCIe generation of a GPU; an idle one drops to 1.',
+    byGpu(({ pcie }) => valueOf(pcie)?.generation),
+  ),
+  family('nvlink_up', '1 when an NVLink is up, else 0.', (status) =>
+    nvlinks(status).map(({ labels, up }) => [labels, Number(up)]),
+  ),
+  family('nvlink_errors_total', 'Errors that the driver has counted on an NVLink.', (status) =>
+    nvlinks(status).flatMap(({ labels, errors }) =>
+      Object.entries(valueOf(errors) ?? {}).map(([type, count]): Sample => [{ ...labels, type }, count]),
+    ),
+  ),
+  family('pair_state', '1 for the outcome of the latest test of a GPU pair and transport.', ({ proofs }) =>
+    proofs.map((proof) => [{ ...pairLabels(proof), state: proof.stale ? 'stale' : proof.state }, 1]),
+  ),
+  family('pair_proved_timestamp_seconds', 'When a test last verified a pair, while that proof holds.', ({ proofs }) =>
+    proofs
+      .filter(({ state, stale }) => state === 'verified' && !stale)
+      .map((proof) => [pairLabels(proof), proof.at / 1000]),
+  ),
+];
