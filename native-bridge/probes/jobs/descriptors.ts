@@ -1,0 +1,83 @@
+// A process's open files, through /proc alone: nothing here opens, duplicates or connects to any of them.
+import { readdirSync, readlinkSync, statSync } from 'node:fs';
+import type { ExchangeSocket, Rank } from '../../evidence/jobs';
+import { attempt, errorCode, valueOf } from '../../evidence/values';
+import { parseFileLimits } from '../limits';
+import { readProc } from './proc-files';
+import { parseQueuedFds, parseUnixSockets, socketKind } from './sockets';
+
+export function countFds(pid: number): Rank['fds'] {
+  // From Linux 6.2 the folder's size is the count, which costs nothing. Before that it is 0.
+  const open = attempt(() => statSync(`/proc/${pid}/fd`).size || readdirSync(`/proc/${pid}/fd`).length);
+  const limits = attempt(() => parseFileLimits(readProc(`${pid}/limits`)));
+  const failure = open.state !== 'ok' ? open : limits.state !== 'ok' ? limits : undefined;
+  return {
+    open: valueOf(open) ?? null,
+    softLimit: valueOf(limits)?.soft ?? null,
+    hardLimit: valueOf(limits)?.hard ?? null,
+    ...(failure && { reason: `${failure.state}: ${failure.reason}` }),
+  };
+}
+
+/** Undefined if the fd has been closed since it was listed. */
+function targetOf(pid: number, fd: string): string | undefined {
+  try {
+    return readlinkSync(`/proc/${pid}/fd/${fd}`);
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+export interface HeldSocket extends ExchangeSocket {
+  fd: string;
+  target: string;
+}
+
+/** The same socket with its queue as it is now, or undefined once it is closed or no longer of interest. */
+export function recheckSocket(pid: number, socket: HeldSocket): HeldSocket | undefined {
+  if (targetOf(pid, socket.fd) !== socket.target) return undefined;
+  const queuedFds = parseQueuedFds(valueOf(attempt(() => readProc(`${pid}/fdinfo/${socket.fd}`))) ?? '');
+  return socket.kind === 'other' && !queuedFds ? undefined : { ...socket, queuedFds };
+}
+
+export interface Descriptors {
+  nvidiaFds: number;
+  sockets: HeldSocket[];
+}
+
+/** Looks at every fd, at some microseconds each. Throws where that is denied. */
+export function classifyFds(pid: number): Descriptors {
+  let nvidiaFds = 0;
+  let unixPaths: Map<string, string> | undefined;
+  const sockets = new Map<string, HeldSocket>();
+  for (const fd of readdirSync(`/proc/${pid}/fd`)) {
+    const target = targetOf(pid, fd) ?? '';
+    if (target.startsWith('/dev/nvidia')) nvidiaFds++;
+    if (!target.startsWith('socket:[') || sockets.has(target)) continue;
+    unixPaths ??= parseUnixSockets(readProc(`${pid}/net/unix`));
+    const path = unixPaths.get(target.slice('socket:['.length, -1));
+    if (path === undefined) continue;
+    const socket = recheckSocket(pid, { fd, target, kind: socketKind(path), path: path || target });
+    if (socket) sockets.set(target, socket);
+  }
+  return { nvidiaFds, sockets: [...sockets.values()] };
+}
+
+/** The regular files behind stdout and stderr, by paths that open from here even if the rank is in a container. */
+export function findLogFiles(pid: number): string[] {
+  const paths = ['1', '2'].map((fd) =>
+    valueOf(
+      attempt(() => {
+        const file = statSync(`/proc/${pid}/fd/${fd}`);
+        if (!file.isFile()) return undefined;
+        const path = readlinkSync(`/proc/${pid}/fd/${fd}`);
+        return [path, `/proc/${pid}/root${path}`].find((candidate) => {
+          const found = valueOf(attempt(() => statSync(candidate)));
+          return found?.ino === file.ino && found.dev === file.dev;
+        });
+      }),
+    ),
+  );
+  return [...new Set(paths.flatMap((path) => path ?? []))];
+}

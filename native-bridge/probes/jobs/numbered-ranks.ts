@@ -1,0 +1,87 @@
+// The ranks that torchrun, Open MPI and Slurm number through environment variables.
+import { valueOf } from '../../evidence/values';
+import type { Process } from './process';
+import { TICKS_PER_SECOND } from './process-table';
+import { isPython, isShell, isSupervisor, isWrapper, launcherKind, launcherOf } from './programs';
+import type { Sighting } from './sighting';
+
+/** Innermost first: torchrun may itself run under mpirun or srun. `run` are the variables that a job's ranks share. */
+const SCHEMES = [
+  {
+    framework: 'torchrun',
+    rank: 'RANK',
+    run: ['TORCHELASTIC_RUN_ID', 'MASTER_PORT', 'WORLD_SIZE', 'LOCAL_WORLD_SIZE'],
+  },
+  { framework: 'openmpi', rank: 'OMPI_COMM_WORLD_RANK', run: ['OMPI_COMM_WORLD_SIZE'] },
+  { framework: 'slurm', rank: 'SLURM_PROCID', run: ['SLURM_JOB_ID', 'SLURM_STEP_ID', 'SLURM_NTASKS'] },
+] as const;
+type Scheme = (typeof SCHEMES)[number];
+
+const TWIN_TICKS = 10 * TICKS_PER_SECOND;
+
+function placeOf(process: Process, scheme: Scheme): { rank: string; run: string } | undefined {
+  const variables = valueOf(process.variables()) ?? {};
+  const rank = variables[scheme.rank] ?? '';
+  const run = scheme.run.map((name) => variables[name]);
+  // RANK alone could mean anything.
+  const meant = scheme.rank !== 'RANK' || run.some(Boolean) || 'LOCAL_RANK' in variables;
+  return meant && /^\d{1,9}$/.test(rank) ? { rank, run: run.join() } : undefined;
+}
+
+/** Whether its launcher numbered it, rather than merely passing on its own variables. */
+function sight(process: Process, launcher: Process): Sighting | undefined {
+  const kind = launcherKind(launcher);
+  for (const scheme of [...SCHEMES.filter(({ framework }) => framework === kind), ...SCHEMES]) {
+    const place = placeOf(process, scheme);
+    if (!place) continue;
+    const trusted = scheme.framework === kind || isSupervisor(launcher);
+    const inherited = trusted ? undefined : placeOf(launcher, scheme);
+    if (inherited?.rank === place.rank && inherited.run === place.run) continue;
+    // With a container for each rank, every rank has a parent of its own.
+    const group = `${isSupervisor(launcher) ? '' : launcher.key} ${place.run}`;
+    const { framework } = scheme;
+    return { process, framework, launcher, group, slot: place.rank, number: Number(place.rank), indices: {} };
+  }
+  return undefined;
+}
+
+/** Processes of one program, started together by one parent: how ranks look under a launcher that we do not know. */
+function twinsAmong(processes: Process[]): Set<Process> {
+  const latest = new Map<string, Process>();
+  const twins = new Set<Process>();
+  for (const process of processes) {
+    const family = `${launcherOf(process)?.key} ${process.program}`;
+    const elder = latest.get(family);
+    if (elder && process.stat.startTicks - elder.stat.startTicks <= TWIN_TICKS) twins.add(elder).add(process);
+    latest.set(family, process);
+  }
+  return twins;
+}
+
+/**
+ * An environment is read only where the process looks like a rank without it: it is a launcher's child, it is on a
+ * GPU, or it has a twin. `isBelowRank` keeps out data loaders, which inherit their rank's variables.
+ */
+export function findNumberedRanks(
+  processes: Process[],
+  onGpu: (process: Process) => boolean,
+  isBelowRank: (process: Process) => boolean,
+): Sighting[] {
+  const twins = twinsAmong(processes);
+  const found: Sighting[] = [];
+  const taken = new Set<Process>();
+  for (const process of processes) {
+    const launcher = launcherOf(process);
+    const interactive = isShell(process) && process.command.slice(1).every((word) => word[0] === '-');
+    if (!launcher || isWrapper(process) || interactive) continue;
+    if (!twins.has(process) && !onGpu(process) && !launcherKind(launcher)) continue;
+    if (isBelowRank(process) || [...process.ancestors()].some((above) => taken.has(above))) continue;
+    const sighting = sight(process, launcher);
+    if (!sighting) continue;
+    taken.add(process);
+    // A launcher often starts a script, which sets things up and starts the real program.
+    const below = isShell(process) ? processes.filter((each) => [...each.ancestors()].includes(process)) : [];
+    found.push({ ...sighting, process: below.find(onGpu) ?? below.find(isPython) ?? process });
+  }
+  return found;
+}

@@ -1,0 +1,97 @@
+import type { ExchangeSocket, Framework, Launch } from '../../evidence/jobs';
+import { readLaunch } from './launch';
+import type { Process } from './process';
+import { RankWatch } from './rank-watch';
+import type { Sighting } from './sighting';
+
+export interface Member {
+  sighting: Sighting;
+  watch: RankWatch;
+}
+
+export interface Crew {
+  id: string;
+  framework: Framework;
+  group: string;
+  launcher: { pid: number; command: string[] };
+  launch: Launch;
+  members: Member[];
+  socketsSeen: Map<ExchangeSocket['kind'], ExchangeSocket>;
+}
+
+const ENDED_JOB_KEPT_MS = 10 * 60_000;
+const ENDED_JOBS_KEPT = 8;
+const EXITED_RANKS_KEPT = 64;
+
+/** How much a sighting says. A rank that loses its title is still what the title said. */
+const CERTAINTY: Record<Framework, number> = { sglang: 2, vllm: 2, torchrun: 1, openmpi: 1, slurm: 1, other: 0 };
+
+const lives = ({ sighting }: Member) => !sighting.process.gone;
+const endOf = ({ members }: Crew) => Math.max(...members.map(({ watch }) => watch.exitedAt ?? Infinity));
+
+/** Who belongs to which job, from scan to scan. A rank stays a member when it is orphaned or retitled, or exits. */
+export class Roster {
+  crews: Crew[] = [];
+  private readonly places = new WeakMap<Process, { crew: Crew; member: Member }>();
+
+  enrol(sightings: Sighting[]): void {
+    for (const sighting of sightings) {
+      const known = this.places.get(sighting.process)?.member;
+      if (known && CERTAINTY[sighting.framework] < CERTAINTY[known.sighting.framework]) continue;
+      if (known?.sighting.framework === sighting.framework && known.sighting.slot === sighting.slot) continue;
+      this.remove(sighting.process);
+      // What looked like a rank has turned out to be an engine, a launcher or a script.
+      if (sighting.framework !== 'other') for (const above of sighting.process.ancestors()) this.remove(above);
+      this.add({ sighting, watch: known?.watch ?? new RankWatch(sighting.process) });
+    }
+  }
+
+  /** Lets go of what ended long ago, and of the oldest where too much has ended. */
+  prune(now: number): void {
+    for (const crew of this.crews) {
+      const exited = crew.members.filter((member) => !lives(member));
+      for (const [position, { sighting, watch }] of exited.reverse().entries()) {
+        const stale = crew.framework === 'other' && now - (watch.exitedAt ?? now) > ENDED_JOB_KEPT_MS;
+        if (stale || position >= EXITED_RANKS_KEPT || !watch.wasSeenAlive) this.remove(sighting.process);
+      }
+    }
+    const kept = this.crews
+      .filter((crew) => endOf(crew) <= now && now - endOf(crew) < ENDED_JOB_KEPT_MS)
+      .sort((a, b) => endOf(b) - endOf(a))
+      .slice(0, ENDED_JOBS_KEPT);
+    this.crews = this.crews.filter((crew) => endOf(crew) > now || kept.includes(crew));
+  }
+
+  private add(member: Member): void {
+    const { process, framework, group, slot, launcher } = member.sighting;
+    const holderIn = ({ members }: Crew) =>
+      slot === undefined ? undefined : members.find(({ sighting }) => sighting.slot === slot);
+    const hasRoom = (crew: Crew) => crew.members.some(lives) && holderIn(crew)?.sighting.process.gone !== false;
+
+    let crew = this.crews.find((each) => each.framework === framework && each.group === group && hasRoom(each));
+    if (!crew) {
+      crew = {
+        id: `${framework}-${process.key}`,
+        framework,
+        group,
+        launcher: { pid: launcher.pid, command: launcher.command },
+        launch: readLaunch(process.pid),
+        members: [],
+        socketsSeen: new Map(),
+      };
+      this.crews.push(crew);
+    }
+    // A restarted rank takes the place of the one that exited.
+    const replaced = holderIn(crew);
+    if (replaced) this.remove(replaced.sighting.process);
+    crew.members.push(member);
+    this.places.set(process, { crew, member });
+  }
+
+  private remove(process: Process): void {
+    const place = this.places.get(process);
+    if (!place) return;
+    place.crew.members = place.crew.members.filter((member) => member !== place.member);
+    this.places.delete(process);
+  }
+}

@@ -1,0 +1,41 @@
+import { valueOf } from '../../evidence/values';
+import { environmentOf } from './environment';
+import type { Process } from './process';
+import { launcherOf } from './programs';
+import type { Sighting } from './sighting';
+import type { Title } from './titles';
+
+function sight(process: Process, { framework, role, indices: own }: Title): Sighting {
+  const launcher = launcherOf(process) ?? process;
+  const above = [...process.ancestors()];
+  const between = above.slice(0, Math.max(0, above.indexOf(launcher))).filter(({ title }) => title);
+  const indices = { ...between[0]?.title?.indices, ...own };
+  const dp = framework === 'sglang' ? valueOf(environmentOf(process))?.SGLANG_DP_RANK : undefined;
+  if (dp && /^\d+$/.test(dp)) indices.dp ??= Number(dp);
+
+  // A job has one controller or unnumbered engine, which tells two jobs of one launcher apart.
+  const head = between.find(({ title }) => !Object.keys(title?.indices ?? {}).length);
+  // vLLM titles its workers first, and adds their indices once it knows them.
+  const unplaced = framework === 'vllm' && role === 'rank' && !Object.keys(own).length;
+  const slot = unplaced ? undefined : Object.entries(indices).sort().join();
+  return { process, framework, launcher, group: (head ?? launcher).key, slot, indices };
+}
+
+/**
+ * The ranks of sglang and vLLM. `parents` remembers what has had ranks below it, so that an engine whose workers
+ * have died is not then taken for a rank itself.
+ */
+export function findTitledRanks(processes: Process[], parents: WeakSet<Process>): Sighting[] {
+  const found: Sighting[] = [];
+  for (const role of ['rank', 'engine']) {
+    for (const process of processes) {
+      if (process.title?.role !== role || parents.has(process)) continue;
+      const above = [...process.ancestors()];
+      // A forked child, such as a compile worker, keeps its parent's title.
+      if (above.some(({ title }) => title?.role === role)) continue;
+      for (const each of above) parents.add(each);
+      found.push(sight(process, process.title));
+    }
+  }
+  return found;
+}
