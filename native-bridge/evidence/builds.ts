@@ -7,16 +7,31 @@ export const Build = z.object({
   location: z.string(),
   editable: z.boolean(),
   /** The file with the send and receive code, that code without comments or spacing, and its hash. */
-  module: reading(z.object({ path: z.string(), code: z.string(), fingerprint: z.string() })),
+  module: reading(
+    z.object({
+      path: z.string(),
+      code: z.string(),
+      fingerprint: z.string(),
+      /** The `struct` formats in that code: `<QQQ` in a stock build. */
+      headerFormats: z.array(z.string()).optional(),
+    }),
+  ),
   matchesRecord: reading(z.boolean()),
+  /** For a live rank: the file was written after the rank started, so the rank may be running other code. */
+  changedSinceStart: z.boolean().optional(),
 });
 export type Build = z.infer<typeof Build>;
 
-/** What an environment's own send and receive code did against the engine. */
-export const BuildTest = z.object({
-  send: z.object({ ok: z.boolean(), message: z.string().optional(), packets: z.array(Packet) }),
-  receive: z.object({ ok: z.boolean(), message: z.string().optional() }),
+const Direction = z.object({
+  ok: z.boolean(),
+  message: z.string().optional(),
+  /** `refused`: see the packets. `fields`: a rank or index came out changed. `other-fd`: not the fd that went in. */
+  fault: z.enum(['refused', 'raised', 'hung', 'missing', 'duplicate', 'fields', 'other-fd']).optional(),
 });
+export type Direction = z.infer<typeof Direction>;
+
+/** What an environment's own send and receive code did against the engine. */
+export const BuildTest = z.object({ send: Direction.extend({ packets: z.array(Packet) }), receive: Direction });
 export type BuildTest = z.infer<typeof BuildTest>;
 
 /** A live rank, or a Python named with `--python`. */

@@ -44,7 +44,11 @@ const seesFabricManager = () =>
 
 /** Everything that the host checks look at. It only reads files, and needs no driver. */
 export async function readHost(env: NodeJS.ProcessEnv, { gpus, jobs }: { gpus: Gpu[]; jobs: Job[] }): Promise<Host> {
-  const liveRanks = jobs.flatMap(({ ranks }) => ranks).filter(({ exitedAt }) => exitedAt === undefined);
+  const ranks = jobs.flatMap((job) =>
+    job.ranks
+      .filter(({ exitedAt }) => exitedAt === undefined)
+      .map((rank) => [rank.pid, readRankSettings(env, rank, job.framework)] as const),
+  );
   const hasSwitch =
     gpus.some(({ nvlinks }) => valueOf(nvlinks)?.some(({ peer }) => peer === 'switch')) ||
     existsSync(systemPath(env, '/dev/nvidia-nvswitch0'));
@@ -60,6 +64,6 @@ export async function readHost(env: NodeJS.ProcessEnv, { gpus, jobs }: { gpus: G
     fabricManagerSeen: hasSwitch ? seesFabricManager() : undefined,
     p2p: readP2pBlockers(env, gpus),
     shell: { ...readShellSettings(env), limits: operatorLimits(), launch: readLaunch(process.pid) },
-    ranks: Object.fromEntries(liveRanks.map((rank) => [rank.pid, readRankSettings(env, rank)])),
+    ranks: Object.fromEntries(ranks),
   };
 }

@@ -10,9 +10,11 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import type { ProcessSettings } from '../../evidence/host';
-import type { Rank } from '../../evidence/jobs';
+import type { Framework, Rank } from '../../evidence/jobs';
 import type { Reading } from '../../evidence/reading';
 import { attempt, ok, unread, valueOf } from '../../evidence/values';
+import { readBuildOfProcess } from '../builds/build';
+import { readMaps } from '../memory-maps';
 import { systemPath } from '../system-root';
 
 const CAP_SYS_PTRACE = 1n << 19n;
@@ -53,7 +55,7 @@ function readImexChannels(folder: string): Reading<string[]> {
 }
 
 function readMappedLibcuda(pid: number): Reading<string> {
-  const maps = attempt(() => readFileSync(`/proc/${pid}/maps`, 'utf8'));
+  const maps = readMaps(pid);
   if (maps.state !== 'ok') return maps;
   const path = / (\/.*\/libcuda\.so[.\d]*)(?: \(deleted\))?$/m.exec(maps.value)?.[1];
   return path ? ok(path) : unread('unsupported', 'it has not loaded libcuda');
@@ -89,7 +91,12 @@ export function readShellSettings(env: NodeJS.ProcessEnv): ProcessSettings {
   };
 }
 
-export function readRankSettings(env: NodeJS.ProcessEnv, { pid, environment }: Rank): ProcessSettings {
+export function readRankSettings(
+  env: NodeJS.ProcessEnv,
+  { pid, environment }: Rank,
+  framework: Framework,
+): ProcessSettings {
+  const build = framework === 'sglang' ? valueOf(readBuildOfProcess(pid)) : undefined;
   const root = `/proc/${pid}/root`;
   const mounts = (of: number) => valueOf(attempt(() => statSync(`/proc/${of}/ns/mnt`).ino));
   const channels = mounts(pid) === mounts(process.pid) ? systemPath(env, IMEX_CHANNELS) : join(root, IMEX_CHANNELS);
@@ -97,5 +104,6 @@ export function readRankSettings(env: NodeJS.ProcessEnv, { pid, environment }: R
     ...readCommon(pid, root, environment),
     libcuda: readMappedLibcuda(pid),
     imexChannels: readImexChannels(channels),
+    exchangesVmmHandles: build && build.module.state === 'ok',
   };
 }

@@ -1,0 +1,94 @@
+// Where `import sglang` would lead. A .pth file's code is never run: the editable installs that it sets up are read.
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { attempt, valueOf } from '../../evidence/values';
+import type { FileView } from './file-view';
+import type { Interpreter } from './interpreter';
+import { metadataFolders } from './metadata';
+import { siteFolders } from './site-folders';
+
+export interface Package {
+  /** The `sglang` folder. */
+  location: string;
+  editable: boolean;
+  /** The folder that holds its metadata, if it has any. */
+  installedIn: string;
+}
+
+const lines = (files: FileView, path: string) => (files.text(path) ?? '').split('\n').map((line) => line.trim());
+
+const pthLines = (files: FileView, site: string) =>
+  files
+    .list(site)
+    .filter((name) => /^[^.].*\.pth$/.test(name))
+    .flatMap((name) => lines(files, join(site, name)));
+
+const isCode = (line: string) => /^import[ \t]/.test(line);
+
+/** The folders that a site's .pth files add to the search path. */
+const addedFolders = (files: FileView, site: string) =>
+  pthLines(files, site)
+    .filter((line) => line && !line.startsWith('#') && !isCode(line))
+    .map((line) => resolve(site, line));
+
+/** The targets of import hooks: setuptools' `MAPPING = {'sglang': '…'}`, and `map_module('sglang', '…')` of `editables`. */
+const hookTargets = (files: FileView, site: string) =>
+  pthLines(files, site)
+    .filter(isCode)
+    .flatMap((line) => {
+      const hook = files.text(join(site, `${/^import\s+(\w+)/.exec(line)?.[1]}.py`)) ?? '';
+      const target = /(['"])sglang\1\s*[:,]\s*(['"])(\/.*?)\2/.exec(hook)?.[3];
+      return target?.replace(/\/__init__\.py$/, '') ?? [];
+    });
+
+/** The checkouts that the metadata names, for an editable install by some other means. */
+function declaredCheckouts(files: FileView, site: string): string[] {
+  const urls = metadataFolders(files, site).flatMap((folder) => {
+    const checkout = attempt(() => {
+      const { url, dir_info: info } = JSON.parse(files.text(join(folder, 'direct_url.json')) ?? '{}') as {
+        url: string;
+        dir_info?: { editable?: boolean };
+      };
+      return info?.editable ? fileURLToPath(url) : undefined;
+    });
+    return valueOf(checkout) ?? [];
+  });
+  const [eggLink] = lines(files, join(site, 'sglang.egg-link'));
+  return [...urls, ...(eggLink ? [resolve(site, eggLink)] : [])].flatMap((root) => [
+    root,
+    join(root, 'python'),
+    join(root, 'src'),
+  ]);
+}
+
+export function findPackage(interpreter: Interpreter): Package | undefined {
+  const { files, firstPaths, cwd, variables } = interpreter;
+  const sites = siteFolders(interpreter);
+  const pythonPath = variables.PYTHONPATH ? variables.PYTHONPATH.split(':').map((folder) => resolve(cwd, folder)) : [];
+  const installed = (folder: string): Package => ({
+    location: join(folder, 'sglang'),
+    editable: false,
+    installedIn: folder,
+  });
+  const linked = (site: string) => (folder: string) => ({ ...installed(folder), editable: true, installedIn: site });
+
+  const candidates: Package[] = [
+    ...[...firstPaths, ...pythonPath].map(installed),
+    ...sites.flatMap((site) => [
+      installed(site),
+      // A .pth file may also join another environment's packages, which are installed there in the usual way.
+      ...addedFolders(files, site).map((folder) =>
+        /-packages$/.test(folder) ? installed(folder) : linked(site)(folder),
+      ),
+    ]),
+    ...sites.flatMap((site) =>
+      hookTargets(files, site).map((location) => ({ location, editable: true, installedIn: site })),
+    ),
+    ...sites.flatMap((site) => declaredCheckouts(files, site).map(linked(site))),
+  ];
+  // A folder without __init__.py, such as a clone named sglang in the working folder, yields to any real package.
+  return (
+    candidates.find(({ location }) => files.isFile(join(location, '__init__.py'))) ??
+    candidates.find(({ location }) => files.isFolder(join(location, 'srt')))
+  );
+}

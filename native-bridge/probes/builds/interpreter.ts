@@ -1,0 +1,71 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { Refusal } from '../../evidence/refusal';
+import { attempt, valueOf } from '../../evidence/values';
+import { FileView } from './file-view';
+
+/** All that decides where a Python finds its packages. */
+export interface Interpreter {
+  files: FileView;
+  /** As it was started, with links unresolved: a venv is known only by that. Absent for a bare folder of packages. */
+  executable?: string;
+  /** What comes before everything else: the script's folder, or the working folder. */
+  firstPaths: string[];
+  cwd: string;
+  variables: NodeJS.ProcessEnv;
+}
+
+export const isPythonName = (path: string): boolean => /^(python|pypy)[\d.]*[a-z]?$/.test(basename(path));
+
+/** Where a shell would find a command. */
+export function locate(files: FileView, command: string, cwd: string, searchPath = ''): string | undefined {
+  const folders = command.includes('/') ? [''] : searchPath.split(':');
+  return folders
+    .map((folder) => resolve(cwd, folder, command))
+    .find((path) => valueOf(attempt(() => files.isFile(path))));
+}
+
+/** A pyenv shim is a script that picks the interpreter. This makes the same choice without running it. */
+function behindShim(files: FileView, shim: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {
+  const root = dirname(dirname(shim));
+  const localChoice = (folder: string): string | undefined =>
+    files.text(join(folder, '.python-version')) ?? (folder === '/' ? undefined : localChoice(dirname(folder)));
+  const chosen = env.PYENV_VERSION ?? localChoice(cwd) ?? files.text(join(root, 'version')) ?? 'system';
+  const folders = chosen
+    .trim()
+    .split(/[\s:]+/)
+    .flatMap((version) =>
+      version === 'system'
+        ? (env.PATH ?? '').split(':').filter((folder) => resolve(folder) !== dirname(shim))
+        : join(root, 'versions', version, 'bin'),
+    );
+  return locate(files, basename(shim), cwd, folders.join(':'));
+}
+
+/** What `--python` names: an interpreter, a command on the PATH, an environment's folder, or a folder of packages. */
+export function interpreterNamed(name: string, env: NodeJS.ProcessEnv, cwd = process.cwd()): Interpreter {
+  const files = new FileView();
+  const common = { files, cwd, variables: env, firstPaths: [] };
+  const path = resolve(
+    cwd,
+    name.replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
+  );
+  const isFolder = attempt(() => name !== '' && files.isFolder(path));
+  if (isFolder.state !== 'ok') throw new Refusal(`${name} cannot be read: ${isFolder.reason}`);
+
+  const found = locate(files, name.includes('/') ? path : name, cwd, env.PATH);
+  if (found) {
+    const executable = basename(dirname(found)) === 'shims' ? behindShim(files, found, cwd, env) : found;
+    if (!executable) throw new Refusal(`${found} is a shim that leads to no interpreter; name the interpreter itself`);
+    if (!isPythonName(executable) && !isPythonName(files.realPath(executable) ?? '')) {
+      throw new Refusal(`${name} is not a Python interpreter; name one such as .venv/bin/python`);
+    }
+    return { ...common, executable };
+  }
+  if (!isFolder.value) throw new Refusal(`there is no Python at "${name}": no such file, folder or command`);
+
+  const inside = ['bin/python3', 'bin/python', 'python3', 'python'].map((file) => join(path, file));
+  const executable = inside.find((candidate) => files.isFile(candidate));
+  return executable
+    ? { ...common, executable }
+    : { ...common, firstPaths: [path, join(path, 'python')], variables: {} };
+}

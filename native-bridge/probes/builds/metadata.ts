@@ -1,0 +1,52 @@
+import { createHash, getHashes } from 'node:crypto';
+import { join, relative } from 'node:path';
+import type { Reading } from '../../evidence/reading';
+import { ok, unread } from '../../evidence/values';
+import type { FileView } from './file-view';
+import type { Package } from './find-package';
+
+/** sglang's own .dist-info and .egg-info folders, newest version first: a broken upgrade can leave an older one. */
+export const metadataFolders = (files: FileView, site: string): string[] =>
+  files
+    .list(site)
+    .filter((name) => /^sglang(-\d.*)?\.(dist|egg)-info$/i.test(name))
+    .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))
+    .map((name) => join(site, name));
+
+export function readVersion(files: FileView, { location, editable, installedIn }: Package): string | undefined {
+  const first = (paths: string[], pattern: RegExp) =>
+    paths.map((path) => pattern.exec(files.text(path) ?? '')?.[1]).find(Boolean);
+  const declared = first(
+    metadataFolders(files, installedIn).flatMap((folder) => [join(folder, 'METADATA'), join(folder, 'PKG-INFO')]),
+    /^Version:[ \t]*(\S+)/m,
+  );
+  const inSource = first(
+    ['_version.py', 'version.py', '__init__.py'].map((name) => join(location, name)),
+    /^__version__\s*=(?:\s*version\s*=)?\s*['"]([^'"\n]+)['"]/m,
+  );
+  // An editable install's metadata stays as it was on the day of the install, while the checkout moves on.
+  return editable ? (inSource ?? declared) : (declared ?? inSource);
+}
+
+/** Whether these files still have the hashes that the installer recorded. One that RECORD lacks was added later. */
+export function matchesRecord(files: FileView, { editable, installedIn }: Package, paths: string[]): Reading<boolean> {
+  if (editable) return unread('unsupported', 'an editable install records no hashes of its source');
+  const record = metadataFolders(files, installedIn)
+    .map((folder) => files.text(join(folder, 'RECORD')))
+    .find(Boolean);
+  if (!record) return unread('unsupported', 'it has no RECORD, so no installer put it here');
+
+  const hashes = new Map([...record.matchAll(/^"?(.+?)"?,([^,\n]*),\d*$/gm)].map(([, path, hash]) => [path, hash]));
+  for (const path of paths) {
+    const recorded = hashes.get(relative(installedIn, path));
+    if (recorded === undefined) return ok(false);
+    const [algorithm = '', digest] = recorded.split('=');
+    if (!getHashes().includes(algorithm)) return unread('unsupported', 'its RECORD has no hash for that file');
+    const actual = createHash(algorithm)
+      .update(files.bytes(path) ?? '')
+      .digest();
+    // The standard says base64, but some installers have written hex.
+    if (digest !== actual.toString('base64url') && digest !== actual.toString('hex')) return ok(false);
+  }
+  return ok(true);
+}
