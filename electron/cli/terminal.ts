@@ -1,14 +1,10 @@
 import Table from 'cli-table3';
 import colours from 'picocolors';
+import { inert } from '../api/format';
 
 export const EXIT = { ok: 0, error: 1, usage: 2, unknown: 3 } as const;
 
-/** Text from logs, processes and reports must not drive the terminal: control characters are spelt out. */
-export const inert = (text: string): string =>
-  text.replace(
-    /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+export { inert };
 
 const NO_BORDERS = Object.fromEntries(
   ['top', 'bottom']
