@@ -1,22 +1,44 @@
 import type { Finding, Result } from '../api/finding';
+import { exchangeRequest } from './checks';
+import { causeOf } from './registry';
 import type { Suspicion } from './suspicion';
 
 const ORDER = ['error', 'warning', 'info'];
 
+function findingOf({ situation, ...suspicion }: Suspicion): Finding {
+  const { cause: id, job, ranks = [], gpus = [] } = suspicion;
+  const cause = causeOf(id);
+  const circumstances = { ...situation, gpus };
+  const nextTest = suspicion.nextTest ?? (suspicion.confidence === 'confirmed' ? undefined : cause.nextTest);
+  const verify = suspicion.verify ?? cause.verify?.(circumstances);
+  const fault = cause.reproduce && { name: cause.reproduce, rank: 1 };
+  return {
+    ...suspicion,
+    id: suspicion.id ?? [id, job, ranks, gpus].join(':'),
+    title: cause.title,
+    explanation: cause.explanation,
+    alternatives: [...new Set(suspicion.alternatives)].filter((other) => other !== id).slice(0, 3),
+    ranks: [...new Set(ranks)],
+    gpus,
+    fixes: cause.fixes(circumstances).filter((fix) => fix !== false),
+    ...(nextTest && { nextTest }),
+    ...(verify && { verify }),
+    ...(fault && { reproduce: exchangeRequest({ memory: 'host', transport: 'posix-fd', fault }) }),
+  };
+}
+
 /** Findings with their fixes: the most severe first, and otherwise in the order given. */
 export function conclude(suspicions: Suspicion[]): Finding[] {
+  const taken = new Set<string>();
   return suspicions
-    .map(({ situation: _situation, ...suspicion }) => ({
-      id: [suspicion.cause, suspicion.job, suspicion.ranks, suspicion.gpus].join(':'),
-      title: suspicion.cause,
-      explanation: '',
-      alternatives: [],
-      ranks: [],
-      gpus: [],
-      fixes: [],
-      ...suspicion,
-    }))
-    .sort((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity));
+    .map(findingOf)
+    .sort((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity))
+    .map((finding) => {
+      let { id } = finding;
+      for (let copy = 2; taken.has(id); copy++) id = `${finding.id}#${copy}`;
+      taken.add(id);
+      return { ...finding, id };
+    });
 }
 
 interface Outcome {

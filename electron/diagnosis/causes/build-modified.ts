@@ -1,0 +1,22 @@
+import type { Cause } from '../cause';
+import { buildsCheck } from '../checks';
+import { mendProtocol } from '../fixes/frameworks';
+import { fdCounts } from '../logs/signature';
+
+export default {
+  title: 'sglang’s send or receive code was edited',
+  explanation:
+    'The file that holds _send_fd and _recv_fd no longer matches what was installed. A patch there can break the exchange even when every rank reports the same version.',
+  signatures: [
+    {
+      example: 'RuntimeError: expected one fd, got header=1, ancillary=1',
+      ...fdCounts((header, ancillary) => header === 1 && ancillary === 1),
+      alternatives: ['build-skew'],
+      summary: 'The receiver refused a packet that released sglang accepts',
+    },
+  ],
+  nextTest: '`ipcscope builds` checks the installed file against the package’s record.',
+  fixes: mendProtocol,
+  verify: buildsCheck,
+  sources: [],
+} satisfies Cause;

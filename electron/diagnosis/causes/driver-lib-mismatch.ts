@@ -1,0 +1,76 @@
+import type { Cause } from '../cause';
+import { hostCheck } from '../checks';
+import { reboot } from '../fixes/host';
+import { setEnvironment } from '../fixes/launch';
+import { look, rootStep } from '../fixes/steps';
+
+export default {
+  title: 'The driver’s libraries do not match its kernel module',
+  explanation:
+    'libcuda and NVML must have the version of the loaded kernel module. They differ after a driver upgrade without a reboot, or when an image’s compat library is found before the host’s. The compat library does not work on GeForce cards.',
+  signatures: [
+    {
+      example: 'Error 803: system has unsupported display driver / cuda driver combination',
+      cuda: [803, 804],
+      confidence: 'confirmed',
+    },
+    {
+      example: 'Failed to initialize NVML: Driver/library version mismatch',
+      says: [
+        'library version mismatch',
+        'LibRmVersionMismatch',
+        'LIB_RM_VERSION_MISMATCH',
+        'NVRM: API mismatch',
+        'RM has detected an NVML',
+      ],
+      confidence: 'confirmed',
+    },
+    {
+      example: 'CUDA driver version is insufficient for CUDA runtime version',
+      cuda: [35],
+      alternatives: ['driver-missing'],
+      summary: 'The driver is older than this CUDA runtime needs',
+    },
+    {
+      example: 'RuntimeError: The NVIDIA driver on your system is too old (found version 11040).',
+      says: ['driver on your system is too old'],
+      summary: 'The driver is older than this CUDA runtime needs',
+    },
+  ],
+  nextTest: '`ipcscope doctor` compares the kernel module with the libraries.',
+  fixes: (situation) => [
+    look(
+      'Compare the module with the libraries, where the job runs',
+      "cat /proc/driver/nvidia/version; /sbin/ldconfig -p | grep -E 'libcuda|libnvidia-ml'",
+    ),
+    setEnvironment(
+      situation,
+      {
+        title: 'If a compat folder comes first, put the host’s libcuda ahead of it',
+        cost: 'The host’s driver must then be new enough for the job’s CUDA. Keep any other folders that the job needs.',
+      },
+      {
+        LD_LIBRARY_PATH: [
+          '/usr/lib/x86_64-linux-gnu',
+          '/usr/lib/aarch64-linux-gnu',
+          '/usr/lib64',
+          ...(situation.environment?.LD_LIBRARY_PATH?.split(':') ?? ['/usr/local/nvidia/lib64']).filter(
+            (folder) => folder && !folder.includes('/compat'),
+          ),
+        ].join(':'),
+      },
+    ),
+    reboot('If the driver was upgraded since the last boot, reboot'),
+    rootStep(
+      'Otherwise upgrade the host’s driver to one that supports the job’s CUDA',
+      'Affects every GPU job on this machine.',
+      undefined,
+      'reboot',
+    ),
+  ],
+  verify: hostCheck,
+  sources: [
+    'https://github.com/gpustack/gpustack/issues/4678',
+    'https://github.com/NVIDIA/nvidia-container-toolkit/issues/394',
+  ],
+} satisfies Cause;

@@ -1,0 +1,41 @@
+import type { Cause } from '../cause';
+import { hostCheck } from '../checks';
+import { giveContainerGpus } from '../fixes/host';
+import { look, rootStep } from '../fixes/steps';
+
+export default {
+  title: 'The NVIDIA driver’s library was not found',
+  explanation:
+    'libcuda.so.1 and libnvidia-ml.so.1 come with the driver, not with CUDA or PyTorch. The driver is not installed, the container was started without GPUs, or the toolkit’s stub was loaded in its place.',
+  signatures: [
+    {
+      example: 'ImportError: libcuda.so.1: cannot open shared object file: No such file or directory',
+      says: ['libcuda.so', 'libnvidia-ml.so'],
+      matches: /lib(cuda|nvidia-ml)\.so[.\d]*: cannot open/,
+    },
+    {
+      example: 'RuntimeError: Found no NVIDIA driver on your system.',
+      says: ['Found no NVIDIA driver', 'NVML Shared Library Not Found'],
+    },
+    {
+      example: 'Error 34: CUDA driver is a stub library',
+      cuda: [34],
+      summary: 'The toolkit’s stub was loaded in place of the driver’s library',
+    },
+  ],
+  fixes: (situation) => [
+    look(
+      'See whether the loader finds it, and not in a stubs folder',
+      `/sbin/ldconfig -p | grep -E 'libcuda|libnvidia-ml'; echo "$LD_LIBRARY_PATH"`,
+    ),
+    giveContainerGpus(situation),
+    rootStep(
+      'On a host with an NVIDIA GPU, install the distribution’s driver (this is Ubuntu’s command)',
+      'Installs a kernel module, which Secure Boot needs signed.',
+      'sudo ubuntu-drivers install',
+      'reboot',
+    ),
+  ],
+  verify: hostCheck,
+  sources: [],
+} satisfies Cause;

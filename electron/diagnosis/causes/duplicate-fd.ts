@@ -1,0 +1,26 @@
+import type { Cause } from '../cause';
+import { compareBuilds, customAllReduceOff, reinstallSglang } from '../fixes/frameworks';
+import { look } from '../fixes/steps';
+
+export default {
+  title: 'One handle was sent twice',
+  explanation:
+    'Two packets named the same rank and allocation. Either the sender repeated itself, or two processes believe that they are the same rank.',
+  signatures: [
+    {
+      example: 'RuntimeError: duplicate fd for (1, 0)',
+      says: ['duplicate fd for'],
+      matches: /duplicate fd for (\( ?|rank )(?<peer>\d+)/i,
+      alternatives: ['build-skew', 'build-modified'],
+    },
+  ],
+  nextTest: '`ipcscope builds` shows whether the ranks run the same, unedited code.',
+  fixes: (situation) => [
+    look('Check that no two processes have the same rank', 'ipcscope status'),
+    compareBuilds(situation),
+    reinstallSglang(situation),
+    customAllReduceOff(situation),
+  ],
+  reproduce: 'duplicate-fd',
+  sources: [],
+} satisfies Cause;

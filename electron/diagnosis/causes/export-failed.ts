@@ -1,0 +1,40 @@
+import type { Cause } from '../cause';
+import { exchangeCheck } from '../checks';
+import { customAllReduceOff, expandableSegmentsOff } from '../fixes/frameworks';
+import { setEnvironment } from '../fixes/launch';
+import { testStep } from '../fixes/steps';
+
+export default {
+  title: 'A rank could not export its memory',
+  explanation:
+    'The ranks use FABRIC handles if all of them can export one, and otherwise POSIX fds. At least one rank could do neither. An allocation can only be exported as a type that was asked for when it was made.',
+  signatures: [
+    {
+      example:
+        'RuntimeError: VMM handle export failed: FABRIC export failed on at least one rank and POSIX fd export failed on at least one rank',
+      says: ['VMM handle export failed', 'VMM graph input registration failed', 'POSIX fd export failed'],
+      role: 'symptom',
+      alternatives: ['fd-limit', 'imex-channel-missing'],
+    },
+    {
+      example: 'RuntimeError: cuMemExportToShareableHandle(POSIX_FD): CUresult.CUDA_ERROR_INVALID_VALUE',
+      says: ['ExportToShareableHandle'],
+      matches: /error|fail/i,
+      role: 'symptom',
+      alternatives: ['fd-limit', 'imex-channel-missing'],
+    },
+  ],
+  nextTest: '`ipcscope exchange --memory gpu` shows which handle types export on each GPU.',
+  fixes: (situation) => [
+    testStep('See which handle types export', 'ipcscope exchange --memory gpu'),
+    setEnvironment(
+      situation,
+      { title: 'Ask PyTorch for exportable segments', cost: 'Each shared segment holds an fd open.' },
+      { TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC: '1' },
+    ),
+    expandableSegmentsOff(situation),
+    customAllReduceOff(situation),
+  ],
+  verify: () => exchangeCheck({ memory: 'gpu' }),
+  sources: [],
+} satisfies Cause;

@@ -1,0 +1,42 @@
+import type { Cause } from '../cause';
+import { hostCheck } from '../checks';
+import { shellQuote } from '../fixes/quote';
+import { look, rootStep } from '../fixes/steps';
+
+export default {
+  title: 'The NVSwitch fabric manager is not ready',
+  explanation:
+    'On a machine with NVSwitch, CUDA does not start until the fabric manager has set the switches up. It is not installed, not running, still starting, or of another version than the driver.',
+  signatures: [
+    {
+      example: 'RuntimeError: Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized',
+      cuda: [802],
+    },
+    {
+      example:
+        "fabric manager NVIDIA GPU driver interface version 550.54.15 don't match with driver version 550.90.07.",
+      says: ['driver interface version'],
+      matches: /n.t match/,
+      confidence: 'confirmed',
+    },
+  ],
+  fixes: ({ driverVersion }) => [
+    look(
+      'See why it is not running',
+      'systemctl status nvidia-fabricmanager; nv-fabricmanager --version; cat /proc/driver/nvidia/version',
+    ),
+    rootStep(
+      'Start it, now and at every boot',
+      'Takes up to a minute.',
+      'sudo systemctl enable --now nvidia-fabricmanager',
+    ),
+    rootStep(
+      `If it is missing or differs, install the one for ${driverVersion ? `driver ${driverVersion}` : 'exactly the driver’s version'}`,
+      'It must be upgraded with the driver from then on. The package’s name differs between distributions.',
+      driverVersion &&
+        `sudo apt-get install ${shellQuote(`nvidia-fabricmanager-${driverVersion.split('.')[0]}=${driverVersion}-*`)}`,
+    ),
+  ],
+  verify: hostCheck,
+  sources: ['https://github.com/gpustack/gpustack/issues/1254'],
+} satisfies Cause;

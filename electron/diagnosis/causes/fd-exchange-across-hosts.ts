@@ -1,0 +1,42 @@
+import type { Cause } from '../cause';
+import { mayBe, symmetricMemoryOff, upgrade } from '../fixes/frameworks';
+import { jobStep, look } from '../fixes/steps';
+
+export default {
+  title: 'A peer’s socket is on another host or in another container',
+  explanation:
+    'An fd can only cross a Unix socket, and the sender must see the receiver’s socket file. Ranks on two hosts cannot, and need FABRIC handles instead. On one host the same happens when ranks do not share their temporary folder.',
+  signatures: [
+    {
+      example: 'multimem all-gather disabled (Failed to send fd: No such file or directory)',
+      says: ['No such file or directory'],
+      matches: /Failed to send fd|UDS: Sending|fd_exchange\]|sgl_(ar|kv)_fd_/,
+    },
+    {
+      example:
+        '  File "cuda_vmm_utils.py", line 822, in exchange_posix_fds\nFileNotFoundError: [Errno 2] No such file or directory',
+      says: ['No such file or directory'],
+      matches: /directory\W*$/,
+      within: /exchange_posix_fds/,
+    },
+    {
+      example: 'RuntimeError: VMM handles cannot reach ranks on other hosts without FABRIC handles',
+      says: ['ranks on other hosts'],
+      confidence: 'confirmed',
+    },
+  ],
+  fixes: (situation) => [
+    look(
+      'Run this beside each rank: the lines must be the same',
+      'cat /proc/sys/kernel/random/boot_id; stat -c %d:%i "${TMPDIR:-/tmp}"',
+    ),
+    jobStep(
+      'Keep each tensor-parallel group within one host, and in one container or on one shared TMPDIR',
+      'Other hosts then need pipeline or data parallelism.',
+    ),
+    mayBe(situation, 'sglang') &&
+      upgrade(situation, 'sglang', 'keeps symmetric memory within a host (pull request 29881)'),
+    symmetricMemoryOff(situation),
+  ],
+  sources: ['https://github.com/sgl-project/sglang/pull/29881'],
+} satisfies Cause;

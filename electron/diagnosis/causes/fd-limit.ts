@@ -1,0 +1,74 @@
+import type { Cause } from '../cause';
+import { manyFdsCheck } from '../checks';
+import { raiseFileLimit } from '../fixes/file-limit';
+import { look } from '../fixes/steps';
+import { fdCounts } from '../logs/signature';
+
+const LOST_FD = 'An fd did not arrive with its message, most likely because the receiver had no free slot for it';
+
+export default {
+  title: 'A process ran out of file descriptors',
+  explanation:
+    'Each shared allocation is an open file, and a rank holds its own and every peer’s at once. When its table is full, the kernel delivers the message but drops the fd, so the error looks like a protocol mismatch. sglang raises its limit to 65535 at start, but only if the hard limit allows it.',
+  signatures: [
+    {
+      example: 'RuntimeError: expected one fd, got header=1, ancillary=0',
+      ...fdCounts((header, ancillary) => header === 1 && ancillary === 0),
+      alternatives: ['lsm-strips-fd', 'sender-omits-fd', 'control-truncated'],
+      summary: LOST_FD,
+    },
+    {
+      example: 'RuntimeError: expected one fd, got 0',
+      says: ['expected one fd'],
+      matches: /got 0\b/,
+      alternatives: ['lsm-strips-fd', 'sender-omits-fd', 'control-truncated'],
+      summary: LOST_FD,
+    },
+    {
+      example: 'RuntimeError: received 0 items of ancdata',
+      says: ['0 items of ancdata'],
+      alternatives: ['lsm-strips-fd'],
+      summary: LOST_FD,
+    },
+    {
+      example: 'NCCL WARN UDS: Receiving data over socket /tmp/nccl-socket-1-9f3a failed',
+      says: ['Receiving data over socket'],
+      matches: /failed\W*$/,
+      alternatives: ['lsm-strips-fd'],
+      summary: LOST_FD,
+    },
+    {
+      example: 'OSError: [Errno 24] Too many open files',
+      says: ['Too many open files', 'Errno 24]', ' EMFILE', '(EMFILE'],
+      unless: /inotify|fsnotify|watcher|(avoid|prevent|cause|errors like|if you)\b.{0,80}too many open/i,
+      confidence: 'confirmed',
+    },
+    {
+      example: 'recvmsg(21, {msg_iovlen=1, msg_controllen=0, msg_flags=MSG_CTRUNC}, 0) = 24',
+      says: ['MSG_CTRUNC'],
+      unless: /\b(if|import)\b|& *(socket\.)?MSG_CTRUNC/,
+      confidence: 'possible',
+      alternatives: ['lsm-strips-fd', 'control-truncated'],
+      summary: 'The kernel dropped an fd from a message',
+    },
+    {
+      example: 'Fail to set RLIMIT_NOFILE: current limit exceeds maximum limit',
+      says: ['Fail to set RLIMIT_NOFILE', 'Failed to set RLIMIT_NOFILE', 'failed to automatically increase'],
+      role: 'hint',
+    },
+  ],
+  nextTest:
+    'Run `ipcscope status` while the job starts, or start it with `ipcscope run -- COMMAND`: a receiver at its open-file limit settles it.',
+  fixes: (situation) => [
+    ...raiseFileLimit(situation),
+    situation.pid === undefined
+      ? look('If the count keeps growing, look for a leak', 'ipcscope status --watch')
+      : look(
+          'If the count keeps growing, see what is leaking',
+          `find /proc/${situation.pid}/fd -type l -printf '%l\\n' | tr -d 0-9 | sort | uniq -c | sort -rn | head`,
+        ),
+  ],
+  verify: manyFdsCheck,
+  reproduce: 'fd-limit',
+  sources: ['https://github.com/fastai/fastai/issues/23'],
+} satisfies Cause;

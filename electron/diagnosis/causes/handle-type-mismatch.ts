@@ -1,0 +1,22 @@
+import type { Cause } from '../cause';
+import { expandableSegmentsOff, upgrade } from '../fixes/frameworks';
+
+export default {
+  title: 'Exporter and importer chose different handle types',
+  explanation:
+    'On a host where FABRIC handles work, some PyTorch builds export expandable segments as FABRIC while the importer still expects an fd. It then asks for an fd that does not exist.',
+  signatures: [
+    {
+      example: 'RuntimeError: pidfd_getfd: Bad file descriptor',
+      says: ['pidfd_getfd'],
+      matches: /Bad file descriptor|errno[ :=]*9\b|EBADF/i,
+      alternatives: ['producer-exited'],
+    },
+  ],
+  nextTest: '`ipcscope exchange --transport fabric`: this cause needs a host on which that passes.',
+  fixes: (situation) => [
+    expandableSegmentsOff(situation),
+    upgrade(situation, 'torch', 'agrees on the handle type (pull request 179618)'),
+  ],
+  sources: ['https://github.com/pytorch/pytorch/issues/179220'],
+} satisfies Cause;

@@ -1,0 +1,41 @@
+import type { Cause } from '../cause';
+import { buildsCheck } from '../checks';
+import { mendProtocol } from '../fixes/frameworks';
+import { fdCounts, MOST_FDS } from '../logs/signature';
+
+export default {
+  title: 'Sender and receiver disagree on the header',
+  explanation:
+    'The header is three little-endian 64-bit numbers: source rank, allocation index and fd count. The sender used another length, byte order or field order, so it runs other or edited code. sglang accepts a longer header without a word.',
+  signatures: [
+    {
+      example: 'RuntimeError: expected one fd, got header=72057594037927936, ancillary=1',
+      ...fdCounts((header) => header > MOST_FDS),
+      alternatives: ['build-skew', 'build-modified'],
+      summary: 'The header’s fd count is nonsense, as when its byte order or field widths differ',
+    },
+    {
+      example: 'RuntimeError: expected one fd, got header=0, ancillary=1',
+      ...fdCounts((header, ancillary) => header !== 1 && header <= MOST_FDS && ancillary === 1),
+      alternatives: ['sender-batches-fds', 'build-skew', 'build-modified'],
+      summary: 'One fd arrived but the header gave another count, as when its fields are in another order',
+    },
+    {
+      example: 'RuntimeError: received truncated fd header: 16 < 24',
+      says: ['truncated fd header'],
+      alternatives: ['build-skew', 'build-modified'],
+      summary: 'A header was shorter than the receiver expects',
+    },
+    {
+      example: 'RuntimeError: unexpected base_idx=3',
+      says: ['unexpected base_idx'],
+      alternatives: ['build-skew', 'build-modified'],
+      summary: 'A header named an allocation that the receiver does not expect',
+    },
+  ],
+  nextTest: '`ipcscope builds --test` shows what each installed sglang sends.',
+  fixes: mendProtocol,
+  verify: buildsCheck,
+  reproduce: 'short-header',
+  sources: [],
+} satisfies Cause;

@@ -1,0 +1,71 @@
+import type { Cause } from '../cause';
+import { exchangeCheck } from '../checks';
+import { inContainer, podContainer, setContainer, setEnvironment, snippetStep } from '../fixes/launch';
+import { rootStep } from '../fixes/steps';
+import { MAKING_FABRIC_HANDLE } from '../logs/signature';
+
+const CHANNELS = '/dev/nvidia-caps-imex-channels';
+const MAJOR = `"$(awk '/nvidia-caps-imex-channels/ { print $1 }' /proc/devices)"`;
+
+export default {
+  title: 'FABRIC handles need an IMEX channel, and none is accessible',
+  explanation:
+    'The GPU advertises FABRIC handles, but the driver gives them only to a process that can open an IMEX channel. On one host nothing is lost, since POSIX fds do the same work. Only NVLink between hosts needs a channel.',
+  signatures: [
+    {
+      example: 'NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system.',
+      says: ['is available but not'],
+      matches: /MNNVL/,
+    },
+    {
+      example: "include/alloc.h:228 NCCL WARN Cuda failure 800 'operation not permitted'",
+      cuda: [800],
+      within: MAKING_FABRIC_HANDLE,
+      unless: /mempolicy|pidfd|mbind|captur|Errno/i,
+    },
+    {
+      example: "NCCL WARN Cuda failure 800 'operation not permitted'",
+      says: ['Cuda failure 800', 'CUDA_ERROR_NOT_PERMITTED', 'CUDA driver error'],
+      cuda: [800],
+      unless: /captur/i,
+      confidence: 'possible',
+    },
+  ],
+  nextTest: '`ipcscope exchange --transport fabric` makes a real FABRIC handle.',
+  fixes: (situation) => [
+    setEnvironment(
+      situation,
+      { title: 'On one host, keep NCCL from asking for FABRIC', cost: 'No NVLink between hosts.' },
+      { NCCL_MNNVL_ENABLE: '0' },
+    ),
+    rootStep(
+      'Or create channel 0 on the host, until the next boot',
+      'Every user who can open it can import the others’ FABRIC memory.',
+      `sudo mkdir -p ${CHANNELS}\nsudo mknod -m 666 ${CHANNELS}/channel0 c ${situation.imexMajor ?? MAJOR} 0`,
+    ),
+    inContainer(situation) &&
+      setContainer(
+        situation,
+        {
+          title: 'Pass the channel into the container',
+          cost: 'The container can import all FABRIC memory on that channel.',
+        },
+        {
+          docker: `--device ${CHANNELS}/channel0`,
+          compose: [`devices: [${CHANNELS}/channel0]`],
+          kubernetes: podContainer('env:', '  - { name: NVIDIA_IMEX_CHANNELS, value: "0" }'),
+        },
+      ),
+    {
+      ...snippetStep(
+        { title: 'Have the driver create it at every boot', cost: 'The channel is open to every user.' },
+        '/etc/modprobe.d/nvidia-imex.conf',
+        ['options nvidia NVreg_CreateImexChannel0=1'],
+      ),
+      root: true,
+      restart: 'reboot',
+    },
+  ],
+  verify: () => exchangeCheck({ memory: 'gpu', transport: 'fabric', ranks: 2, handles: 1 }),
+  sources: ['https://github.com/NVIDIA/nccl/issues/1925'],
+} satisfies Cause;

@@ -1,0 +1,31 @@
+import type { Cause } from '../cause';
+import { pairsCheck } from '../checks';
+import { compareBuilds, expandableSegmentsOff } from '../fixes/frameworks';
+import { giveContainerGpus, testPairs } from '../fixes/host';
+
+export default {
+  title: 'A received handle could not be imported',
+  explanation:
+    'The handle arrived, but the driver would not turn it into memory. The fd is not the one that was exported, or was closed too early, or the importer cannot open the GPU that owns it.',
+  signatures: [
+    {
+      example: 'RuntimeError: cuMemImportFromShareableHandle(rank=1, POSIX_FD): CUresult.CUDA_ERROR_INVALID_VALUE',
+      says: ['ImportFromShareableHandle'],
+      matches: /Handle(\(rank=(?<peer>\d+)|.{0,200}(fail|error))|(fail|error).{0,200}cuMemImport/i,
+      unless: /SUCCESS/,
+      role: 'symptom',
+      alternatives: ['peer-gpu-not-visible', 'build-modified'],
+    },
+  ],
+  nextTest:
+    '`ipcscope exchange --memory gpu --like PID` imports with the same environment: if it passes, the job sent the wrong fd.',
+  fixes: (situation) => [
+    testPairs(),
+    compareBuilds(situation),
+    giveContainerGpus(situation),
+    expandableSegmentsOff(situation),
+  ],
+  verify: pairsCheck,
+  reproduce: 'foreign-fd',
+  sources: [],
+} satisfies Cause;

@@ -1,0 +1,44 @@
+import type { Cause } from '../cause';
+import { hostCheck } from '../checks';
+import { customAllReduceOff, expandableSegmentsOff, mayBe, upgrade } from '../fixes/frameworks';
+
+export default {
+  title: 'Legacy CUDA IPC was used on memory that cannot take it',
+  explanation:
+    'Custom all-reduce shares its buffers with cudaIpcGetMemHandle, which works only on cudaMalloc memory. Expandable segments, vLLM’s sleep mode and torch_memory_saver allocate through the virtual memory API instead, so the call fails when CUDA graphs are captured.',
+  signatures: [
+    {
+      example: "Failed: Cuda error /workspace/csrc/custom_all_reduce.cuh:455 'invalid argument'",
+      says: ['custom_all_reduce'],
+      cuda: [1],
+    },
+    {
+      example:
+        '  File "custom_all_reduce.py", line 220, in register_graph_buffers\nRuntimeError: CUDA error: invalid argument',
+      cuda: [1],
+      within: /IpcGetMemHandle|get_graph_buffer_ipc_meta|register_graph_buffers|share_graph_inputs/,
+    },
+    {
+      example: 'RuntimeError: Tensors allocated with expandable_segments:True cannot be shared between processes.',
+      says: ['cannot be shared between processes'],
+      matches: /expandable/i,
+      confidence: 'confirmed',
+    },
+    {
+      example: 'PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True',
+      says: ['expandable_segments', 'enable_sleep_mode', 'enable_memory_saver'],
+      matches: /ALLOC_CONF\W{1,4}[\w:,.]{0,200}expandable_segments:True|enable_(sleep_mode|memory_saver)\W{1,4}True/,
+      unless: /try setting|consider/i,
+      role: 'hint',
+    },
+  ],
+  nextTest:
+    'Start the job with expandable segments and sleep mode off. If the error stays, it is a bug in that release.',
+  fixes: (situation) => [
+    expandableSegmentsOff(situation),
+    customAllReduceOff(situation),
+    mayBe(situation, 'sglang') && upgrade(situation, 'sglang', 'exports such memory itself (pull request 27593)'),
+  ],
+  verify: hostCheck,
+  sources: ['https://github.com/vllm-project/vllm/issues/42609', 'https://github.com/vllm-project/vllm/pull/45611'],
+} satisfies Cause;

@@ -1,0 +1,51 @@
+import type { Cause } from '../cause';
+import { jobStep, look, rootStep } from '../fixes/steps';
+
+export default {
+  title: 'SELinux or AppArmor removed the fd',
+  explanation:
+    'The receiver’s security policy does not let it use the file that was sent. The kernel delivers the message without the fd, just as it does when the receiver is out of slots, and logs a denial.',
+  signatures: [
+    {
+      example: 'avc:  denied  { use } for  pid=812 comm="python3" path="/dev/nvidiactl" tclass=fd permissive=0',
+      says: ['avc:  denied', 'avc: denied'],
+      matches: /tclass=fd\b/,
+      within: /nvidia|memfd|python|sglang|vllm/i,
+      unless: /permissive=1/,
+    },
+    {
+      example: 'apparmor="DENIED" operation="file_receive" profile="worker" name="/dev/nvidiactl" comm="python3"',
+      says: ['file_receive'],
+      matches: /DENIED/,
+      within: /nvidia|memfd|python|sglang|vllm/i,
+    },
+    {
+      example: 'avc:  denied  { read write } for  pid=812 comm="python3" tclass=file permissive=0',
+      says: ['avc:  denied', 'avc: denied', 'file_receive'],
+      matches: /\{[^}]{0,80}\b(use|read|write)\b|DENIED/,
+      unless: /permissive=1/,
+      role: 'hint',
+    },
+  ],
+  nextTest:
+    'Look for a denial at the time of the error with `sudo dmesg | grep -iE "avc|apparmor"`, and rule out a full fd table with `ipcscope status`.',
+  fixes: ({ pid }) => [
+    look(
+      'Find the denial',
+      `sudo journalctl -b _TRANSPORT=audit _TRANSPORT=kernel | grep -E 'avc: +denied|apparmor="DENIED"' | tail`,
+      true,
+    ),
+    look(
+      'Compare the labels of sender and receiver',
+      pid === undefined ? "ps -eo pid,label,comm | grep -iE 'python|sglang|vllm'" : `cat /proc/${pid}/attr/current`,
+    ),
+    jobStep('Run both under one label, as in one container or one unit', 'The policy no longer keeps the two apart.'),
+    rootStep(
+      'With SELinux, draft a module that allows it; read it, then load it with semodule -i',
+      'It allows every recent denial, not only this one: delete the other rules from the .te file.',
+      'sudo ausearch -m avc -ts recent | audit2allow -M gpu-fds',
+    ),
+    rootStep('With AppArmor, add the denied file to the receiver’s profile', 'Widens that profile.', 'sudo aa-logprof'),
+  ],
+  sources: ['https://github.com/systemd/systemd/issues/34688'],
+} satisfies Cause;

@@ -1,0 +1,29 @@
+import type { Cause } from '../cause';
+import { hostCheck } from '../checks';
+import { jobStep, rootStep } from '../fixes/steps';
+
+export default {
+  title: 'MIG instances cannot share memory',
+  explanation:
+    'MIG instances are isolated from one another by design. They also have their GPU’s bus id, so NCCL takes two of them for the same GPU.',
+  signatures: [
+    {
+      example: 'CUDA_VISIBLE_DEVICES=MIG-4f1c2a9e-0b7d-5c3e-9a41-7d2e8c6b1f05',
+      says: ['VISIBLE_DEVICES', 'UUID: MIG-', 'MIG mode', 'MIG device', 'MIG instance', 'nvidia.com/mig'],
+      matches: /\bMIG-(GPU-)?[\da-f]{4}|MIG mode\W+(is )?(enabled|on)\b|MIG (device|instance)|\.com\/mig-\d/i,
+      unless: /\bno MIG/i,
+      role: 'hint',
+    },
+  ],
+  nextTest: '`nvidia-smi -L` lists MIG instances, if there are any.',
+  fixes: ({ gpus = [] }) => [
+    jobStep('Run the job on whole GPUs, or on one instance without tensor parallelism', 'The model must fit.'),
+    rootStep(
+      'Or turn MIG off',
+      'Destroys the instances, so all that runs on them must be stopped first.',
+      `sudo nvidia-smi${gpus.length ? ` -i ${gpus.join(',')}` : ''} -mig 0`,
+    ),
+  ],
+  verify: hostCheck,
+  sources: ['https://github.com/NVIDIA/nccl/issues/1716'],
+} satisfies Cause;

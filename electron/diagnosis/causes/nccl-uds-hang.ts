@@ -1,0 +1,32 @@
+import type { Cause } from '../cause';
+import { testPairs } from '../fixes/host';
+import { setEnvironment } from '../fixes/launch';
+
+export default {
+  title: 'NCCL hung while passing an fd at start',
+  explanation:
+    'With cuMem on, NCCL’s ranks ask one another for fds over datagram sockets, and wait for the answer without a deadline. A lost answer leaves one communicator at “Init START” for ever. It happens on some starts and not on others.',
+  signatures: [
+    {
+      example: '#3  0x00007f1c2a in ncclIpcSocketRecvMsg (handle=0x7ffd, hdr=0x0) at misc/ipcsocket.cc:134',
+      says: ['ncclIpcSocketRecv'],
+      matches: /^\W*\d+ +0x|ncclIpcSocketRecv\w+ \(/,
+      confidence: 'possible',
+      alternatives: ['peer-stalled'],
+    },
+  ],
+  nextTest:
+    'Start the job several times with NCCL_CUMEM_ENABLE=0. `ipcscope doctor` rules out a GPU pair that always hangs.',
+  fixes: (situation) => [
+    setEnvironment(
+      situation,
+      {
+        title: 'Make NCCL use legacy IPC',
+        cost: 'Features that need cuMem, such as NVLS and symmetric memory, are lost.',
+      },
+      { NCCL_CUMEM_ENABLE: '0' },
+    ),
+    testPairs(),
+  ],
+  sources: ['https://github.com/NVIDIA/nccl/issues/2379'],
+} satisfies Cause;

@@ -1,0 +1,38 @@
+import type { Cause } from '../cause';
+import { hostCheck } from '../checks';
+import { driverLog, giveContainerGpus } from '../fixes/host';
+import { look, rootStep } from '../fixes/steps';
+
+export default {
+  title: 'The driver finds no GPU',
+  explanation:
+    'The driver’s library is there, but its kernel module is not loaded, the device files cannot be opened, or CUDA_VISIBLE_DEVICES hides every GPU.',
+  signatures: [
+    { example: 'RuntimeError: CUDA error: no CUDA-capable device is detected', cuda: [100] },
+    {
+      example: 'RuntimeError: No CUDA GPUs are available',
+      says: [
+        'No CUDA GPUs are available',
+        'communicate with the NVIDIA driver',
+        'Driver Not Loaded',
+        'DriverNotLoaded',
+      ],
+    },
+  ],
+  fixes: (situation) => [
+    look(
+      'See what is visible, where the job runs',
+      'nvidia-smi -L; ls -l /dev/nvidia*; echo "CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-unset}"',
+    ),
+    giveContainerGpus(situation),
+    rootStep(
+      'Load the kernel module',
+      'Fails if it was not built for this kernel, or is not signed under Secure Boot.',
+      'sudo modprobe -a nvidia nvidia_uvm',
+      'none',
+    ),
+    driverLog(),
+  ],
+  verify: hostCheck,
+  sources: [],
+} satisfies Cause;

@@ -1,0 +1,86 @@
+import type { Cause } from '../cause';
+
+export default {
+  title: 'A fault that is not about sharing memory',
+  explanation:
+    'The log shows a failure, but not one of GPU memory sharing between processes. The summary names the area to look in.',
+  signatures: [
+    {
+      example: 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 448.00 MiB.',
+      says: [
+        'out of memory',
+        'OutOfMemoryError',
+        'OUT_OF_MEMORY',
+        'ErrorMemoryAllocation',
+        'No available memory for the cache',
+        'Not enough memory',
+        'less than desired GPU memory',
+      ],
+      unless: /Killed process|cgroup|ray\.exceptions|if (you|out of)|(lead to|avoid|cause) .{0,20}out of memory/i,
+      summary: 'The GPU ran out of memory: lower the memory fraction, the batch size or the context length',
+    },
+    {
+      example: 'Out of memory: Killed process 4101 (python3)',
+      says: ['Killed process', 'OOMKilled', 'oom-kill', 'running low on memory', 'Cannot allocate memory'],
+      summary: 'The host ran out of memory',
+    },
+    {
+      example:
+        "huggingface_hub.errors.HFValidationError: Repo id must be in the form 'repo_name' or 'namespace/repo_name'",
+      says: [
+        'HFValidationError',
+        'Repo id must',
+        'RepositoryNotFound',
+        'GatedRepo',
+        'gated repo',
+        'not a local folder',
+        'not appear to have a file named',
+        'Incorrect path_or_model_id',
+        'Invalid repository ID',
+        'load the configuration of',
+      ],
+      summary: 'The model was not found: check its path or name, and your access to it',
+    },
+    {
+      example: 'RuntimeError: The server socket has failed to listen on any local network address. EADDRINUSE',
+      says: ['Address already in use', 'EADDRINUSE'],
+      unless: /UDS|Failed to bind socket/,
+      summary: 'A network port is already in use',
+    },
+    {
+      example: 'RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer [192.0.2.10]:40111',
+      says: [
+        'gloo/transport',
+        'Gloo connectFullMesh',
+        'DistNetworkError',
+        'DistStoreError',
+        'TCPStore',
+        'client socket has',
+        'socketStartConnect',
+        'socketPollConnect',
+      ],
+      matches: /error|fail|timed out|closed|refused/i,
+      role: 'symptom',
+      summary:
+        'A TCP or Gloo connection between ranks failed: check that every rank is alive, and the addresses, interfaces and firewall',
+    },
+    {
+      example: 'RuntimeError: CUDA error: an illegal memory access was encountered',
+      says: ['illegal memory access', 'device-side assert', 'no kernel image is available'],
+      summary: 'A GPU kernel failed: rerun with CUDA_LAUNCH_BLOCKING=1 to find which',
+    },
+    {
+      example: 'NVRM: Xid (PCI:0000:3b:00): 13, pid=4101, Graphics Exception: ESR 0x504648=0x102000e',
+      says: ['NVRM: Xid', 'Xid (PCI'],
+      matches: /\): (13|31|43)\b/,
+      summary: 'The driver reported a fault in a program’s GPU kernel (Xid 13, 31 or 43)',
+    },
+    {
+      example: "ModuleNotFoundError: No module named 'flashinfer'",
+      says: ['ModuleNotFoundError', 'undefined symbol'],
+      summary: 'A Python package is missing or was built for other versions',
+    },
+  ],
+  fixes: () => [],
+  sources: ['https://github.com/sgl-project/sglang/issues/5285', 'https://github.com/vllm-project/vllm/issues/10974'],
+} satisfies Cause;

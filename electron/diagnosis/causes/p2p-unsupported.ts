@@ -1,0 +1,31 @@
+import type { Cause } from '../cause';
+import { pairsCheck } from '../checks';
+import { customAllReduceOff, ncclP2pOff } from '../fixes/frameworks';
+import { look } from '../fixes/steps';
+
+export default {
+  title: 'These GPUs have no peer access',
+  explanation:
+    'GeForce cards, and GPUs on some PCIe layouts, cannot map one another’s memory. That is ordinary, and NCCL works round it through host memory. It is a fault only for code that needs P2P, such as custom all-reduce or DeepEP.',
+  signatures: [
+    {
+      example: 'RuntimeError: CUDART error: peer access is not supported between these two devices',
+      cuda: [217],
+      unless: /\bshm\.cc/,
+    },
+    {
+      example: 'RuntimeError: cuMemSetAccess: CUresult.CUDA_ERROR_INVALID_DEVICE',
+      says: ['cuMemSetAccess'],
+      cuda: [101],
+      alternatives: ['peer-gpu-not-visible'],
+    },
+  ],
+  nextTest: '`ipcscope doctor` shows which pairs have P2P.',
+  fixes: (situation) => [
+    customAllReduceOff(situation),
+    look('Or keep the job to GPUs that have P2P with one another', 'nvidia-smi topo -p2p r'),
+    ncclP2pOff(situation),
+  ],
+  verify: pairsCheck,
+  sources: ['https://github.com/sgl-project/sglang/issues/4814'],
+} satisfies Cause;

@@ -1,0 +1,36 @@
+import type { Cause } from '../cause';
+import { liveCheck } from '../checks';
+import { giveContainerGpus } from '../fixes/host';
+import { setContainer } from '../fixes/launch';
+import { look } from '../fixes/steps';
+import { OPENING_IPC_HANDLE } from '../logs/signature';
+
+export default {
+  title: 'The two processes are in different PID namespaces',
+  explanation:
+    'A CUDA IPC handle names its exporter by pid. In another container that pid means something else, often the importer itself, so opening the handle fails. UCX then falls back to TCP without a word.',
+  signatures: [
+    {
+      example: 'cuda_ipc_cache.c:180  UCX  DEBUG cuIpcOpenMemHandle() failed: invalid device context',
+      cuda: [201],
+      within: OPENING_IPC_HANDLE,
+      alternatives: ['peer-gpu-not-visible'],
+    },
+  ],
+  nextTest:
+    'Run `readlink /proc/self/ns/pid` beside each process: different answers settle it. A process that opens its own handle gets the same error.',
+  fixes: (situation) => [
+    look('Compare the ranks’ namespaces', 'ipcscope status'),
+    setContainer(
+      situation,
+      {
+        title: 'Put both in one PID namespace (PEER is the other one)',
+        cost: 'Each can see and signal the other’s processes. In Kubernetes both must be in one pod.',
+      },
+      { docker: '--pid container:PEER', compose: ['pid: "service:PEER"'], kubernetes: ['shareProcessNamespace: true'] },
+    ),
+    giveContainerGpus(situation),
+  ],
+  verify: liveCheck,
+  sources: ['https://github.com/vllm-project/vllm/pull/55906'],
+} satisfies Cause;

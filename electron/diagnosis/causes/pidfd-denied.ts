@@ -1,0 +1,55 @@
+import type { Cause } from '../cause';
+import { siblingPidfdCheck } from '../checks';
+import { expandableSegmentsOff } from '../fixes/frameworks';
+import { inContainer, podContainer, setContainer, setUnit, snippetStep } from '../fixes/launch';
+import { rootStep } from '../fixes/steps';
+
+const PTRACE = {
+  title: 'Give the job CAP_SYS_PTRACE',
+  cost: 'Its processes can then read and change any process that they can see.',
+};
+
+export default {
+  title: 'A process may not take fds from its sibling',
+  explanation:
+    'PyTorch shares expandable segments by pidfd_getfd, which needs the right to ptrace the exporter. Yama’s default allows that only towards descendants, and Docker’s default seccomp profile refuses the call without CAP_SYS_PTRACE.',
+  signatures: [
+    {
+      example: 'RuntimeError: pidfd_getfd: Operation not permitted',
+      says: ['pidfd_getfd', 'pidfd_open'],
+      matches: /not permitted|permission denied|errno[ :=]*1\b|EPERM/i,
+      confidence: 'confirmed',
+    },
+  ],
+  fixes: (situation) => [
+    expandableSegmentsOff(situation),
+    snippetStep(
+      {
+        title: 'Or let the exporter allow its peers (Yama scope 1 only)',
+        cost: 'Any process of the same user can then trace the exporter; give a peer’s pid in place of -1 to allow only that one.',
+      },
+      'the exporting Python process, before it shares a tensor',
+      ['import ctypes', 'ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER'],
+    ),
+    situation.launch?.kind === 'systemd' &&
+      !situation.launch.user &&
+      setUnit(situation, PTRACE, ['AmbientCapabilities=CAP_SYS_PTRACE']),
+    (inContainer(situation) || !situation.launch) &&
+      setContainer(situation, PTRACE, {
+        docker: '--cap-add SYS_PTRACE',
+        compose: ['cap_add: [SYS_PTRACE]'],
+        kubernetes: podContainer('securityContext:', '  capabilities: { add: [SYS_PTRACE] }'),
+      }),
+    rootStep(
+      'As a last resort, turn Yama’s check off until the next boot',
+      'Weakens the whole host: any process can read the memory of its user’s other processes. It does not lift seccomp.',
+      'sudo sysctl kernel.yama.ptrace_scope=0',
+      'none',
+    ),
+  ],
+  verify: siblingPidfdCheck,
+  sources: [
+    'https://github.com/pytorch/pytorch/issues/165685',
+    'https://github.com/flashinfer-ai/flashinfer/issues/2394',
+  ],
+} satisfies Cause;

@@ -1,0 +1,30 @@
+import type { Cause } from '../cause';
+import { siblingPidfdCheck } from '../checks';
+import { expandableSegmentsOff } from '../fixes/frameworks';
+import { rootStep } from '../fixes/steps';
+
+export default {
+  title: 'The kernel has no pidfd_getfd',
+  explanation:
+    'PyTorch shares expandable segments by pidfd_getfd, which came with Linux 5.6. A container uses its host’s kernel, so a newer image does not help.',
+  signatures: [
+    {
+      example:
+        'RuntimeError: The kernel on this machine does not support the pidfd_getfd syscall needed to use IPC for CUDA tensors when expandable_segments:True is set.',
+      says: ['pidfd_getfd', 'pidfd_open'],
+      matches: /not support|not implemented|errno[ :=]*38\b|ENOSYS/i,
+      confidence: 'confirmed',
+    },
+  ],
+  fixes: (situation) => [
+    expandableSegmentsOff(situation),
+    rootStep(
+      'Install Linux 5.6 or later on the host',
+      'The NVIDIA module must be built again for the new kernel.',
+      undefined,
+      'reboot',
+    ),
+  ],
+  verify: siblingPidfdCheck,
+  sources: ['https://github.com/alibaba/ROLL/issues/408'],
+} satisfies Cause;

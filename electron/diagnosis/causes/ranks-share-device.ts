@@ -1,0 +1,34 @@
+import type { Cause } from '../cause';
+import { liveCheck } from '../checks';
+import { symmetricMemoryOff } from '../fixes/frameworks';
+import { jobStep, look } from '../fixes/steps';
+
+export default {
+  title: 'Two ranks are on one GPU',
+  explanation:
+    'NCCL and symmetric memory need a GPU of its own for each rank. Either two ranks chose the same one, or each sees only its own GPU as device 0, which symmetric memory takes for the same.',
+  signatures: [
+    {
+      example: 'NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1b000',
+      says: ['Duplicate GPU detected', 'both on CUDA device'],
+      matches: /rank (?<peer>\d+) both on|detected(?! ?: rank \d+ and rank \d+ both on)/,
+      alternatives: ['mig-no-p2p'],
+    },
+    {
+      example:
+        'RuntimeError: CUDASymmetricMemoryAllocator::rendezvous: detected allocations from overlapping devices from different ranks.',
+      says: ['overlapping devices'],
+    },
+  ],
+  nextTest: '`ipcscope status` shows the GPU of each rank, and whether it is in MIG mode.',
+  fixes: (situation) => [
+    look('See which GPU each rank is on', 'ipcscope status'),
+    jobStep(
+      'Show every rank all the job’s GPUs, start no more ranks than GPUs, and call torch.cuda.set_device(local_rank) first',
+      'A change to how the job is started.',
+    ),
+    symmetricMemoryOff(situation),
+  ],
+  verify: liveCheck,
+  sources: ['https://github.com/verl-project/verl/issues/4503'],
+} satisfies Cause;

@@ -1,0 +1,35 @@
+import type { Cause } from '../cause';
+import { buildsCheck } from '../checks';
+import { mendProtocol } from '../fixes/frameworks';
+import { fdCounts, MOST_FDS } from '../logs/signature';
+
+export default {
+  title: 'The sender put several fds in one packet',
+  explanation:
+    'The receiver takes exactly one fd in each packet and has room for two, so it reports two however many were sent. The sender runs other or edited code that batches them.',
+  signatures: [
+    {
+      example: 'RuntimeError: expected one fd, got header=3, ancillary=2',
+      ...fdCounts((header, ancillary) => header <= MOST_FDS && ancillary >= 2),
+      alternatives: ['build-skew', 'build-modified'],
+    },
+    {
+      example: 'RuntimeError: expected one fd, got header=3, ancillary=0',
+      ...fdCounts((header, ancillary) => header >= 2 && header <= MOST_FDS && ancillary === 0),
+      confidence: 'possible',
+      alternatives: ['fd-limit', 'header-layout-skew', 'sender-omits-fd'],
+      summary: 'A header announced several fds, and none arrived',
+    },
+    {
+      example: 'RuntimeError: expected one fd, got 2',
+      says: ['expected one fd'],
+      matches: /got ([2-9]|\d\d+)\b/,
+      alternatives: ['build-skew', 'build-modified'],
+    },
+  ],
+  nextTest: '`ipcscope builds --test` shows what each installed sglang sends.',
+  fixes: mendProtocol,
+  verify: buildsCheck,
+  reproduce: 'batch-fds',
+  sources: [],
+} satisfies Cause;

@@ -1,0 +1,22 @@
+import type { Cause } from '../cause';
+import { buildsCheck } from '../checks';
+import { mendProtocol } from '../fixes/frameworks';
+import { fdCounts } from '../logs/signature';
+
+export default {
+  title: 'The sender attached no fd',
+  explanation:
+    'A header arrived with no fd, and the kernel dropped nothing: the sender never attached one. No released sglang does that, so the sender runs other or edited code.',
+  signatures: [
+    {
+      example: 'RuntimeError: expected one fd, got header=0, ancillary=0',
+      ...fdCounts((header, ancillary) => header === 0 && ancillary === 0),
+      alternatives: ['build-skew', 'build-modified'],
+    },
+  ],
+  nextTest: '`ipcscope builds --test` shows what each installed sglang sends.',
+  fixes: mendProtocol,
+  verify: buildsCheck,
+  reproduce: 'omit-fd',
+  sources: [],
+} satisfies Cause;

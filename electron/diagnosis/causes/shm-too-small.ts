@@ -1,0 +1,55 @@
+import type { Cause } from '../cause';
+import { hostCheck } from '../checks';
+import { inContainer, podContainer, setContainer } from '../fixes/launch';
+import { look, rootStep } from '../fixes/steps';
+
+export default {
+  title: '/dev/shm is too small or full',
+  explanation:
+    'NCCL and PyTorch keep buffers in /dev/shm. A container gets 64 MiB by default, which a few ranks use up, and killed jobs can leave files behind.',
+  signatures: [
+    {
+      example: 'NCCL WARN Error while creating shared memory segment /dev/shm/nccl-Ab3xYz (size 9637888)',
+      says: ['creating shared memory segment', 'failed to extend /dev/shm'],
+      unless: /Permission denied|Read-only/i,
+    },
+    {
+      example: 'NCCL WARN Call to posix_fallocate failed : No space left on device',
+      says: ['No space left on device'],
+      within: /posix_fallocate|\/dev\/shm|shared.?memory|<\/torch_|\bshm[_.]|SemLock/i,
+    },
+    {
+      example:
+        'ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).',
+      says: ['insufficient shared memory', 'workers are out of shared memory'],
+    },
+  ],
+  fixes: (situation) => [
+    look('See how full it is, where the job runs', 'df -h /dev/shm; ls -lhS /dev/shm | head'),
+    (inContainer(situation) || !situation.launch) &&
+      setContainer(
+        situation,
+        {
+          title: 'In a container, give /dev/shm 16 GiB',
+          cost: 'Only what is used counts, against the container’s memory.',
+        },
+        {
+          docker: '--shm-size 16g',
+          compose: ['shm_size: 16gb'],
+          kubernetes: [
+            ...podContainer('volumeMounts: [{ name: shm, mountPath: /dev/shm }]'),
+            'volumes:',
+            '  - { name: shm, emptyDir: { medium: Memory, sizeLimit: 16Gi } }',
+          ],
+        },
+      ),
+    !inContainer(situation) &&
+      rootStep(
+        'On a host, let /dev/shm take half of memory, until the next boot',
+        'Only what is used takes memory.',
+        'sudo mount -o remount,size=50% /dev/shm',
+      ),
+  ],
+  verify: hostCheck,
+  sources: ['https://github.com/NVIDIA/nccl/issues/342'],
+} satisfies Cause;

@@ -1,0 +1,34 @@
+import type { Cause } from '../cause';
+import { exchangeCheck } from '../checks';
+import { setEnvironment } from '../fixes/launch';
+
+export default {
+  title: 'The temporary folder’s path is too long for a socket',
+  explanation:
+    'A Unix socket’s path holds 107 bytes. sglang adds 31 to the temporary folder and Python’s multiprocessing adds 32, so TMPDIR may have 75 at most. When no temporary folder is writable, Python uses the working directory.',
+  signatures: [
+    {
+      example: 'OSError: AF_UNIX path too long',
+      says: ['AF_UNIX path', 'sockaddr_un', 'socket path', 'sun_path'],
+      matches: /too long|longer than|exceed/i,
+      confidence: 'confirmed',
+    },
+    {
+      example: 'RuntimeError: Failed to bind socket: File name too long',
+      says: ['File name too long'],
+      matches: /socket|\bbind|ipc:\/\//i,
+    },
+  ],
+  fixes: (situation) => [
+    setEnvironment(
+      situation,
+      {
+        title: `Use a short temporary folder${situation.tempDir ? ` (this one has ${new TextEncoder().encode(situation.tempDir).length} bytes)` : ''}`,
+        cost: 'Temporary files go to /tmp, which must be writable and have room.',
+      },
+      { TMPDIR: '/tmp' },
+    ),
+  ],
+  verify: () => exchangeCheck({ memory: 'host', transport: 'posix-fd', ranks: 2, handles: 1 }),
+  sources: ['https://github.com/RVC-Project/Retrieval-based-Voice-Conversion-WebUI/issues/165'],
+} satisfies Cause;

@@ -1,0 +1,23 @@
+import type { Cause } from '../cause';
+import { setEnvironment } from '../fixes/launch';
+
+export default {
+  title: 'A GPU has more peers than it can map',
+  explanation:
+    'Without NVSwitch a GPU can map eight peers, so a process that sees ten or more GPUs with P2P between them runs out. NCCL_P2P_DISABLE=1 alone is reported not to help.',
+  signatures: [
+    { example: "NCCL WARN Cuda failure 711 'peer mapping resources exhausted'", cuda: [711], confidence: 'confirmed' },
+  ],
+  fixes: (situation) => [
+    setEnvironment(
+      situation,
+      { title: 'Show each job at most eight GPUs', cost: 'A larger job must be split into groups.' },
+      {
+        CUDA_VISIBLE_DEVICES: (situation.gpus?.length ? situation.gpus : [0, 1, 2, 3, 4, 5, 6, 7])
+          .slice(0, 8)
+          .join(','),
+      },
+    ),
+  ],
+  sources: ['https://github.com/NVIDIA/nccl-tests/issues/324'],
+} satisfies Cause;

@@ -1,0 +1,41 @@
+// The checks that a cause can name for Verify and Reproduce.
+import type { ExchangeRequest } from '../api/exchange-request';
+import type { Check } from '../api/finding';
+import type { Circumstances } from './cause';
+
+/** Spells out the schema's defaults, so that loading a cause does not load the schema. */
+export const exchangeRequest = (request: Partial<ExchangeRequest>): ExchangeRequest => ({
+  handles: 4,
+  memory: 'auto',
+  transport: 'auto',
+  repeat: 1,
+  ...request,
+});
+
+export const exchangeCheck = (request: Partial<ExchangeRequest>): Check => ({
+  kind: 'exchange',
+  request: exchangeRequest(request),
+});
+
+export const hostCheck = (): Check => ({ kind: 'host' });
+
+export const liveCheck = (): Check => ({ kind: 'live' });
+
+export const pairsCheck = ({ gpus = [] }: Circumstances): Check => ({
+  kind: 'pairs',
+  ...(gpus.length > 1 && { gpus }),
+});
+
+export const buildsCheck = ({ python }: Circumstances): Check => ({
+  kind: 'builds',
+  ...(python && { pythons: [python] }),
+});
+
+export const siblingPidfdCheck = (): Check =>
+  exchangeCheck({ memory: 'host', transport: 'pidfd', ranks: 2, handles: 1 });
+
+/** An exchange in which each rank holds as many fds as the job needs, or else just over the usual limit of 1024. */
+export function manyFdsCheck({ neededFds = 1024 }: Circumstances): Check {
+  const handles = Math.min(4096, Math.max(1, Math.ceil(neededFds / 4)));
+  return exchangeCheck({ memory: 'host', transport: 'posix-fd', ranks: 4, handles, sizeBytes: 4096 });
+}

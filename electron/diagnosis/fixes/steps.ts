@@ -1,0 +1,34 @@
+// The kinds of step, by what each needs.
+import type { Fix } from '../../api/finding';
+
+/** What a step is for and what it costs. A helper adds how it is done here. */
+export type Purpose = Pick<Fix, 'title' | 'cost'>;
+
+/** Only looks. */
+export const look = (title: string, command: string, root = false): Fix => ({
+  title,
+  command,
+  cost: 'Changes nothing.',
+  root,
+  restart: 'none',
+});
+
+export const jobStep = (title: string, cost: string, command?: string): Fix => ({
+  title,
+  ...(command && { command }),
+  cost,
+  root: false,
+  restart: 'job',
+});
+
+export const rootStep = (title: string, cost: string, command?: string, restart: Fix['restart'] = 'job'): Fix => ({
+  ...jobStep(title, cost, command),
+  root: true,
+  restart,
+});
+
+/** Runs one of our own active tests. */
+export const testStep = (title: string, command: string): Fix => ({
+  ...look(title, command),
+  cost: 'Starts a few short-lived processes, which use a little memory on each GPU that they test.',
+});

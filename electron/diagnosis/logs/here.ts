@@ -1,0 +1,15 @@
+import type { Job } from '../../../native-bridge/evidence/jobs';
+import type { CauseId } from '../../api/cause-ids';
+import type { Situation, Suspicion } from '../suspicion';
+
+/** What is known of the machine on which a log was written. */
+export interface Here {
+  /** The jobs that may have written it, exited ranks included. */
+  jobs: Job[];
+  /** What the live and host rules suspect. */
+  suspicions?: Suspicion[];
+  /** The causes whose host check passed. */
+  cleared?: CauseId[];
+  situation?: Situation;
+  emulated?: boolean;
+}
