@@ -12,7 +12,13 @@ export const MAX_REPORT_BYTES = 64 * 2 ** 20;
 export const Report = Result.extend({
   kind: z.literal('ipcscope-report'),
   redacted: z.boolean(),
-  host: z.object({ name: z.string(), versions: z.record(z.string(), z.string()) }),
+  host: z.object({
+    name: z.string(),
+    /** Who made the report. Redaction needs these, also when it is done later on another machine. */
+    user: z.string().optional(),
+    home: z.string().optional(),
+    versions: z.record(z.string(), z.string()),
+  }),
   status: Status,
   trends: Trends,
   doctor: DoctorResult.optional(),

@@ -23,7 +23,7 @@ test.each([
   ['Environment="WANDB_API_KEY=abc"', 'Environment="WANDB_API_KEY=REDACTED"'],
   ["ServerArgs(api_key='abc', tp_size=2)", "ServerArgs(api_key='REDACTED', tp_size=2)"],
   ['ServerArgs(api_key=abc, tp_size=2)', 'ServerArgs(api_key=REDACTED, tp_size=2)'],
-  ["args: {'api_key': ['a', 'b'], 'port': 1}", "args: {'api_key': [REDACTED], 'port': 1}"],
+  ["args: {'api_key': ['a', 'b'], 'port': 1}", "args: {'api_key': ['REDACTED'], 'port': 1}"],
   ["['python', '--api-key', 'a b', '--tp']", "['python', '--api-key', 'REDACTED', '--tp']"],
   ['{"accessToken":"a b","n":1}', '{"accessToken":"REDACTED","n":1}'],
   ['"{\\"password\\": \\"a b\\"}"', '"{\\"password\\": \\"REDACTED\\"}"'],

@@ -1,0 +1,94 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { version } from '../../package.json';
+import { Refusal } from '../../native-bridge/evidence/refusal';
+import { errorCode, messageOf } from '../../native-bridge/evidence/values';
+import { formatBytes } from '../api/format';
+import { MAX_REPORT_BYTES, Report } from '../api/report';
+import { withoutSecrets } from './secrets';
+
+const KIND = Report.shape.kind.value;
+const VERSION = Report.shape.schemaVersion.value;
+
+const tooLarge = (name: string) =>
+  new Refusal(`${name} is too large: a report is at most ${formatBytes(MAX_REPORT_BYTES)}.`);
+const foreign = (name: string, why: string) => new Refusal(`${name} is not an ipcscope report: ${why}.`);
+const damaged = (name: string, why: string) => new Refusal(`${name} is a damaged report: ${why}. Ask for it again.`);
+const newer = (name: string, which: string) =>
+  new Refusal(`${name} was written by a newer ipcscope (${which}). Upgrade to open it; this is ${version}.`);
+
+interface Envelope {
+  kind?: unknown;
+  schemaVersion?: unknown;
+  host?: { versions?: { ipcscope?: unknown } };
+}
+
+function parseJson(name: string, text: string): Envelope | null {
+  try {
+    return JSON.parse(text) as Envelope | null;
+  } catch {
+    const start = text.slice(0, 2000);
+    if (!text) throw foreign(name, 'it is empty');
+    if (start.startsWith('{') && /"schemaVersion"|"ipcscope-report"/.test(start)) {
+      throw damaged(name, 'its JSON is cut short or broken');
+    }
+    const rendered = /^(<!doctype html|#).*ipcscope/is.test(start);
+    throw foreign(name, rendered ? 'only the JSON format can be opened, not HTML or Markdown' : 'it is not JSON');
+  }
+}
+
+/** Opens the text of a JSON report, or says whether it is damaged, foreign, newer or too large. */
+export function parseReport(name: string, text: string): Report {
+  if (Buffer.byteLength(text) > MAX_REPORT_BYTES) throw tooLarge(name);
+  // To JavaScript a byte-order mark is white space.
+  const json = parseJson(name, text.trim());
+  const { kind, schemaVersion, host } = json ?? {};
+  if (typeof schemaVersion === 'number' && schemaVersion > VERSION && kind === KIND) {
+    throw newer(name, `format version ${schemaVersion}`);
+  }
+  if (kind !== KIND) {
+    const ours = schemaVersion === VERSION && typeof kind === 'string';
+    throw foreign(name, ours ? 'it is the output of another command; use `ipcscope report`' : 'it is other JSON');
+  }
+  const { data, error } = Report.safeParse(json);
+  if (data) return withoutSecrets(data);
+  // A later release may know causes and states that this one does not.
+  const writer = host?.versions?.ipcscope;
+  if (typeof writer === 'string' && writer.localeCompare(version, 'en', { numeric: true }) > 0) {
+    throw newer(name, writer.slice(0, 40));
+  }
+  throw damaged(name, `${error.issues[0]?.path.join('.').slice(0, 200)} is missing or not valid`);
+}
+
+/** Windows saves redirected output as UTF-16. JSON begins with an ASCII character, so a zero byte shows the order. */
+function decode(bytes: Buffer): string {
+  const [first, second] = bytes;
+  if (first === 0xff || second === 0) return bytes.toString('utf16le');
+  if (first === 0xfe || first === 0) return bytes.subarray(0, bytes.length & ~1).swap16().toString('utf16le');
+  return bytes.toString('utf8');
+}
+
+const UNREADABLE: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+};
+
+async function readAtMost(path: string, most: number): Promise<Buffer | undefined> {
+  try {
+    if ((await stat(path)).size > most) return undefined;
+    // A pipe has no size to ask for.
+    const chunks: Buffer[] = [];
+    for await (const chunk of createReadStream(path, { end: most })) chunks.push(chunk as Buffer);
+    const bytes = Buffer.concat(chunks);
+    return bytes.length > most ? undefined : bytes;
+  } catch (error) {
+    throw new Refusal(`Cannot read ${path}: ${UNREADABLE[errorCode(error) ?? ''] ?? messageOf(error)}.`);
+  }
+}
+
+export async function readReport(path: string): Promise<Report> {
+  const bytes = await readAtMost(path, MAX_REPORT_BYTES);
+  if (!bytes) throw tooLarge(path);
+  return parseReport(path, decode(bytes));
+}

@@ -1,0 +1,52 @@
+// What can be told by its shape: e-mail, MAC and IP addresses, and UUIDs.
+import { isIPv4, isIPv6 } from 'node:net';
+import type { Pseudonyms } from './pseudonyms';
+
+/** systemd spells its units like addresses: user@1000.service. */
+const EMAIL =
+  /(?<![\w.+-]|:\/\/(?:[\w.-]{0,64}:)?)[\w.+-]{1,64}@(?:[a-z\d-]{1,63}\.){1,8}(?!service|slice|scope|socket|mount)[a-z]{2,24}\b/gi;
+const MAC = /(?<![\w-])[\da-f]{2}([:-])[\da-f]{2}(?:\1[\da-f]{2}){4,18}(?![\w-])/gi;
+/** Only the ranges in use, since `c10d::add` is a valid address too. */
+const IPV6 = /(?<!\w)(?:200[1-3]|2[4-9a-c][\da-f]{2}|3fff|f[cde][\da-f]{2})(?::{1,2}[\da-f]{1,4}(?!\w)){1,7}/gi;
+const IPV4 = /(?<![a-z\d]|\d\.)\d{1,3}(?:\.\d{1,3}){3}(?![a-z\d]|\.\d)/gi;
+const UUID = /(?<![\da-z])(?:(GPU|MIG)-)?([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})(?![\da-z])/gi;
+/** CUDA_VISIBLE_DEVICES takes any prefix of a UUID. */
+const UUID_PREFIX = /\b(GPU|MIG)-([\da-f]{6,8}(?:-[\da-f]{1,12}){0,4})\b/g;
+
+/** Four numbers with dots are as often a version: cuDNN 9.1.0.70, libcublas.so.12.4.5.8, 5.15.167.4-microsoft. */
+const BEFORE_VERSION =
+  /(?:[=<>~]=|\.so\.|(?:version|release|driver|kernel|cu(?:da|dnn|blas|rand|fft|\d+)|torch|sglang|vllm|triton|flashinfer|python)_{0,2}[\s:='"(_-]{0,4})$/i;
+const AFTER_VERSION = /^(?:\+|-(?:microsoft|generic)|\.(?:dist-info|post|dev))/;
+
+function isAddress(dotted: string, before: string, after: string): boolean {
+  if (!isIPv4(dotted) || /^(0|127|255)\./.test(dotted)) return false;
+  if (AFTER_VERSION.test(after)) return false;
+  return /^:\d/.test(after) || !BEFORE_VERSION.test(before);
+}
+
+/** `knownUuids` are the host's GPUs, which get one pseudonym however they are spelt. */
+export function addressRedactor(knownUuids: string[], pseudonym: Pseudonyms): (text: string) => string {
+  const gpus = [...new Set(knownUuids.filter((uuid) => uuid.match(UUID)))].map((uuid) =>
+    uuid.replace(/^GPU-/, '').toLowerCase(),
+  );
+  for (const uuid of gpus) pseudonym('GPU-redacted', uuid);
+
+  function forUuid(_match: string, prefix: string | undefined, digits: string): string {
+    const [only, another] = gpus.filter((uuid) => uuid.startsWith(digits.toLowerCase()));
+    if (only && !another) return pseudonym('GPU-redacted', only);
+    return pseudonym(prefix ? (prefix === 'MIG' ? 'MIG-redacted' : 'GPU-redacted') : 'uuid', digits);
+  }
+
+  return (text) =>
+    text
+      .replace(UUID, forUuid)
+      .replace(UUID_PREFIX, forUuid)
+      .replace(EMAIL, (address) => pseudonym('email', address))
+      .replace(MAC, (address) => pseudonym('mac', address.replaceAll('-', ':')))
+      .replace(IPV6, (address) => (isIPv6(address) ? pseudonym('ip', address) : address))
+      .replace(IPV4, (dotted, at: number, all: string) => {
+        const end = at + dotted.length;
+        const address = isAddress(dotted, all.slice(Math.max(0, at - 20), at), all.slice(end, end + 12));
+        return address ? pseudonym('ip', dotted) : dotted;
+      });
+}

@@ -1,0 +1,51 @@
+// Where a word is plainly the name of a host or a user, or a serial number. Each pattern matches the name alone.
+import type { Kind } from './pseudonyms';
+
+const HOST = String.raw`[a-zA-Z\d](?:[\w.-]{0,200}[a-zA-Z\d])?(?![\w-]|\.\w)`;
+const USER = String.raw`[\p{L}\d_](?:[\p{L}\d_.-]{0,62}[\p{L}\d_])?(?![\p{L}\d_])`;
+
+/** `a=`, `a: `, `"a": "`, `--a `, `'--a', '`. */
+const given = (names: string, flags: string) =>
+  String.raw`(?:\b(?:${names})(?:=|["']: ?)|--(?:${flags})(?:=|["']?,? ))["']?`;
+
+const SYSLOG_TIME = String.raw`(?:[A-Z][a-z]{2} [ \d]\d |\d{4}-\d\d-\d\dT)\d\d:\d\d:\d\d[\d.:+Z-]{0,16} `;
+
+const place = (kind: Kind, before: string, name: string, after = '') => ({
+  kind,
+  pattern: new RegExp(`(?<![\\p{L}\\d_])(?<=${before})${name}(?=${after})`, 'gmu'),
+});
+
+export const NAME_PLACES = [
+  // kestrel7:4100:4133 [0] NCCL INFO, and Open MPI's [kestrel7:04100]
+  place('host', '(?<![\\w.-])', HOST, String.raw`:\d+:\d+ (?:\[\d+\] |NCCL )`),
+  place('host', String.raw`^\[`, `(?![\\w.-]*\\.(?:py|cc?|cpp|cu|h|rs|go):)${HOST}`, String.raw`:\d{5,}[\]:]`),
+  // Jan 15 12:34:56 kestrel7 kernel:
+  place('host', SYSLOG_TIME, `(?![A-Z]+ )${HOST}`, String.raw` (?:kernel|[\w@./-]{1,60}\[\d+\]|[a-z][\w-]{1,30}): `),
+  // torchrun's summary of a failure, and Slurm's
+  place('host', String.raw`^ {0,8}host {2,12}: |[Hh]ost ?name: |srun: error: | STEP [\d.]{1,20} ON `, HOST),
+  place(
+    'host',
+    given(
+      String.raw`host|hostname|node_?name|master_addr|dist_init_addr|\w{0,30}(?:HOST|HOSTNAME|MASTER_ADDR|NODENAME)`,
+      'host|hostname|master.addr|dist.init.addr|nccl.init.addr|rdzv.endpoint|data.parallel.address|address',
+    ),
+    HOST,
+  ),
+  place('host', String.raw`\b(?:https?|tcp|grpc|wss?|ssh|redis|ray|etcd)://(?:[^\s/@]{1,200}@)?`, HOST, '(?!@|:\\w+@)'),
+  place('host', '', String.raw`ip(?:-\d{1,3}){4}(?:\.[a-z\d-]+)*`),
+  // amara@kestrel7:~$, [amara@kestrel7 src]$, ssh amara@10.0.0.7, https://amara:…@
+  place('user', '(?<![.-])', USER, String.raw`@(?:${HOST}(?::[~/]| [^\s\]]{1,60}\][$#])|ip-\d)`),
+  place('host', String.raw`\w@`, HOST, String.raw`:[~/]| [^\s\]]{1,60}\][$#]`),
+  place('user', String.raw`\b(?:ssh|scp) |://`, USER, '(?::REDACTED)?@'),
+  place('host', String.raw`\b(?:ssh|scp) [\w.-]{1,64}@`, HOST),
+  place('user', String.raw`/home\d?/|/Users/|\\Users\\{1,2}|(?:pytest-of-|torchinductor_)`, USER),
+  place('user', given('user|username|USER|USERNAME|LOGNAME|SUDO_USER', 'username'), USER),
+  place('serial', String.raw`[Ss]erial(?: [Nn]umber)? {0,40}[:=] ?`, String.raw`[A-Z\d]{6,30}\b`),
+];
+
+const PUBLIC_SITES =
+  /(?:^|\.)(?:github\.com|huggingface\.co|pytorch\.org|nvidia\.com|vllm\.ai|sglang\.(?:ai|io)|python\.org|kernel\.org|docker\.com|kubernetes\.io|ray\.io)$/;
+
+/** What stands in such a place and yet names nobody. */
+export const namesNobody = (name: string): boolean =>
+  /^(?:localhost|None|null|true|false|REDACTED|[\d.]{1,5}|\d+(?:\.\d+){3})$/i.test(name) || PUBLIC_SITES.test(name);

@@ -1,0 +1,25 @@
+import type { Report } from '../../api/report';
+import { reportJsonSchema } from '../json-schema';
+
+/** Usual names of accounts and machines, and words of logs and paths, that say nothing of who or where. */
+const COMMON = `
+  admin alpha amd app apple arch arm base beta bin box build cache centos check client cloud cluster compute container
+  core cpu cuda daemon darwin data debian debug default demo desktop dev device docker email engine example fail fedora
+  file git guest head home info intel ipc ipcscope lab laptop launch leader lib limit linux llama llm local localdomain
+  localhost log login mac machine main manager mark master max min model models nccl net nobody none null nvidia nvlink
+  operator opt page pci pcie peer pod port proc process prod production python pytorch ray redacted research root run
+  runner scheduler serve server service share shm site src staging sys team temp test the tmp tool torch train true
+  ubuntu user users usr uuid var venv web will windows work worker workspace`;
+
+const wordsIn = (text: string): string[] =>
+  (text.toLowerCase().match(/[a-z\d][a-z\d-]*/g) ?? []).flatMap((word) => [word, ...word.split('-')]);
+
+/**
+ * Whether a name is also an ordinary word, and so may be replaced only where it is plainly a name. The schema's own
+ * words are among them, which is what keeps redaction off cause ids and every other enumerated value.
+ */
+export function ordinaryWords({ status, findings }: Report): (name: string) => boolean {
+  const prose = [status.workstation, ...status.gpus.map(({ name }) => name), ...findings.map((f) => f.explanation)];
+  const words = new Set(wordsIn([COMMON, JSON.stringify(reportJsonSchema()), ...prose].join(' ')));
+  return (name) => name.length < 3 || !/[a-z]|\P{ASCII}/iu.test(name) || words.has(name.toLowerCase());
+}

@@ -1,0 +1,54 @@
+import { valueOf } from '../../../native-bridge/evidence/values';
+import type { Report } from '../../api/report';
+import { mapStrings } from '../map-strings';
+import { withoutSecrets } from '../secrets';
+import { addressRedactor } from './addresses';
+import { createNames, literally } from './names';
+import { ordinaryWords } from './ordinary-words';
+import { createPseudonyms } from './pseudonyms';
+
+/** Fields that hold numbers and hashes, which a short name could match by chance. */
+const TECHNICAL = /^(hex|busId|peerBusId|bridges|fingerprint|time|(cuda|driver)Version|version)$/;
+
+function textsOf(report: Report): string[] {
+  const texts = new Set<string>();
+  const note = (text: string) => (texts.add(text), text);
+  // A flag and its value are two words of a command, and only together show that the value is a name.
+  mapStrings(report, note, (words, key) => (key === 'command' && note(words.join(' ')), words));
+  return [...texts];
+}
+
+/** A home outside /home, such as /root or /data/amara, becomes an ordinary one. */
+function homeRedactor(home: string | undefined, user: string): (text: string) => string {
+  if (!home || /^\/(tmp|app|workspace|opt|srv|var)?\/?$/.test(home)) return (text) => text;
+  const pattern = new RegExp(`(?<![\\w.-])${literally(home.replace(/\/$/, ''))}(?![\\w-]|\\.\\w)`, 'g');
+  return (text) => text.replace(pattern, () => `/home/${user}`);
+}
+
+/** Gives every name, address, UUID and serial number a pseudonym; equal things get equal ones. */
+function redact(report: Report): Report {
+  const texts = textsOf(report);
+  const pseudonym = createPseudonyms(texts);
+  const names = createNames(pseudonym, ordinaryWords(report));
+  const name = names.learn('host', report.host.name);
+  const user = report.host.user && names.learn('user', report.host.user);
+  const gpus = [...report.status.gpus, ...(report.doctor?.gpus ?? [])];
+  for (const { serial } of gpus) names.learn('serial', valueOf(serial) ?? '');
+  const uuids = gpus.map(({ uuid }) => uuid);
+  const addresses = addressRedactor(uuids, pseudonym);
+  const home = homeRedactor(report.host.home, user || 'user-1');
+
+  const placed = new Map(texts.map((text) => [text, names.replaceInPlaces(addresses(home(text)))]));
+  const replaceKnown = names.replacerOfKnown();
+  const clean = new Map([...placed].map(([text, partly]) => [text, replaceKnown(partly)]));
+  const redacted = mapStrings(report, (text, key) => (TECHNICAL.test(key) ? text : (clean.get(text) ?? text)));
+  // A version is never an address, but a kernel built here may carry the host's name.
+  const versions = mapStrings(report.host.versions, replaceKnown);
+  return { ...redacted, redacted: true, host: { ...redacted.host, name: addresses(name), user, versions } };
+}
+
+/** A report as it may leave the machine. Secrets go whether or not names do. */
+export function forSharing(report: Report, options: { redact: boolean }): Report {
+  const clean = withoutSecrets(report);
+  return options.redact ? redact(clean) : clean;
+}
