@@ -1,0 +1,33 @@
+import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
+import type { Job } from '../../native-bridge/evidence/jobs';
+import type { Finding, Result } from '../api/finding';
+import { plural } from '../api/format';
+import { resultOf } from '../diagnosis/conclude';
+import { livingRanks } from '../diagnosis/rules/live-evidence';
+
+/** Why a sample cannot show that all is well, if it cannot. */
+function blindSpot({ driver, gpus }: GpuSnapshot, jobs: Job[], findings: Finding[]): string | undefined {
+  if (driver.state === 'starting') return 'Waiting for the NVIDIA driver’s first answer.';
+  const warning = findings.find(({ severity }) => severity === 'warning');
+  if (driver.state !== 'ok' || !gpus.length) {
+    const ofDriver = findings.find(({ cause }) => ['driver-missing', 'driver-hung', 'no-gpu'].includes(cause));
+    // A leak must not hide behind the news that there is no driver.
+    return [...new Set([warning?.summary, ofDriver?.summary ?? driver.reason])].filter(Boolean).join(' ');
+  }
+  const unread = jobs.flatMap(livingRanks).filter(({ fds }) => fds.open === null);
+  if (warning || !unread.length) return undefined;
+  return `The GPUs show no trouble, but the open files of ${plural(unread.length, 'rank')} cannot be read.`;
+}
+
+export function liveResult(at: number, snapshot: GpuSnapshot, jobs: Job[], findings: Finding[]): Result {
+  const running = jobs.map(livingRanks).filter((ranks) => ranks.length);
+  const work = running.length
+    ? `or in ${plural(running.length, 'job')} with ${plural(running.flat().length, 'rank')}`
+    : 'and no job is running';
+  return resultOf(findings, {
+    at,
+    emulated: snapshot.workstation !== undefined,
+    healthy: `Nothing is wrong on ${plural(snapshot.gpus.length, 'GPU')}${running.length ? '' : ','} ${work}.`,
+    unknown: blindSpot(snapshot, jobs, findings),
+  });
+}
