@@ -48,4 +48,4 @@ const PUBLIC_SITES =
 
 /** What stands in such a place and yet names nobody. */
 export const namesNobody = (name: string): boolean =>
-  /^(?:localhost|None|null|true|false|REDACTED|[\d.]{1,5}|\d+(?:\.\d+){3})$/i.test(name) || PUBLIC_SITES.test(name);
+  /^(?:localhost|None|null|true|false|REDACTED|\d+(?:\.\d+){3})$/i.test(name) || PUBLIC_SITES.test(name);
