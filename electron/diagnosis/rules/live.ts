@@ -10,7 +10,7 @@ import { judgeXids } from './live-xids';
 export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): Warning[] {
   // Other GPU processes are shown together when they share a parent, which does not make them peers.
   const ofPeers = evidence.jobs.filter(({ framework }) => framework !== 'other');
-  const warnings = [
+  const warnings: Warning[] = [
     ...judgeDriver(evidence.snapshot).map((suspicion) => ({ id: suspicion.cause, ...suspicion })),
     ...judgeXids(evidence),
     ...judgeLinks(evidence),
@@ -23,7 +23,8 @@ export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): War
   const byId = new Map<string, Warning>();
   for (const warning of warnings) {
     const first = byId.get(warning.id);
-    byId.set(warning.id, first ? { ...first, evidence: [...first.evidence, ...warning.evidence] } : warning);
+    const own: Warning = fromLogs.includes(warning) ? warning : { verify: { kind: 'live' }, ...warning };
+    byId.set(warning.id, first ? { ...first, evidence: [...first.evidence, ...warning.evidence] } : own);
   }
   return [...byId.values()];
 }

@@ -24,9 +24,16 @@ function jobOf(crew: Crew, ranks: Rank[], bootedAt: number): Job {
   return { id, framework, launcher, launch, startedAt, socketsSeen: [...crew.socketsSeen.values()], ranks };
 }
 
-/** Finds jobs and their ranks in /proc. With `rootPid` it looks only at that process and its descendants. */
-export function createJobScanner(rootPid?: number): JobScanner {
-  const table = new ProcessTable(rootPid);
+export interface Scope {
+  /** Looks only at this process and its descendants. */
+  pid?: number;
+  /** Watches this process as if it were on a GPU, until it turns out to be a launcher. */
+  commandPid?: number;
+}
+
+/** Finds jobs and their ranks in /proc. */
+export function createJobScanner({ pid, commandPid }: Scope = {}): JobScanner {
+  const table = new ProcessTable(pid);
   const findRanks = createRankFinder();
   const roster = new Roster();
   const bootedAt = Date.now() - uptime() * 1000;
@@ -35,7 +42,7 @@ export function createJobScanner(rootPid?: number): JobScanner {
     scan(gpus, now, thorough = false) {
       const processes = table.scan(thorough);
       const gpuUse = gpuUseOf(gpus, processes, table);
-      roster.enrol(findRanks(processes, (process) => gpuUse.has(process)));
+      roster.enrol(findRanks(processes, (process) => gpuUse.has(process) || process.pid === commandPid));
       roster.prune(now);
 
       const jobs = roster.crews.flatMap((crew) => {
