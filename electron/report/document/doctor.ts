@@ -1,0 +1,61 @@
+import type { HostCheck, MatrixCell } from '../../api/doctor';
+import { formatRate, plural } from '../../api/format';
+import type { Report } from '../../api/report';
+import { TRANSPORT_NAMES } from '../../api/topology-facts';
+import { type Cell, list, type Maybe, part, table, text, toned, type Tone } from './blocks';
+import { groupBy, NONE } from './wording';
+
+function outcomeCell(cell: MatrixCell | undefined): Cell {
+  if (!cell) return toned(NONE, 'muted');
+  const { outcome, advertised, bytesPerSecond } = cell;
+  if (outcome === 'verified') return toned(`✓ ${bytesPerSecond ? formatRate(bytesPerSecond) : outcome}`, 'good');
+  const expected = outcome === 'untested' || outcome === 'unexported' || (outcome === 'refused' && !advertised);
+  return expected ? toned(outcome, 'muted') : toned(`✗ ${outcome}`, 'error');
+}
+
+function transportPart(cells: [MatrixCell, ...MatrixCell[]]): Maybe {
+  const gpus = [...new Set(cells.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
+  const at = new Map(cells.map((cell) => [`${cell.from} ${cell.to}`, cell]));
+  const count = (holds: (cell: MatrixCell) => unknown) => cells.filter(holds).length;
+  const expected = [...new Set(cells.flatMap(({ expectedBytesPerSecond }) => expectedBytesPerSecond ?? []))];
+  const [{ transport, outcome }] = cells;
+  const allAlike = outcome !== 'verified' && cells.every((cell) => cell.outcome === outcome);
+  return part(TRANSPORT_NAMES[transport], [
+    text(
+      `${plural(cells.length, 'ordered pair')}: ${count((cell) => cell.advertised)} advertised, ` +
+        `${count((cell) => cell.outcome === 'verified')} proved${allAlike ? `, all ${outcome}` : ''}.` +
+        (expected.length ? ` The links should give ${expected.map(formatRate).join(' or ')}.` : ''),
+    ),
+    !allAlike &&
+      table(
+        ['From', ...gpus.map((to) => `to ${to}`)],
+        gpus.map((from) => [`GPU ${from}`, ...gpus.map((to) => outcomeCell(at.get(`${from} ${to}`)))]),
+      ),
+    list([...new Set(cells.flatMap(({ error }) => error?.message ?? []))]),
+  ]);
+}
+
+export const matrixPart = ({ doctor, emulated }: Report): Maybe =>
+  part('Pair matrix', [
+    text(emulated && Boolean(doctor?.matrix.length) && 'The GPUs are emulated, so these speeds are not a GPU’s.'),
+    ...groupBy(doctor?.matrix ?? [], ({ transport }) => transport).map(([, cells]) => transportPart(cells)),
+    list(doctor?.matrix.length ? doctor.skipped.map(({ gpu, reason }) => `GPU ${gpu} was left out: ${reason}`) : []),
+  ]);
+
+const CHECK_TONES: Record<HostCheck['state'], Tone> = {
+  pass: 'good',
+  info: 'info',
+  warning: 'warning',
+  error: 'error',
+  unknown: 'muted',
+  'not-applicable': 'muted',
+  crashed: 'warning',
+};
+
+export const checksPart = ({ doctor }: Report): Maybe =>
+  part('Host checks', [
+    table(
+      ['Check', 'State', 'What was read'],
+      doctor?.checks.map(({ title, state, detail }) => [title, toned(state, CHECK_TONES[state]), detail]) ?? [],
+    ),
+  ]);

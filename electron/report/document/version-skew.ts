@@ -1,0 +1,59 @@
+// The bug report that sglang's maintainers ask for when ranks disagree about the wire format.
+import type { CauseId } from '../../api/cause-ids';
+import type { Finding } from '../../api/finding';
+import type { Report } from '../../api/report';
+import { exchangeCommand } from '../exchange-command';
+import { code, type Maybe, part, text } from './blocks';
+import { buildsTable } from './builds';
+import { commandLine } from './jobs';
+import { sentences } from './wording';
+
+/** A full fd table gives the same message, but it is no disagreement between builds. */
+const PROTOCOL_ERRORS: CauseId[] = [
+  'sender-omits-fd',
+  'sender-batches-fds',
+  'header-layout-skew',
+  'control-truncated',
+  'duplicate-fd',
+  'missing-fds',
+  'build-skew',
+  'build-modified',
+];
+
+const isProtocolError = ({ cause, severity }: Finding) => severity !== 'info' && PROTOCOL_ERRORS.includes(cause);
+
+export function versionSkewPart(report: Report): Maybe {
+  const { status, builds, logs, exchanges } = report;
+  const inJobs = [status, ...logs, builds].flatMap((result) => result?.findings ?? []).find(isProtocolError);
+  const lasting = exchanges.find((run) => run.findings.some(isProtocolError) && run.repeats?.pattern !== 'passing');
+  const finding = inJobs ?? lasting?.findings.find(isProtocolError);
+  if (!finding) return undefined;
+  const test = inJobs ? undefined : lasting;
+  const request = test?.request ?? finding.reproduce;
+  const job = status.jobs.find(({ id }) => id === finding.job);
+  const messages = test?.exchange?.errors.map(({ message }) => message) ?? finding.evidence;
+  const fingerprints = finding.fingerprints?.map(({ rank, fingerprint }) => `rank ${rank ?? '?'} ${fingerprint}`);
+  return part('Version-skew bug report', [
+    text(
+      sentences(
+        `The ranks do not agree on the protocol of the fd exchange (\`${finding.cause}\`, ${finding.confidence}).`,
+        test?.repeats && `It failed in ${test.repeats.failed} of ${test.repeats.runs} runs.`,
+        test?.request.fault && 'The fault was injected on purpose, in a test.',
+      ),
+    ),
+    code([...new Set(messages)].join('\n')),
+    part('The build of each rank', [
+      buildsTable(builds) ||
+        text('No build was read. Make the report while the job runs, or name its interpreter with `--python PATH`.'),
+      text(fingerprints?.length ? `Fingerprints when it failed: ${fingerprints.join(', ')}.` : undefined),
+    ]),
+    part('To reproduce', [
+      text(job && 'The job:'),
+      code(job && commandLine(job), 'sh'),
+      text(request && (test ? 'The test that failed:' : 'The same error on the wire, with no model and no GPU:')),
+      code(request && exchangeCommand(request), 'sh'),
+      text('Each rank’s own send and receive code, against the stock format:'),
+      code('ipcscope builds --test', 'sh'),
+    ]),
+  ]);
+}

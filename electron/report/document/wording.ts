@@ -1,0 +1,43 @@
+import type { Reading } from '../../../native-bridge/evidence/reading';
+import type { Result } from '../../api/finding';
+import { type Cell, type Part, toned, type Tone } from './blocks';
+
+export const NONE = '–';
+
+/** In UTC, since a report is read in another place than it was made. */
+export function formatTime(at: number): string {
+  const date = new Date(at);
+  return Number.isNaN(date.getTime()) ? 'an unknown time' : `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC`;
+}
+
+/** A value, or the word for why there is none. */
+export const shown = <T>(reading: Reading<T>, show: (value: T) => Cell): Cell =>
+  reading.state === 'ok' ? show(reading.value) : toned(reading.state, 'muted');
+
+export const numbered = (noun: string, numbers: number[]): string =>
+  numbers.length ? `${noun}${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}` : '';
+
+export const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
+
+const VERDICT_TONES: Record<Result['verdict'], Tone> = {
+  healthy: 'good',
+  degraded: 'warning',
+  failing: 'error',
+  unknown: 'info',
+};
+
+export const verdictBadge = ({ verdict }: Result): NonNullable<Part['badge']> => ({
+  text: verdict,
+  tone: VERDICT_TONES[verdict],
+});
+
+export const causesOf = ({ findings }: Result): string[] => [...new Set(findings.map(({ cause }) => cause))];
+
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, [T, ...T[]]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups];
+}

@@ -1,0 +1,97 @@
+// A report as named facts that can be set side by side. What differs from one minute to the next is left out: times,
+// pids, load, and the PCIe generation, which drops on an idle GPU.
+import type { Gpu } from '../../native-bridge/evidence/gpus';
+import type { Job } from '../../native-bridge/evidence/jobs';
+import type { Reading } from '../../native-bridge/evidence/reading';
+import { valueOf } from '../../native-bridge/evidence/values';
+import { formatBytes } from '../api/format';
+import type { Report } from '../api/report';
+import { describePair, jobName, TRANSPORT_NAMES } from '../api/topology-facts';
+import { commandLine } from './document/jobs';
+import { causesOf, groupBy, numbered } from './document/wording';
+import { exchangeCommand } from './exchange-command';
+
+export type Fact = [what: string, value: string | undefined];
+
+const known = <T>(reading: Reading<T>, show: (value: T) => string = String): string =>
+  reading.state === 'ok' ? show(reading.value) : reading.state;
+
+const about = (subject: string, facts: Record<string, string | undefined>): Fact[] =>
+  Object.entries(facts).map(([what, value]) => [`${subject} ${what}`, value]);
+
+const gpuFacts = (gpu: Gpu): Fact[] =>
+  about(`GPU ${gpu.index}`, {
+    model: `${gpu.name}${gpu.lost ? ' (lost)' : ''}`,
+    bus: gpu.busId,
+    'NUMA node': known(gpu.numaNode),
+    memory: known(gpu.memory, ({ totalBytes }) => formatBytes(totalBytes)),
+    BAR1: known(gpu.bar1, ({ totalBytes }) => formatBytes(totalBytes)),
+    MIG: known(gpu.mig),
+    PCIe: known(gpu.pcie, ({ maxGeneration, width }) => `generation ${maxGeneration}, ×${width}`),
+    NVLinks: known(gpu.nvlinks, (links) => `${links.filter(({ up }) => up).length} of ${links.length} up`),
+    fabric: known(gpu.fabric, ({ state }) => state),
+    advertises: known(gpu.cuda, ({ advertised }) =>
+      Object.entries(advertised)
+        .flatMap(([type, yes]) => (valueOf(yes) ? type : []))
+        .join(', '),
+    ),
+  });
+
+const jobFacts = (name: string, job: Job): Fact[] => [
+  ...about(name, {
+    command: commandLine(job),
+    launch: job.launch.kind,
+    ranks: `${job.ranks.filter(({ exitedAt }) => exitedAt === undefined).length} of ${job.ranks.length} running`,
+    transport: job.transport && TRANSPORT_NAMES[job.transport.value],
+  }),
+  // What the ranks share is said once: facts of one name are joined.
+  ...job.ranks.flatMap(({ fds, environment }) =>
+    about(name, {
+      'open-file limit': `${fds.softLimit ?? 'unknown'}, hard ${fds.hardLimit ?? 'unknown'}`,
+      ...valueOf(environment),
+    }),
+  ),
+];
+
+export const FACTS: Record<string, (report: Report) => Fact[]> = {
+  Verdict: ({ verdict, emulated }) => [
+    ['verdict', verdict],
+    ['GPUs', emulated ? 'emulated' : 'not emulated'],
+  ],
+  Findings: ({ findings }) =>
+    findings.map(({ cause, severity, confidence, ranks, gpus }) => [
+      cause,
+      [severity, confidence, numbered('rank', ranks), numbered('GPU', gpus)].filter(Boolean).join(', '),
+    ]),
+  Versions: ({ host, status }) => [...Object.entries(host.versions), ['driver state', status.driver.state]],
+  GPUs: ({ status }) => status.gpus.flatMap(gpuFacts),
+  Pairs: ({ status, doctor }) => [
+    ...status.pairs.map(({ a, b }): Fact => {
+      const { link, label, health } = describePair(status, a, b);
+      return [`GPUs ${a}–${b}`, `${link}; ${label}, ${health}`];
+    }),
+    ...(doctor?.matrix ?? []).map(({ from, to, transport, outcome }): Fact => [
+      `GPU ${from} → ${to}, ${TRANSPORT_NAMES[transport]}`,
+      outcome,
+    ]),
+  ],
+  // A detail holds figures of the moment, such as free bytes; it is shown only where the state differs.
+  'Host checks': ({ doctor }) => doctor?.checks.map(({ title, state }) => [title, state]) ?? [],
+  Jobs: ({ status }) => status.jobs.flatMap((job) => jobFacts(jobName(status, job), job)),
+  Builds: ({ builds, status }) =>
+    (builds?.environments ?? []).flatMap(({ label, job: id, rank, build }) => {
+      const job = status.jobs.find((one) => one.id === id);
+      return about(job ? `${jobName(status, job)} rank ${rank}` : label, {
+        version: known(build, ({ version = 'unknown' }) => version),
+        fingerprint: known(build, ({ module }) => known(module, ({ fingerprint }) => fingerprint)),
+        file: known(build, ({ matchesRecord }) => known(matchesRecord, (same) => (same ? 'as installed' : 'modified'))),
+      });
+    }),
+  // Newest first, so the first of each command is its latest outcome.
+  Exchanges: ({ exchanges }) =>
+    groupBy(exchanges, ({ request }) => exchangeCommand(request)).map(([command, [latest]]) => [
+      command,
+      [latest.verdict, ...causesOf(latest)].join(', '),
+    ]),
+  'Not read': ({ unread }) => unread.map(({ what, reason }) => [what, reason]),
+};

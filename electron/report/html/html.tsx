@@ -1,0 +1,52 @@
+import { renderToStaticMarkup } from 'react-dom/server';
+import type { Report } from '../../api/report';
+import { outlineOf } from '../document/outline';
+import { anchorOf, Badge, Blocks, Prose } from './blocks';
+import { STYLE } from './style';
+
+const POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
+
+/** One file that loads nothing and runs nothing. React sets every string as text. */
+export function renderHtml(report: Report): string {
+  const { title, badge, summary, causes, about, sections } = outlineOf(report);
+  const page = (
+    <html lang="en">
+      <head>
+        <meta charSet="utf-8" />
+        <meta httpEquiv="Content-Security-Policy" content={POLICY} />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>{`${title}: ${badge.text}`}</title>
+        <style>{STYLE}</style>
+      </head>
+      <body>
+        <header>
+          <h1>{title}</h1>
+          <p className="verdict">
+            <Badge badge={badge} /> <Prose text={summary} />
+          </p>
+          {causes.length > 0 && (
+            <p>
+              <Prose text={`Causes: ${causes.map((cause) => `\`${cause}\``).join(', ')}`} />
+            </p>
+          )}
+          <p className="muted">
+            <Prose text={about} />
+          </p>
+          <nav>
+            {sections
+              .filter((section) => section.kind === 'part')
+              .map((section) => (
+                <a key={section.title} href={`#${anchorOf(section)}`}>
+                  {section.title}
+                </a>
+              ))}
+          </nav>
+        </header>
+        <main>
+          <Blocks blocks={sections} />
+        </main>
+      </body>
+    </html>
+  );
+  return `<!doctype html>\n${renderToStaticMarkup(page)}\n`;
+}

@@ -1,0 +1,84 @@
+import { plural } from '../../api/format';
+import { type Block, type Cell, type Chart, type Part, type Step, textOf } from '../document/blocks';
+import { peakOf } from '../document/charts';
+import { codeBlock, codeSpan, inCell, prose } from './escape';
+
+/** How much of each thing is shown. */
+export interface Detail {
+  /** Rows of a table, items of a list, lines of code. */
+  rows: number;
+  /** Findings, jobs, exchanges and the like in one section. */
+  parts: number;
+  /** Of one line or paragraph. */
+  characters: number;
+}
+
+function chartTable({ title, format, series }: Chart): Block {
+  const rows = series.map((one) => {
+    const values = [one.points[0]?.[1], one.points.at(-1)?.[1], peakOf(one), one.limit];
+    return [one.label, ...values.map((value) => (value === undefined ? '' : format(value)))];
+  });
+  return { kind: 'table', head: [title, 'First', 'Last', 'Peak', 'Limit'], rows };
+}
+
+/** Sets a section within `detail`, saying what it leaves out in the place where it does. */
+export function sectionMarkdown(section: Block, detail: Detail): { markdown: string; cut: boolean } {
+  let cut = false;
+
+  function clip(text: string): string {
+    if (text.length <= detail.characters) return text;
+    cut = true;
+    const kept = text.slice(0, detail.characters).replace(/[\ud800-\udbff]$/, '');
+    return `${kept}… (${plural(text.length - kept.length, 'character')} cut)`;
+  }
+
+  function some<T>(items: T[], most: number, noun: string, set: (kept: T[]) => string): string {
+    if (items.length <= most) return set(items);
+    cut = true;
+    return `${set(items.slice(0, most))}\n\n_${plural(items.length - most, `more ${noun}`)} cut._`;
+  }
+
+  const words = (text: string) => prose(clip(text));
+  const cell = (one: Cell) => (typeof one !== 'string' && one.code ? codeSpan(clip(one.text)) : words(textOf(one)));
+  const row = (cells: Cell[]) => `| ${cells.map((one) => inCell(cell(one))).join(' | ')} |`;
+  const paragraphs = (all: string[]) => all.filter(Boolean).join('\n\n');
+  const each = (blocks: Block[], depth: number) => paragraphs(blocks.map((one) => set(one, depth)));
+
+  // Not a Markdown list: a fence that is not indented cannot be broken by what it holds.
+  const step = ({ title, note, blocks }: Step, index: number) =>
+    paragraphs([`**Fix ${index + 1}.** ${words(title)}`, each(blocks, 0), words(note)]);
+
+  function part({ title, badge, blocks }: Part, depth: number): string {
+    const heading = `${'#'.repeat(depth)} ${badge ? `${badge.text.toUpperCase()}: ` : ''}${words(title)}`;
+    const most = blocks.every(({ kind }) => kind === 'part') ? detail.parts : detail.parts + 8;
+    return paragraphs([heading, some(blocks, most, 'item', (kept) => each(kept, depth + 1))]);
+  }
+
+  function set(block: Block, depth: number): string {
+    switch (block.kind) {
+      case 'part':
+        return part(block, depth);
+      case 'text':
+        return words(block.text);
+      case 'list':
+        return some(block.items, detail.rows, 'item', (items) => items.map((item) => `- ${words(item)}`).join('\n'));
+      case 'code':
+        return some(block.text.split('\n'), detail.rows * 2, 'line', (lines) =>
+          codeBlock(lines.map(clip).join('\n'), block.language),
+        );
+      case 'table':
+        return some(block.rows, detail.rows, 'row', (rows) =>
+          [row(block.head), `|${'---|'.repeat(block.head.length)}`, ...rows.map(row)].join('\n'),
+        );
+      case 'steps':
+        return some(block.steps, detail.rows, 'step', (steps) => paragraphs(steps.map(step)));
+      case 'charts':
+        return each(block.charts.map(chartTable), depth);
+      case 'topology':
+        return ''; // The tables beside the picture say the same.
+    }
+  }
+
+  const markdown = set(section, 2);
+  return { markdown, cut };
+}

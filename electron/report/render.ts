@@ -1,0 +1,16 @@
+import type { Report, ReportFormat } from '../api/report';
+import { formatTime } from './document/wording';
+import { withoutSecrets } from './secrets';
+
+const RENDERERS: Record<ReportFormat, (report: Report) => Promise<string>> = {
+  json: async (report) => `${JSON.stringify(report, null, 1)}\n`,
+  md: async (report) => (await import('./markdown/markdown')).renderMarkdown(report),
+  html: async (report) => (await import('./html/html')).renderHtml(report),
+};
+
+/** The exact text of a report's file. */
+export const renderReport = (report: Report, format: ReportFormat): Promise<string> =>
+  RENDERERS[format](withoutSecrets(report));
+
+export const reportFileName = ({ at }: Report, format: ReportFormat): string =>
+  `ipcscope-report-${formatTime(at).replace(' UTC', '').replaceAll(':', '').replaceAll(' ', '-')}.${format}`;
