@@ -1,5 +1,64 @@
-export const DEFAULT_WORKSTATION = 'pcie-4';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Refusal } from '../evidence/refusal';
+import { distPath } from '../workers/paths';
+import { readCallCounts } from './call-counts';
+import { controlsOf } from './controls';
+import { assembleMachine } from './machine';
+import { writeMachineFile } from './machine-file';
+import { createStateFolder, removeStateFolder } from './state-folder';
+import { writeIommu, writeSysroot, type IommuType } from './sysroot';
+import { WORKSTATIONS } from './workstations';
 
-export function playWorkstation(name: string): { env: NodeJS.ProcessEnv; dispose(): void } {
-  throw new Error(`no workstation ${name}`);
+export { DEFAULT_WORKSTATION, WORKSTATIONS } from './workstations';
+
+const LIBRARIES = distPath('emulator');
+
+/** Why there can be no demo, or undefined when there can. */
+export function emulatorUnavailable(): string | undefined {
+  if (process.platform !== 'linux') return 'The demo needs Linux.';
+  const excuse = join(LIBRARIES, 'unavailable.txt');
+  if (existsSync(excuse)) return readFileSync(excuse, 'utf8').trim();
+  if (existsSync(join(LIBRARIES, 'libcuda.so.1'))) return undefined;
+  return 'The demo’s GPU emulator has not been built. Run `npm run build`.';
 }
+
+/** Any program started with the returned `env` finds the named workstation in place of NVIDIA's driver. */
+export function playWorkstation(name: string) {
+  const workstation = WORKSTATIONS.find((known) => known.name === name);
+  if (!workstation) {
+    const names = WORKSTATIONS.map((known) => known.name).join(', ');
+    throw new Refusal(`There is no emulated workstation named "${name}". Choose one of: ${names}.`);
+  }
+  const unavailable = emulatorUnavailable();
+  if (unavailable) throw new Refusal(unavailable, 'unavailable');
+
+  const folder = createStateFolder();
+  function dispose(): void {
+    process.off('exit', dispose);
+    removeStateFolder(folder);
+  }
+  process.on('exit', dispose);
+
+  const machine = assembleMachine(workstation);
+  const sysroot = join(folder, 'root');
+  writeMachineFile(folder, machine);
+  writeSysroot(sysroot, machine);
+
+  const env: NodeJS.ProcessEnv = {
+    ...process.env,
+    LD_LIBRARY_PATH: [LIBRARIES, process.env.LD_LIBRARY_PATH].filter(Boolean).join(':'),
+    IPCSCOPE_EMULATOR_STATE: folder,
+    IPCSCOPE_SYSROOT: sysroot,
+  };
+  return {
+    env,
+    dispose,
+    ...controlsOf(machine, () => writeMachineFile(folder, machine)),
+    setIommu: (type: IommuType) => writeIommu(sysroot, type),
+    calls: () => readCallCounts(folder),
+    contextsCreated: () => readCallCounts(folder)['contexts created'] ?? 0,
+  };
+}
+
+export type PlayingWorkstation = ReturnType<typeof playWorkstation>;

@@ -1,0 +1,53 @@
+#include "machine.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "ledger.h"
+
+const struct machine *machine;
+
+int open_state_file(const char *name, int flags) {
+  const char *folder = getenv("IPCSCOPE_EMULATOR_STATE");
+  if (!folder) return -1;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  return open(path, flags | O_CLOEXEC, 0600);
+}
+
+static void map_machine(void) {
+  int fd = open_state_file("machine", O_RDONLY);
+  if (fd < 0) return;
+  // Any other size means that the file and this library come from different builds.
+  bool same_layout = lseek(fd, 0, SEEK_END) == sizeof *machine;
+  void *mapped = same_layout ? mmap(NULL, sizeof *machine, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
+  close(fd);
+  if (mapped != MAP_FAILED && ledger_open()) machine = mapped;
+}
+
+bool machine_open(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, map_machine);
+  return machine != NULL;
+}
+
+void sleep_ms(int ms) { nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000L}, NULL); }
+
+void wait_while_driver_hangs(void) {
+  while (machine->driver_state == DRIVER_HUNG) sleep_ms(50);
+}
+
+bool advertises_p2p(int gpu, int peer) {
+  int64_t p2p = machine->gpus[gpu].peers[peer].p2p;
+  bool partitioned = machine->gpus[gpu].mig_on || machine->gpus[peer].mig_on;
+  return !partitioned && p2p != P2P_NOT_ON_GPU && p2p != P2P_NOT_IN_TOPOLOGY;
+}
+
+// The one symbol that NVIDIA's libraries lack. It is how ipcscope knows to label its results as emulated.
+EXPORT const char *ipcscopeEmulatedWorkstation(void) { return machine_open() ? machine->name : "unknown"; }

@@ -1,0 +1,61 @@
+// The part of the CUDA driver API that is emulated, declared here so that building needs no NVIDIA header.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#define CUDA_RESULTS(X)                                                                              \
+  X(CUDA_SUCCESS, 0, "no error")                                                                     \
+  X(CUDA_ERROR_INVALID_VALUE, 1, "invalid argument")                                                 \
+  X(CUDA_ERROR_OUT_OF_MEMORY, 2, "out of memory")                                                    \
+  X(CUDA_ERROR_NOT_INITIALIZED, 3, "initialization error")                                           \
+  X(CUDA_ERROR_NO_DEVICE, 100, "no CUDA-capable device is detected")                                 \
+  X(CUDA_ERROR_INVALID_DEVICE, 101, "invalid device ordinal")                                        \
+  X(CUDA_ERROR_INVALID_CONTEXT, 201, "invalid device context")                                       \
+  X(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, 217, "peer access is not supported between these two devices") \
+  X(CUDA_ERROR_OPERATING_SYSTEM, 304, "OS call failed or operation not supported on this OS")        \
+  X(CUDA_ERROR_INVALID_HANDLE, 400, "invalid resource handle")                                       \
+  X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709, "context is destroyed")                                    \
+  X(CUDA_ERROR_NOT_PERMITTED, 800, "operation not permitted")                                        \
+  X(CUDA_ERROR_NOT_SUPPORTED, 801, "operation not supported")                                        \
+  X(CUDA_ERROR_SYSTEM_NOT_READY, 802, "system not yet initialized")                                  \
+  X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803, "system has unsupported display driver / cuda driver combination") \
+  X(CUDA_ERROR_UNKNOWN, 999, "unknown error")
+
+#define ENUMERATOR(name, value, text) name = value,
+typedef enum { CUDA_RESULTS(ENUMERATOR) } CUresult;
+
+typedef int CUdevice;
+typedef uint64_t CUdeviceptr, CUmemGenericAllocationHandle;
+typedef struct context *CUcontext;
+
+enum { CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1, CU_MEM_HANDLE_TYPE_FABRIC = 8 };
+enum { CU_MEM_ALLOCATION_TYPE_PINNED = 1 };
+enum { CU_MEM_LOCATION_TYPE_DEVICE = 1 };
+enum { CU_MEM_ACCESS_FLAGS_PROT_NONE, CU_MEM_ACCESS_FLAGS_PROT_READ, CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3 };
+enum { CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1 };
+enum {
+  CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING = 41,
+  CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED = 102,
+  CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED = 103,
+  CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED = 128,
+};
+
+typedef struct {
+  int type, id;
+} CUmemLocation;
+
+typedef struct {
+  int type, requestedHandleTypes;
+  CUmemLocation location;
+  void *win32HandleMetaData;
+  unsigned char allocFlags[8];
+} CUmemAllocationProp;
+
+typedef struct {
+  CUmemLocation location;
+  int flags;
+} CUmemAccessDesc;
+
+typedef struct {
+  char bytes[64];
+} CUipcMemHandle, CUmemFabricHandle;

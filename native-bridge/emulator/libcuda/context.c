@@ -1,0 +1,73 @@
+#include "context.h"
+
+#include "../common/usage.h"
+#include "heap.h"
+#include "legacy.h"
+
+static struct context contexts[MAX_GPUS];
+static _Thread_local struct context *current;
+
+CUresult current_context(struct context **context) {
+  REQUIRE(current, CUDA_ERROR_INVALID_CONTEXT);
+  REQUIRE(current->retains, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  REQUIRE(!machine->gpus[current->gpu].lost, CUDA_ERROR_UNKNOWN);
+  *context = current;
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  ENTER();
+  REQUIRE(context, CUDA_ERROR_INVALID_VALUE);
+  int gpu;
+  TRY(gpu_of(device, &gpu));
+  if (!contexts[gpu].retains) {
+    TRY(heap_charge(gpu, machine->gpus[gpu].context_bytes));
+    ledger->processes[own_row].context_gpus |= 1u << gpu;
+    count_call("contexts created");
+  }
+  contexts[gpu].gpu = gpu;
+  contexts[gpu].retains++;
+  *context = &contexts[gpu];
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
+  ENTER();
+  int gpu;
+  TRY(gpu_of(device, &gpu));
+  REQUIRE(contexts[gpu].retains, CUDA_ERROR_INVALID_CONTEXT);
+  if (--contexts[gpu].retains) return CUDA_SUCCESS;
+  legacy_drop_all(&contexts[gpu]);
+  heap_refund(gpu, machine->gpus[gpu].context_bytes);
+  ledger->processes[own_row].context_gpus &= ~(1u << gpu);
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuCtxSetCurrent(CUcontext context) {
+  ENTER();
+  bool known = !context;
+  for (int gpu = 0; gpu < MAX_GPUS; gpu++) known |= context == &contexts[gpu];
+  REQUIRE(known, CUDA_ERROR_INVALID_CONTEXT);
+  current = context;
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuCtxGetCurrent(CUcontext *context) {
+  ENTER();
+  REQUIRE(context, CUDA_ERROR_INVALID_VALUE);
+  *context = current;
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuCtxSynchronize(void) {
+  ENTER_CONTEXT();
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemGetInfo_v2(size_t *free, size_t *total) {
+  ENTER_CONTEXT();
+  int64_t bytes = machine->gpus[context->gpu].memory_bytes, used = bytes_used(context->gpu);
+  if (free) *free = used < bytes ? bytes - used : 0;
+  if (total) *total = bytes;
+  return CUDA_SUCCESS;
+}

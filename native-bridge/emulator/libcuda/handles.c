@@ -1,0 +1,104 @@
+// Virtual memory management: creating, exporting, importing and releasing allocation handles.
+#include "handles.h"
+
+#include <stdlib.h>
+
+#include "address-space.h"
+#include "heap.h"
+#include "session.h"
+#include "sharing.h"
+
+struct handle {
+  struct range number; // A range of one.
+  struct memory *memory;
+};
+
+static void *handles;
+// Above 2^53, where a binding that holds handles as doubles would lose their low bits.
+static CUmemGenericAllocationHandle next_handle = 1ULL << 60;
+
+static CUmemGenericAllocationHandle new_handle(struct memory *memory) {
+  struct handle *handle = allocate_zeroed(sizeof *handle);
+  *handle = (struct handle){{++next_handle, 1}, memory};
+  range_add(&handles, &handle->number);
+  return next_handle;
+}
+
+struct memory *memory_of(CUmemGenericAllocationHandle number) {
+  struct handle *handle = range_find(&handles, number, 1);
+  return handle ? handle->memory : NULL;
+}
+
+static CUresult check_properties(const CUmemAllocationProp *properties, int *gpu) {
+  REQUIRE(properties && properties->type == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(!properties->win32HandleMetaData, CUDA_ERROR_INVALID_VALUE);
+  int known_types = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR | CU_MEM_HANDLE_TYPE_FABRIC;
+  REQUIRE(!(properties->requestedHandleTypes & ~known_types), CUDA_ERROR_NOT_SUPPORTED);
+  return gpu_of(properties->location.id, gpu);
+}
+
+EXPORT CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties, int option) {
+  ENTER();
+  REQUIRE(granularity && (option == 0 || option == 1), CUDA_ERROR_INVALID_VALUE);
+  int gpu;
+  TRY(check_properties(properties, &gpu));
+  *granularity = GRANULARITY;
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *properties,
+                            uint64_t flags) {
+  ENTER();
+  REQUIRE(handle && size && size % GRANULARITY == 0 && flags == 0, CUDA_ERROR_INVALID_VALUE);
+  int gpu;
+  TRY(check_properties(properties, &gpu));
+  if (properties->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC) {
+    REQUIRE(machine->gpus[gpu].has_fabric, CUDA_ERROR_NOT_SUPPORTED);
+    REQUIRE(machine->has_imex_channel, CUDA_ERROR_NOT_PERMITTED);
+  }
+  struct memory *memory;
+  TRY(memory_create(gpu, size, properties->requestedHandleTypes, &memory));
+  *handle = new_handle(memory);
+  return CUDA_SUCCESS;
+}
+
+static bool is_one_type(int type) {
+  return type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR || type == CU_MEM_HANDLE_TYPE_FABRIC;
+}
+
+EXPORT CUresult cuMemExportToShareableHandle(void *shareable, CUmemGenericAllocationHandle handle, int type,
+                                             uint64_t flags) {
+  ENTER();
+  struct memory *memory = memory_of(handle);
+  REQUIRE(shareable && memory && !memory->attachment && flags == 0, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE(is_one_type(type) && block_of(memory)->handle_types & type, CUDA_ERROR_INVALID_VALUE);
+  if (type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) return export_fd(memory, shareable);
+  export_ticket(memory, TICKET_FABRIC, shareable);
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shareable, int type) {
+  ENTER();
+  REQUIRE(handle && is_one_type(type), CUDA_ERROR_INVALID_VALUE);
+  struct memory *memory;
+  if (type == CU_MEM_HANDLE_TYPE_FABRIC) {
+    REQUIRE(shareable, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(machine->has_imex_channel, CUDA_ERROR_NOT_PERMITTED);
+    TRY(import_ticket(shareable, TICKET_FABRIC, &memory));
+  } else {
+    TRY(import_fd((int)(intptr_t)shareable, &memory));
+  }
+  *handle = new_handle(memory);
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle number) {
+  ENTER();
+  struct handle *handle = range_find(&handles, number, 1);
+  REQUIRE(handle, CUDA_ERROR_INVALID_VALUE);
+  range_remove(&handles, &handle->number);
+  memory_drop(handle->memory);
+  free(handle);
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,58 @@
+// Lays a Machine out as `struct machine` in common/machine.h, member for member. Every number is an int64.
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { EmulatedGpu, EmulatedLink, Machine } from './machine';
+
+const MAX_GPUS = 16;
+const MAX_NVLINKS = 18;
+const MAX_XIDS = 64;
+const BYTES = { nvlink: 56, peer: 16, gpu: 1512, xid: 16 };
+
+const DRIVER_STATES = { ok: 0, hung: 1, unloaded: 2, mismatch: 3 };
+const P2P = { ok: 0, 'not-on-gpu': 1, unsupported: 2, corrupts: 3, hangs: 4 };
+const ANCESTORS = { internal: 0, switch: 10, switches: 20, 'host-bridge': 30, 'numa-node': 40, system: 50 };
+
+const padded = (parts: Uint8Array[], size: number) => Buffer.concat([...parts, Buffer.alloc(size)], size);
+const text = (value: string, size: number) => padded([Buffer.from(value)], size);
+const numbers = (...values: (number | boolean)[]) => Buffer.from(BigInt64Array.from(values, BigInt).buffer);
+
+const encodeLink = ({ peerBusId, toSwitch, up, errors }: EmulatedLink) =>
+  Buffer.concat([text(peerBusId, 16), numbers(toSwitch, up, errors.replay, errors.recovery, errors.crc)]);
+
+const encodeGpu = (gpu: EmulatedGpu) =>
+  Buffer.concat([
+    text(gpu.name, 64),
+    text(gpu.uuid, 48),
+    text(gpu.serial, 16),
+    text(gpu.busId, 16),
+    numbers(gpu.pciDeviceId, gpu.pcieGeneration, gpu.powerLimitWatts),
+    numbers(gpu.memoryBytes, gpu.bar1Bytes, gpu.contextBytes, gpu.speed),
+    numbers(gpu.line !== 'geforce', gpu.line === 'data-centre', gpu.line === 'data-centre'),
+    numbers(gpu.migOn, gpu.lost, gpu.nvlinks.length),
+    padded(gpu.nvlinks.map(encodeLink), MAX_NVLINKS * BYTES.nvlink),
+    padded(
+      [numbers(...gpu.peers.flatMap(({ p2p, ancestor }) => [P2P[p2p], ANCESTORS[ancestor]]))],
+      MAX_GPUS * BYTES.peer,
+    ),
+  ]);
+
+function encodeXids({ xids }: Machine): Buffer {
+  const ring = Buffer.alloc(MAX_XIDS * BYTES.xid);
+  xids.forEach(({ gpu, code }, count) => numbers(gpu, code).copy(ring, (count % MAX_XIDS) * BYTES.xid));
+  return ring;
+}
+
+/** Overwrites in place, since running programs have the file mapped. */
+export function writeMachineFile(folder: string, machine: Machine): void {
+  const bytes = Buffer.concat([
+    text(machine.name, 32),
+    text(machine.driverVersion, 16),
+    numbers(machine.id, machine.cudaVersion, machine.imexChannel),
+    numbers(DRIVER_STATES[machine.driverState], machine.driverLoads, machine.cudaInitResult, machine.gpus.length),
+    padded(machine.gpus.map(encodeGpu), MAX_GPUS * BYTES.gpu),
+    encodeXids(machine),
+    numbers(machine.xids.length),
+  ]);
+  const path = join(folder, 'machine');
+  writeFileSync(path, bytes, { flag: existsSync(path) ? 'r+' : 'w' });
+}

@@ -1,0 +1,119 @@
+import type { Model } from './models';
+import type { Workstation } from './workstations';
+
+export interface EmulatedLink {
+  peerBusId: string;
+  toSwitch: boolean;
+  up: boolean;
+  errors: { replay: number; recovery: number; crc: number };
+}
+
+interface Slot {
+  numaNode: number;
+  /** Outermost first. */
+  bridges: string[];
+  busId: string;
+}
+
+export interface EmulatedGpu extends Model, Slot {
+  uuid: string;
+  serial: string;
+  migOn: boolean;
+  lost: boolean;
+  nvlinks: EmulatedLink[];
+  /** By the other GPU's index. */
+  peers: {
+    p2p: 'ok' | 'not-on-gpu' | NonNullable<Workstation['acrossNodes']>;
+    ancestor: 'internal' | 'switch' | 'switches' | 'host-bridge' | 'numa-node' | 'system';
+  }[];
+}
+
+/** A workstation with every address worked out, and with all that can change while it plays. */
+export interface Machine {
+  name: string;
+  /** Keeps one playing of a workstation from accepting another's handles. */
+  id: number;
+  driverVersion: string;
+  cudaVersion: number;
+  numaNodes: number;
+  nvswitches: string[];
+  imexChannel: boolean;
+  driverState: 'ok' | 'hung' | 'unloaded' | 'mismatch';
+  driverLoads: number;
+  cudaInitResult: number;
+  gpus: EmulatedGpu[];
+  xids: { gpu: number; code: number }[];
+}
+
+const hex = (value: number, digits: number) => value.toString(16).padStart(digits, '0');
+const address = (bus: number, device = 0) => `0000:${hex(bus, 2)}:${hex(device, 2)}.0`;
+
+const NVSWITCHES = [0x05, 0x06, 0x07, 0x08].map((bus) => address(bus));
+
+function slotOf({ cards, numaNodes, cardsPerSwitch }: Workstation, index: number): Slot {
+  const numaNode = Math.floor((index * numaNodes) / cards.length);
+  const rootBus = 0x20 * (1 + Math.floor(index / (cardsPerSwitch ?? 1)));
+  const rootPort = address(rootBus, 1);
+  if (!cardsPerSwitch) return { numaNode, bridges: [rootPort], busId: address(rootBus + 1) };
+  const port = index % cardsPerSwitch;
+  const bridges = [rootPort, address(rootBus + 1), address(rootBus + 2, port)];
+  return { numaNode, bridges, busId: address(rootBus + 3 + port) };
+}
+
+function nvlinksOf(workstation: Workstation, index: number): EmulatedLink[] {
+  if (!workstation.nvlink) return [];
+  const toSwitch = workstation.nvlink === 'nvswitch';
+  const peers = toSwitch ? NVSWITCHES : [slotOf(workstation, index ^ 1).busId];
+  return Array.from({ length: toSwitch ? 18 : 12 }, (_, link) => ({
+    peerBusId: peers[link % peers.length] ?? '',
+    toSwitch,
+    up: true,
+    errors: { replay: 0, recovery: 0, crc: 0 },
+  }));
+}
+
+function pathBetween(workstation: Workstation, model: Model, a: Slot, b: Slot): EmulatedGpu['peers'][number] {
+  if (a.busId === b.busId) return { p2p: 'ok', ancestor: 'internal' };
+  if (a.numaNode !== b.numaNode) return { p2p: workstation.acrossNodes ?? 'ok', ancestor: 'system' };
+  return {
+    p2p: model.line === 'geforce' ? 'not-on-gpu' : 'ok',
+    ancestor: a.bridges[0] === b.bridges[0] ? 'switch' : 'numa-node',
+  };
+}
+
+/** The same on every run, so that what history proved of a demo workstation still applies to it. */
+function uuidOf(seed: string): string {
+  let hash = 0x811c9dc5;
+  const words = [0, 1, 2, 3].map(() => {
+    for (const letter of seed) hash = Math.imul(hash ^ letter.charCodeAt(0), 0x01000193);
+    return hex(hash >>> 0, 8);
+  });
+  return words.join('').replace(/(.{8})(.{4})(.{4})(.{4})/, 'GPU-$1-$2-$3-$4-');
+}
+
+export function assembleMachine(workstation: Workstation): Machine {
+  const slots = workstation.cards.map((_, index) => slotOf(workstation, index));
+  return {
+    name: workstation.name,
+    id: 1 + Math.floor(Math.random() * 2 ** 48),
+    driverVersion: '580.65.06',
+    cudaVersion: 13000,
+    numaNodes: workstation.numaNodes,
+    nvswitches: workstation.nvlink === 'nvswitch' ? NVSWITCHES : [],
+    imexChannel: workstation.imexChannel ?? false,
+    driverState: 'ok',
+    driverLoads: 1,
+    cudaInitResult: 0,
+    gpus: workstation.cards.map((model, index) => ({
+      ...model,
+      ...slotOf(workstation, index),
+      uuid: uuidOf(`${index} of ${workstation.name}`),
+      serial: model.line === 'geforce' ? '' : String(1650123400100 + index * 37),
+      migOn: false,
+      lost: false,
+      nvlinks: nvlinksOf(workstation, index),
+      peers: slots.map((other) => pathBetween(workstation, model, slotOf(workstation, index), other)),
+    })),
+    xids: [],
+  };
+}

@@ -1,0 +1,73 @@
+import { H100_NVL, H100_SXM, RTX_4090, RTX_5000_ADA, RTX_6000_ADA, type Model } from './models';
+
+export interface Workstation {
+  name: string;
+  description: string;
+  /** In PCI order, which is NVML's. They are shared out evenly over the NUMA nodes. */
+  cards: Model[];
+  numaNodes: number;
+  /** Without this, each card has a root port to itself. */
+  cardsPerSwitch?: number;
+  /** `bridges` joins each even card to the next. */
+  nvlink?: 'nvswitch' | 'bridges';
+  imexChannel?: boolean;
+  /** What P2P does between NUMA nodes, where it does not simply work. */
+  acrossNodes?: 'unsupported' | 'corrupts' | 'hangs';
+}
+
+const times = (count: number, model: Model) => Array<Model>(count).fill(model);
+
+export const DEFAULT_WORKSTATION = 'pcie-4';
+
+export const WORKSTATIONS: readonly Workstation[] = [
+  { name: 'single', description: 'One GeForce card', cards: [RTX_4090], numaNodes: 1 },
+  { name: 'geforce-2', description: 'Two GeForce cards without P2P', cards: times(2, RTX_4090), numaNodes: 1 },
+  {
+    name: 'pcie-4',
+    description: 'Four PCIe cards with working P2P',
+    // The slower card makes CUDA's numbering differ from NVML's at every index.
+    cards: [RTX_5000_ADA, ...times(3, RTX_6000_ADA)],
+    numaNodes: 2,
+    cardsPerSwitch: 2,
+  },
+  {
+    name: 'nvswitch-8',
+    description: 'Eight H100s with NVSwitch and an IMEX channel',
+    cards: times(8, H100_SXM),
+    numaNodes: 2,
+    cardsPerSwitch: 2,
+    nvlink: 'nvswitch',
+    imexChannel: true,
+  },
+  {
+    name: 'no-imex',
+    description: 'Four H100s that advertise FABRIC handles, with no IMEX channel',
+    cards: times(4, H100_NVL),
+    numaNodes: 1,
+    nvlink: 'bridges',
+  },
+  {
+    name: 'p2p-corrupt',
+    description: 'Four PCIe cards whose P2P loses data between NUMA nodes',
+    cards: times(4, RTX_6000_ADA),
+    numaNodes: 2,
+    cardsPerSwitch: 2,
+    acrossNodes: 'corrupts',
+  },
+  {
+    name: 'p2p-hang',
+    description: 'Four PCIe cards whose P2P hangs between NUMA nodes',
+    cards: times(4, RTX_6000_ADA),
+    numaNodes: 2,
+    cardsPerSwitch: 2,
+    acrossNodes: 'hangs',
+  },
+  {
+    name: 'pcie-16',
+    description: 'Sixteen PCIe cards, with P2P inside each NUMA node',
+    cards: times(16, RTX_6000_ADA),
+    numaNodes: 2,
+    cardsPerSwitch: 4,
+    acrossNodes: 'unsupported',
+  },
+];

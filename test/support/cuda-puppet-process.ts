@@ -1,0 +1,40 @@
+// Makes whatever CUDA call its parent asks for. See cuda-puppet.ts.
+import { closeSync, openSync, readdirSync, readlinkSync } from 'node:fs';
+import { loadCuda } from '../../native-bridge/ffi/cuda';
+
+const cuda = loadCuda();
+const methods = {
+  ...cuda,
+  workstation: () => cuda.workstation,
+  /** Initialises, and makes the device's context current. */
+  enter(device) {
+    cuda.init();
+    cuda.setCurrentContext(cuda.retainPrimaryContext(device));
+  },
+  mapNew(handle, size, device) {
+    const pointer = cuda.addressReserve(size);
+    cuda.map(pointer, size, handle);
+    cuda.setAccess(pointer, size, device);
+    return pointer;
+  },
+  write: (pointer, text) => cuda.copyToDevice(pointer, Buffer.from(text)),
+  read(pointer, length) {
+    const bytes = Buffer.alloc(length, 0xff);
+    cuda.copyFromDevice(bytes, pointer);
+    return bytes.toString('latin1');
+  },
+  repeat: (count, method, ...args) => Array.from({ length: count }, () => methods[method](...args)),
+  each: (method, items) => items.map((item) => methods[method](item)),
+  open: (path) => openSync(path, 'r+'),
+  close: closeSync,
+  countFds: () => readdirSync('/proc/self/fd').length,
+  describeFd: (fd) => readlinkSync(`/proc/self/fd/${fd}`),
+};
+
+process.on('message', ({ method, args }) => {
+  try {
+    process.send({ value: methods[method](...args) });
+  } catch (error) {
+    process.send({ error: error.message });
+  }
+});

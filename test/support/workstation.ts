@@ -1,0 +1,11 @@
+import { onTestFinished } from 'vitest';
+import { playWorkstation } from '../../native-bridge/emulator/play';
+
+/** An emulated workstation that lasts as long as the current test, whatever GPUs the tester's shell selects. */
+export function workstationForTest(name) {
+  const workstation = playWorkstation(name);
+  delete workstation.env.CUDA_VISIBLE_DEVICES;
+  delete workstation.env.CUDA_DEVICE_ORDER;
+  onTestFinished(workstation.dispose);
+  return workstation;
+}
