@@ -24,7 +24,12 @@ const bundle = (input) =>
       rolldownOptions: {
         input,
         external: ['electron', 'koffi'],
-        output: { format: 'cjs', entryFileNames: '[name].cjs', chunkFileNames: 'chunks/[name]-[hash].cjs' },
+        output: {
+          postBanner: ({ name }) => (name === 'cli' ? '#!/usr/bin/env node' : ''),
+          format: 'cjs',
+          entryFileNames: '[name].cjs',
+          chunkFileNames: 'chunks/[name]-[hash].cjs',
+        },
       },
     },
   });
