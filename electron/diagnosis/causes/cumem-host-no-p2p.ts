@@ -10,7 +10,7 @@ export default {
       example:
         "transport/shm.cc:590 NCCL WARN Cuda failure 217 'peer access is not supported between these two devices'",
       cuda: [217],
-      matches: /\bshm\.cc/,
+      matches: /\bshm(utils)?\.cc/,
     },
   ],
   fixes: (situation) => [cuMemHostOff(situation)],

@@ -12,10 +12,12 @@ export default {
       example: 'ImportError: libcuda.so.1: cannot open shared object file: No such file or directory',
       says: ['libcuda.so', 'libnvidia-ml.so'],
       matches: /lib(cuda|nvidia-ml)\.so[.\d]*: cannot open/,
+      unless: /Failed to import|NCCL INFO|Could not load dynamic|dlerror/,
     },
     {
       example: 'RuntimeError: Found no NVIDIA driver on your system.',
       says: ['Found no NVIDIA driver', 'NVML Shared Library Not Found'],
+      unless: /platform/,
     },
     {
       example: 'Error 34: CUDA driver is a stub library',

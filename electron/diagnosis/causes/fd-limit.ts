@@ -55,6 +55,7 @@ export default {
       example: 'Fail to set RLIMIT_NOFILE: current limit exceeds maximum limit',
       says: ['Fail to set RLIMIT_NOFILE', 'Failed to set RLIMIT_NOFILE', 'failed to automatically increase'],
       role: 'hint',
+      summary: 'The job could not raise its open-file limit, and may run out of fds',
     },
   ],
   nextTest:

@@ -25,6 +25,7 @@ export default {
       matches: /\{[^}]{0,80}\b(use|read|write)\b|DENIED/,
       unless: /permissive=1/,
       role: 'hint',
+      summary: 'A security policy denied a process the use of a file; if that was an fd sent to it, the fd was dropped',
     },
   ],
   nextTest:

@@ -30,10 +30,18 @@ export default {
     },
     {
       example: 'RuntimeError: CUDA driver error: the operation cannot be performed in the present state',
-      says: ['CUDA driver error'],
+      says: ['CUDA driver error', 'Cuda failure'],
       cuda: [401],
       confidence: 'possible',
       alternatives: ['fabric-manager-not-ready'],
+    },
+    {
+      example:
+        '  File "_symmetric_memory/__init__.py", line 1711, in rendezvous\nRuntimeError: CUDA driver error: invalid argument',
+      cuda: [1],
+      within: /symm.{0,80}rendezvous/i,
+      confidence: 'possible',
+      alternatives: ['fabric-manager-not-ready', 'imex-channel-missing'],
     },
   ],
   nextTest: 'Start the job with NCCL_NVLS_ENABLE=0. `ipcscope doctor` checks the fabric manager.',

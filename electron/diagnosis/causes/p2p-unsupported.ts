@@ -11,13 +11,19 @@ export default {
     {
       example: 'RuntimeError: CUDART error: peer access is not supported between these two devices',
       cuda: [217],
-      unless: /\bshm\.cc/,
+      unless: /\bshm(utils)?\.cc|^\W*Cuda failure/,
     },
     {
       example: 'RuntimeError: cuMemSetAccess: CUresult.CUDA_ERROR_INVALID_DEVICE',
       says: ['cuMemSetAccess'],
       cuda: [101],
       alternatives: ['peer-gpu-not-visible'],
+    },
+    {
+      example: "Cuda failure 217 'peer access is not supported between these two devices'",
+      cuda: [217],
+      matches: /^\W*Cuda failure/,
+      alternatives: ['cumem-host-no-p2p'],
     },
   ],
   nextTest: '`ipcscope doctor` shows which pairs have P2P.',

@@ -27,6 +27,13 @@ export default {
       within: /_new_shared_cuda|rebuild_cuda_tensor/,
       alternatives: ['ipc-open-refused'],
     },
+    {
+      example: "Cuda failure 101 'invalid device ordinal'",
+      says: ['Cuda failure'],
+      cuda: [101],
+      confidence: 'possible',
+      alternatives: ['p2p-unsupported'],
+    },
   ],
   nextTest: 'Run `nvidia-smi -L` beside each rank: every one must list the others’ GPUs.',
   fixes: (situation) => [

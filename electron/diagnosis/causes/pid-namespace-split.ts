@@ -16,6 +16,14 @@ export default {
       within: OPENING_IPC_HANDLE,
       alternatives: ['peer-gpu-not-visible'],
     },
+    {
+      example: 'RuntimeError: CUDA error: invalid device context',
+      cuda: [201],
+      unless: /IpcClose/,
+      role: 'doubt',
+      confidence: 'possible',
+      summary: 'A context was refused as invalid; on opening an IPC handle, separate containers are the usual reason',
+    },
   ],
   nextTest:
     'Run `readlink /proc/self/ns/pid` beside each process: different answers settle it. A process that opens its own handle gets the same error.',

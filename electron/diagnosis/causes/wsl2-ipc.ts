@@ -23,6 +23,13 @@ export default {
       says: ['microsoft-standard', 'WSL is detected', '/usr/lib/wsl'],
       role: 'hint',
     },
+    {
+      example: 'RuntimeError: CUDA error: invalid resource handle',
+      cuda: [400],
+      role: 'doubt',
+      confidence: 'possible',
+      summary: 'A handle was refused as invalid; if it was a shared tensor’s, WSL2 is the usual reason',
+    },
   ],
   nextTest:
     '`uname -r` names Microsoft under WSL2, and `ipcscope exchange --transport legacy-ipc` tries a real handle.',

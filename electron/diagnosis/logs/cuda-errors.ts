@@ -38,14 +38,16 @@ const NUMBER =
 export function cudaErrorsIn(text: string): CudaCode[] {
   const lower = text.toLowerCase();
   const names = Array.from(text.matchAll(/(?:CUDA_ERROR_|cudaError(?=[A-Z]))(\w+)/g), ([, name]) => name);
-  const numbers = ABOUT_CUDA.test(text) ? Array.from(text.matchAll(NUMBER), ([, number]) => number) : [];
+  const aboutCuda = ABOUT_CUDA.test(text) && !text.includes('[Errno');
+  const numbers = aboutCuda ? Array.from(text.matchAll(NUMBER), ([, number]) => number) : [];
   return Object.entries(ERRORS)
     .filter(
       ([code, [driver, runtime, message]]) =>
         numbers.includes(code) ||
         names.includes(driver) ||
         names.includes(runtime) ||
-        lower.includes(message.toLowerCase()),
+        // The C library has some of the same messages, but starts them with a capital.
+        (aboutCuda ? lower.includes(message.toLowerCase()) : text.includes(message)),
     )
     .map(([code]) => Number(code) as CudaCode);
 }

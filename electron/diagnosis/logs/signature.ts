@@ -21,8 +21,9 @@ export interface Signature {
   /**
    * `symptom`: it counts only when the log holds no cause for it, and is otherwise an echo.
    * `hint`: no fault in itself, but it favours this cause where another line fits several.
+   * `doubt`: with no traceback above it, this line may or may not be about sharing, and the log cannot tell.
    */
-  role?: 'symptom' | 'hint';
+  role?: 'symptom' | 'hint' | 'doubt';
   /** By default `likely`. */
   confidence?: Confidence;
   alternatives?: CauseId[];

@@ -1,0 +1,89 @@
+// Adds what the machine knows to what a log says.
+import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { situationOf } from '../rules/live-situation';
+import type { Situation, Suspicion } from '../suspicion';
+import type { Here } from './here';
+import { ranksOf, type Writer } from './sightings';
+
+const hasPid = (rank: Rank, { pid }: Writer) => pid !== undefined && (rank.pid === pid || rank.namespacePid === pid);
+const writesTo = (rank: Rank, { source }: Writer) => rank.logFiles.includes(source);
+const only = <T>(items: T[]) => (items.length === 1 ? items[0] : undefined);
+
+function jobOf(writers: Writer[], { jobs }: Here, { framework }: Situation = {}): Job | undefined {
+  const having = (test: (rank: Rank, writer: Writer) => boolean) =>
+    jobs.filter((job) => job.ranks.some((rank) => writers.some((writer) => test(rank, writer))));
+  const mayBeIt = (job: Job) =>
+    !framework || job.framework === framework || !['sglang', 'vllm'].includes(job.framework);
+  return having(writesTo)[0] ?? only(having(hasPid)) ?? only(jobs.filter(mayBeIt));
+}
+
+function rankOf(writer: Writer, { ranks }: Job): Rank | undefined {
+  const indices = Object.entries(writer.indices ?? {}) as [keyof Rank['indices'], number][];
+  return (
+    ranks.find((rank) => hasPid(rank, writer)) ??
+    only(
+      ranks.filter((rank) => indices.length && indices.every(([name, index]) => (rank.indices[name] ?? 0) === index)),
+    ) ??
+    ranks.find(({ rank }) => rank === writer.rank) ??
+    (writer.rank === undefined ? only(ranks.filter((rank) => writesTo(rank, writer))) : undefined)
+  );
+}
+
+/** The count is a sample from just before or after the failure, so it may be a few short. */
+const atLimit = ({ fds: { open, softLimit } }: Rank) =>
+  open !== null && softLimit !== null && open >= softLimit - Math.max(4, softLimit / 50);
+
+function withJob(suspicion: Suspicion, writers: Writer[], peers: number[], job: Job): Suspicion {
+  const found = writers.map((writer) => rankOf(writer, job));
+  const named = found.filter((rank) => rank !== undefined);
+  const fitsFdLimit = [suspicion.cause, ...(suspicion.alternatives ?? [])].includes('fd-limit');
+  const full = fitsFdLimit
+    ? (writers.some(({ rank }) => rank !== undefined) || named.length ? named : job.ranks).find(atLimit)
+    : undefined;
+  const reporters = ranksOf(writers.map((writer, index) => found[index] ?? writer));
+  const tied = {
+    ...suspicion,
+    job: job.id,
+    ranks: [...(reporters.length || !full ? reporters : [full.rank]), ...peers],
+    situation: { ...suspicion.situation, ...situationOf(job, full ?? named[0]) },
+  };
+  if (!full) return tied;
+  return {
+    ...tied,
+    cause: 'fd-limit',
+    confidence: 'confirmed',
+    alternatives: [],
+    summary: `Rank ${full.rank} ran out of file descriptors: its open-file limit is ${full.fds.softLimit}.`,
+    evidence: [
+      ...tied.evidence,
+      `Rank ${full.rank} (pid ${full.pid}) was last seen with ${full.fds.open} of ${full.fds.softLimit} fds open.`,
+    ],
+  };
+}
+
+export function sharpen(logged: Suspicion, writers: Writer[], peers: number[], here: Here): Suspicion {
+  const job = jobOf(writers, here, logged.situation);
+  const known = { ...here.situation, ...logged.situation };
+  const suspicion = job
+    ? withJob({ ...logged, situation: known }, writers, peers, job)
+    : { ...logged, situation: known };
+  const cleared = (cause: Suspicion['cause']) => Number(here.cleared?.includes(cause) ?? false);
+  const alternatives = [...(suspicion.alternatives ?? [])].sort((a, b) => cleared(a) - cleared(b));
+  const seen = here.suspicions?.find(
+    (each) => each.cause === suspicion.cause && (!each.job || !job || each.job === job.id),
+  );
+  if (!seen) return { ...suspicion, alternatives };
+
+  const settled =
+    suspicion.confidence === 'confirmed' || (seen.severity !== 'info' && suspicion.confidence === 'likely');
+  return {
+    ...suspicion,
+    confidence: settled ? 'confirmed' : seen.severity === 'info' ? suspicion.confidence : 'likely',
+    alternatives: settled ? [] : alternatives,
+    gpus: seen.gpus,
+    evidence: [...suspicion.evidence, `On this machine: ${seen.summary}`, ...seen.evidence.slice(0, 3)],
+    situation: job
+      ? { ...seen.situation, ...suspicion.situation }
+      : { ...suspicion.situation, ...seen.situation, ...logged.situation },
+  };
+}

@@ -1,0 +1,102 @@
+// Follows Python tracebacks, whose lines often have no prefix of their own, and keeps each writer's last lines.
+import type { Origin } from './prefixes';
+import type { Line } from './unwrapper';
+
+export const TRACEBACK_CLUE = 'Traceback (most';
+
+const HEADER = /Traceback \(most\b/;
+const CHAIN = /^(The above exception was|During handling of the above)/;
+const FRAME = /^File "/;
+const EXCEPTION = /^(?:[\w.]*(?:Error|Exception|Interrupt|Exit)|socket\.timeout)(?:\([\w.]+\))?(?::|$)/;
+/** Source that quotes an error's text has not raised it. */
+const SOURCE = /^(raise|assert) /;
+
+const LONGEST_TRACEBACK = 400;
+/** An exception's message can run over this many lines. */
+const LONGEST_MESSAGE = 6;
+const CONTEXT_LINES = 12;
+const CONTEXT_REACH = 100;
+const MOST_WRITERS = 128;
+
+export type Shape = 'header' | 'frame' | 'source' | 'exception' | 'text';
+
+export interface Placed extends Line {
+  shape: Shape;
+  /** The lines that the same writer wrote just before. */
+  above: string[];
+}
+
+interface Writer {
+  lines: string[];
+  seenAt: number;
+  /** The indentation of the frame that the last line was, or was the source of. */
+  frameIndent?: number;
+}
+
+const keyOf = ({ rank, pid }: Origin) => `${rank}/${pid}`;
+const isNamed = ({ rank, pid }: Origin) => rank !== undefined || pid !== undefined;
+
+export class Tracebacks {
+  private count = 0;
+  /** Tracebacks whose exception has not come yet, the latest last. */
+  private open: { origin: Origin; until: number }[] = [];
+  /** The one that has just ended, which more of its message or a chained one may follow. */
+  private closed?: { origin: Origin; until: number; chained: boolean };
+  private readonly writers = new Map<string, Writer>();
+
+  get unfinished(): boolean {
+    return this.open.length > 0 || this.closed !== undefined;
+  }
+
+  place(line: Line): Placed {
+    this.count++;
+    this.open = this.open.filter(({ until }) => until >= this.count);
+    if (this.closed && this.closed.until < this.count) this.closed = undefined;
+
+    const { message } = line;
+    const header = HEADER.test(message);
+    const origin = { ...line.origin, ...this.ownerOf(line, header) };
+    const writer = this.writerOf(origin);
+    const shape = header ? 'header' : this.shapeOf(line, writer);
+    if (header) {
+      writer.lines = [];
+      this.closed = undefined;
+      this.open = [...this.open.slice(1 - MOST_WRITERS), { origin, until: this.count + LONGEST_TRACEBACK }];
+    } else if (shape === 'exception') {
+      this.open = this.open.filter((each) => keyOf(each.origin) !== keyOf(origin));
+      this.closed = { origin, until: this.count + LONGEST_MESSAGE, chained: false };
+    } else if (this.closed && CHAIN.test(message)) {
+      this.closed.chained = true;
+    } else if (isNamed(line.origin)) {
+      this.closed = undefined;
+    }
+
+    const above = writer.lines;
+    if (shape !== 'source') writer.frameIndent = shape === 'frame' ? line.indent : undefined;
+    if (/\w/.test(message)) writer.lines = [...above.slice(1 - CONTEXT_LINES), message.slice(0, 400)];
+    return { ...line, origin, shape, above };
+  }
+
+  private ownerOf({ origin, message }: Line, header: boolean): Origin | undefined {
+    if (isNamed(origin)) return undefined;
+    if (header) return this.closed?.chained ? this.closed.origin : undefined;
+    if (this.closed && CHAIN.test(message)) return this.closed.origin;
+    return (this.open.at(-1) ?? this.closed)?.origin;
+  }
+
+  private shapeOf({ message, indent }: Line, { frameIndent = Infinity }: Writer): Shape {
+    if (FRAME.test(message)) return 'frame';
+    if (EXCEPTION.test(message)) return 'exception';
+    return indent > frameIndent || SOURCE.test(message) ? 'source' : 'text';
+  }
+
+  private writerOf(origin: Origin): Writer {
+    const key = keyOf(origin);
+    const known = this.writers.get(key);
+    const writer = known && this.count - known.seenAt <= CONTEXT_REACH ? known : { lines: [], seenAt: 0 };
+    writer.seenAt = this.count;
+    if (!known && this.writers.size >= MOST_WRITERS) this.writers.clear();
+    this.writers.set(key, writer);
+    return writer;
+  }
+}

@@ -1,0 +1,78 @@
+// Turns the lines of a file into the lines that the program wrote.
+import { stripPrefixes, type Origin } from './prefixes';
+import { readCriRecord, readJsonRecord, type LogRecord } from './records';
+import { LONGEST_LINE } from './splitter';
+
+export interface Line {
+  number: number;
+  /** Without prefixes, colours and extra spaces. */
+  message: string;
+  indent: number;
+  origin: Origin;
+  /** Whether it had a prefix, which the rest of a wrapped line has not. */
+  prefixed: boolean;
+}
+
+/** Terminal escapes, also as syslog, `cat -v` and a paste that lost the ESC spell them. */
+const COLOURS =
+  // eslint-disable-next-line no-control-regex
+  /\x1b\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|(?:\x1b|#033|\^\[|\\x1b|\\033|\\u001b|␛)\[[\d;?]{0,40}[A-Za-z]|\x1b\(B|\[\d[\d;]{0,20}m/g;
+const INVISIBLE = /(?!\t)[\p{Cc}\p{Cf}]/gu;
+
+const MOST_NESTED = 3;
+const MOST_PIECES = 256;
+
+const defined = (origin: Origin): Origin =>
+  Object.fromEntries(Object.entries(origin).filter(([, value]) => value !== undefined));
+
+export class Unwrapper {
+  /** The pieces of each stream's unfinished line. */
+  private readonly held = new Map<string, { text: string; origin: Origin; number: number }[]>();
+
+  constructor(private readonly emit: (line: Line) => void) {}
+
+  get holding(): boolean {
+    return this.held.size > 0;
+  }
+
+  push(raw: string, number: number, outer: Origin = {}, depth = 0): void {
+    const cri = depth === 0 ? readCriRecord(raw) : undefined;
+    if (cri) return this.open(cri, number, outer, depth);
+    const visible = raw.replace(INVISIBLE, (character) => (character === '\x1b' ? character : ''));
+    const json = depth < MOST_NESTED ? readJsonRecord(visible) : undefined;
+    if (json) return this.open(json, number, outer, depth);
+
+    const { message, origin, prefixed } = stripPrefixes(raw.replace(COLOURS, '').replace(INVISIBLE, ''), outer);
+    const inner = prefixed && depth < MOST_NESTED ? readJsonRecord(message) : undefined;
+    if (inner) return this.open(inner, number, origin, depth);
+    const indent = message.search(/\S/);
+    if (indent >= 0) this.emit({ number, message: message.replace(/\s+/g, ' ').trim(), indent, origin, prefixed });
+  }
+
+  /** Pieces whose end never came are lines of their own: some tools drop the newline from every record. */
+  flush(): void {
+    const pieces = [...this.held.values()].flat();
+    this.held.clear();
+    for (const { text, origin, number } of pieces) this.split(text, number, origin, MOST_NESTED - 1);
+  }
+
+  private open({ text, origin: own, piece }: LogRecord, number: number, outer: Origin, depth: number): void {
+    const origin = { ...outer, ...defined(own), launch: outer.launch ?? own.launch };
+    if (!piece || depth > 0) return this.split(text, number, origin, depth + 1);
+
+    const pieces = this.held.get(piece.stream) ?? [];
+    pieces.push({ text, origin, number });
+    const whole = pieces.map((each) => each.text).join('');
+    if (piece.partial && whole.length < LONGEST_LINE) {
+      this.held.set(piece.stream, pieces);
+      if (pieces.length * this.held.size >= MOST_PIECES) this.flush();
+      return;
+    }
+    this.held.delete(piece.stream);
+    this.split(whole, pieces[0]?.number ?? number, origin, depth + 1);
+  }
+
+  private split(text: string, number: number, origin: Origin, depth: number): void {
+    for (const line of text.split(/[\r\n]+/)) if (line) this.push(line, number, origin, depth);
+  }
+}
