@@ -51,7 +51,7 @@ export function classifyFds(pid: number): Descriptors {
   let nvidiaFds = 0;
   let unixPaths: Map<string, string> | undefined;
   const sockets = new Map<string, HeldSocket>();
-  for (const fd of readdirSync(`/proc/${pid}/fd`)) {
+  for (const fd of readdirSync(`/proc/${pid}/fd`).sort((a, b) => Number(a) - Number(b))) {
     const target = targetOf(pid, fd) ?? '';
     if (target.startsWith('/dev/nvidia')) nvidiaFds++;
     if (!target.startsWith('socket:[') || sockets.has(target)) continue;

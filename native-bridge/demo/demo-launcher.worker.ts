@@ -1,0 +1,15 @@
+// Stands in for sglang's launch_server: it starts the ranks and waits.
+import { connectToParent } from '../workers/child';
+import { type DemoRank, startStandIn } from './stand-in';
+
+const parent = connectToParent<DemoRank[], 'ready'>();
+const [ranks = []] = parent.requests();
+process.title = `python -m sglang.launch_server --model-path emulated/demo --tp ${ranks.length}`;
+
+Promise.all(ranks.map((rank) => startStandIn('demo-rank', process.env, rank))).then(
+  () => parent.send('ready'),
+  (error: unknown) => {
+    console.error(String(error));
+    process.exit(1);
+  },
+);

@@ -1,0 +1,46 @@
+// Stands in for one sglang scheduler: a context, some memory, a socket, and for one rank a leak of exported handles.
+import { loadCuda } from '../ffi/cuda';
+import { close } from '../ffi/libc';
+import { getFileLimits, setFileLimits } from '../ffi/process';
+import { listenAt } from '../ffi/socket';
+import { connectToParent } from '../workers/child';
+import type { DemoRank } from './stand-in';
+
+const FILE_LIMIT = 512;
+/** Slow enough to last four minutes, and fast enough to be noticed in ten seconds. */
+const LEAK_EVERY_MS = 500;
+const TICKS_AT_LIMIT = 120;
+const SHARE_OF_MEMORY = 0.6;
+
+const parent = connectToParent<DemoRank, 'ready'>();
+const [request] = parent.requests();
+if (!request) process.exit(1);
+
+const cuda = loadCuda();
+cuda.init();
+const device = cuda.device(request.rank);
+cuda.setCurrentContext(cuda.retainPrimaryContext(device));
+const page = cuda.granularity(device, 'posix-fd');
+cuda.memCreate(device, Math.floor((cuda.totalMemory(device) * SHARE_OF_MEMORY) / page) * page, 'posix-fd');
+const shared = cuda.memCreate(device, page, 'posix-fd');
+
+// Named as sglang's multimodal broker names its socket, which is abstract, so nothing is left on disk.
+listenAt(`\0sgl_mm_vmm_${process.pid.toString(16).padStart(32, '0')}`, 1);
+const limit = Math.min(FILE_LIMIT, getFileLimits().hard);
+setFileLimits({ soft: limit, hard: limit });
+
+const leaked: number[] = [];
+let ticksAtLimit = 0;
+
+/** After a while at the limit it lets go and begins again, so that a demo left open keeps moving. */
+function leak(): void {
+  try {
+    leaked.push(cuda.exportFd(shared));
+  } catch {
+    if (++ticksAtLimit % TICKS_AT_LIMIT === 0) for (const fd of leaked.splice(0)) close(fd);
+  }
+}
+setInterval(() => request.leaks && leak(), LEAK_EVERY_MS);
+
+process.title = request.title;
+parent.send('ready');

@@ -1,0 +1,27 @@
+import { Refusal } from '../evidence/refusal';
+import { messageOf } from '../evidence/values';
+import { queryCuda } from '../probes/gpus/cuda-query';
+import { type DemoRank, startStandIn } from './stand-in';
+
+const MOST_RANKS = 8;
+
+/** Starts stand-ins for an sglang job on the emulated workstation, one to a GPU. One of them leaks fds. */
+export async function startDemoJob(env: NodeJS.ProcessEnv): Promise<{ stop(): Promise<void> }> {
+  const { CUDA_VISIBLE_DEVICES: _hidden, ...all } = env;
+  const jobEnv = { ...all, CUDA_DEVICE_ORDER: 'PCI_BUS_ID', PYTORCH_CUDA_ALLOC_CONF: 'expandable_segments:True' };
+  const cuda = await queryCuda(jobEnv);
+  if (cuda.state !== 'ok') throw new Refusal(`The demo job cannot start: ${cuda.message}`, 'unavailable');
+  if (!cuda.workstation) throw new Refusal('The demo job runs only on an emulated workstation.', 'unavailable');
+
+  const count = Math.min(cuda.devices.length, MOST_RANKS);
+  const ranks = Array.from({ length: count }, (_, rank): DemoRank => ({
+    rank,
+    title: `sglang::scheduler${count > 1 ? `_TP${rank}` : ''}`,
+    leaks: rank === Math.min(1, count - 1),
+  }));
+  const launcher = await startStandIn('demo-launcher', jobEnv, ranks).catch((error: unknown) => {
+    throw new Refusal(`The demo job cannot start: ${messageOf(error)}`, 'unavailable');
+  });
+  // The ranks die with their launcher.
+  return { stop: async () => void (await launcher.kill()) };
+}

@@ -1,0 +1,81 @@
+"""A stand-in for a launcher or a rank. Its last argument names the file of its orders; see stand-ins.ts."""
+
+import array, ctypes, json, os, resource, signal, socket, sys
+
+libc = ctypes.CDLL(None)
+held = []
+
+
+def set_title(title, pad=b"\0"):
+    """As setproctitle does: the title takes the memory of the arguments and of the environment."""
+    fields = open("/proc/self/stat").read().rsplit(") ", 1)[1].split()
+    start, end = int(fields[45]), int(fields[48])
+    ctypes.memmove(start, title.encode().ljust(end - start - 1, pad) + b"\0", end - start)
+
+
+def limit_fds(count):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (count, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+
+def open_fds(count):
+    """Opens that many, or as many as the limit allows."""
+    try:
+        for _ in range(count):
+            held.append(os.open("/dev/null", os.O_RDONLY))
+    except OSError:
+        pass
+
+
+def close_fds():
+    while held:
+        os.close(held.pop())
+
+
+def listen(path):
+    listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    listener.bind(path)
+    listener.listen(8)
+    return listener
+
+
+def queue_fds(listener, count):
+    """Returns both ends of a connection in which that many fds wait."""
+    sender = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    sender.connect(listener.getsockname())
+    for _ in range(count):
+        sender.sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [0]))])
+    return sender, listener.accept()[0]
+
+
+def use_gpu(ordinal):
+    cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    assert cuda.cuInit(0) == 0 and cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), ordinal) == 0
+
+
+def start(child):
+    if os.fork() == 0:
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        os.execvpe(child["file"], child["argv"], {**environment, **child["env"]})
+
+
+def obey():
+    """Runs the Python in its order file, and answers with the value of `answer`."""
+    global answer
+    answer = error = None
+    os.lseek(orders, 0, os.SEEK_SET)
+    try:
+        exec(os.read(orders, 1 << 20), globals())
+    except Exception as failure:
+        error = repr(failure)
+    os.write(3, (json.dumps({"name": name, "pid": pid, "answer": answer, "error": error}) + "\n").encode())
+
+
+environment = dict(os.environ)
+name = sys.argv[-1]
+pid = int(os.readlink("/proc/self"))  # As the test sees it, even from another pid namespace.
+orders = os.open(name, os.O_RDONLY)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+while True:
+    obey()
+    if not signal.sigtimedwait([signal.SIGUSR1], 600):
+        break  # Its test was killed.
