@@ -48,7 +48,10 @@ function guessExecutable(rank: Process, files: FileView, variables: NodeJS.Proce
 export function interpreterOf(rank: Process): Interpreter {
   const files = new FileView(`/proc/${rank.pid}/root/`);
   const launcher = launcherOf(rank);
-  const sources = launcher && !isSupervisor(launcher) ? [rank, launcher] : [rank];
+  const activated = (source: Process) => valueOf(source.variables())?.VIRTUAL_ENV;
+  // A rank that has activated an environment of its own owes nothing to its launcher's.
+  const inherits = launcher && !isSupervisor(launcher) && [undefined, activated(launcher)].includes(activated(rank));
+  const sources = inherits ? [rank, launcher] : [rank];
   const cwd = readlinkSync(`/proc/${rank.pid}/cwd`);
   const variables = sources.map((source) => valueOf(attempt(() => variablesOf(source)))).find(Boolean) ?? {};
 

@@ -51,11 +51,10 @@ export function siteFolders({ files, executable, variables }: Interpreter): stri
   const userBase = variables.PYTHONUSERBASE || (variables.HOME && join(variables.HOME, '.local'));
   const user = userBase && !variables.PYTHONNOUSERSITE ? [join(userBase, `lib/python${version}/site-packages`)] : [];
   const shared = !venv || venv.seesSystem ? [...user, ...foldersUnder(base, version)] : [];
-  // lib64 is a link to lib in a venv; the path that people know is the one to show.
-  const folders = [...(venv ? foldersUnder(venv.prefix, version) : []), ...shared].filter((folder) =>
-    files.isFolder(folder),
-  );
-  return folders.filter(
-    (folder) => files.realPath(folder) === folder || !folders.includes(folder.replace('/lib64/', '/lib/')),
+  // Where lib64 is a link to lib, as in a venv, lib is the path that people know.
+  const isTwin = (folder: string) =>
+    folder.includes('/lib64/') && files.realPath(folder) === files.realPath(folder.replace('/lib64/', '/lib/'));
+  return [...(venv ? foldersUnder(venv.prefix, version) : []), ...shared].filter(
+    (folder) => files.isFolder(folder) && !isTwin(folder),
   );
 }

@@ -1,0 +1,139 @@
+import { createTwoFilesPatch } from 'diff';
+import type { BuildTest, Environment } from '../../native-bridge/evidence/builds';
+import type { Job } from '../../native-bridge/evidence/jobs';
+import type { Reading } from '../../native-bridge/evidence/reading';
+import { valueOf } from '../../native-bridge/evidence/values';
+import { inspectProcess, readBuild } from '../../native-bridge/probes/builds/build';
+import { planTrial, runTrial } from '../../native-bridge/probes/builds/build-trial';
+import { type Interpreter, interpreterNamed } from '../../native-bridge/probes/builds/interpreter';
+import type { buildCalls, BuildsResult } from '../api/builds';
+import type { HandlersOf } from '../api/call';
+import { plural } from '../api/format';
+import { conclude, resultOf } from '../diagnosis/conclude';
+import { judgeBuilds, withBuilds } from '../diagnosis/rules/builds';
+import { groupsBy } from '../diagnosis/rules/grouping';
+import { situationOf } from '../diagnosis/rules/live-situation';
+import type { EngineContext } from './context';
+
+export interface BuildsOptions {
+  env: NodeJS.ProcessEnv;
+  /** With none, the live ranks. */
+  pythons: string[];
+  test: boolean;
+  /** The live jobs, where the caller has them already. */
+  jobs?: Job[];
+  signal?: AbortSignal;
+  timeoutSeconds?: number;
+  onProgress?(doing: string): void;
+}
+
+interface Target {
+  environment: Environment;
+  interpreter?: Interpreter;
+  pid?: number;
+}
+
+function namedTarget(name: string, env: NodeJS.ProcessEnv): Target {
+  const interpreter = interpreterNamed(name, env);
+  return {
+    interpreter,
+    environment: { label: name, python: interpreter.executable ?? name, build: readBuild(interpreter) },
+  };
+}
+
+const liveJobs = async (env: NodeJS.ProcessEnv) => (await (await import('./status')).readStatus(env)).jobs;
+
+function rankTargets(job: Job): Target[] {
+  return job.ranks.flatMap(({ rank, pid, exitedAt }) => {
+    if (exitedAt !== undefined || job.framework === 'vllm') return [];
+    const { interpreter, build } = inspectProcess(pid);
+    // Another launcher may be running sglang, as in reinforcement learning, but most are not.
+    if (job.framework !== 'sglang' && build.state !== 'ok') return [];
+    const python = interpreter?.executable ?? 'python3';
+    return [
+      { interpreter, pid, environment: { label: `rank ${rank} (pid ${pid})`, python, job: job.id, rank, build } },
+    ];
+  });
+}
+
+/** Ranks that share an interpreter and a module share one trial. */
+async function testAll(targets: Target[], { env, signal, timeoutSeconds, onProgress }: BuildsOptions): Promise<void> {
+  const results = new Map<string, Reading<BuildTest>>();
+  for (const { environment, interpreter, pid } of targets) {
+    const build = valueOf(environment.build);
+    if (!build || !interpreter) continue;
+    const trial = planTrial(interpreter, build, pid);
+    const key = JSON.stringify(trial);
+    if (trial.state === 'ok' && !results.has(key)) {
+      onProgress?.(`Testing ${environment.label}`);
+      results.set(
+        key,
+        await runTrial(trial.value, { env, signal, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 }),
+      );
+    }
+    environment.test = trial.state === 'ok' ? results.get(key) : trial;
+  }
+}
+
+/** Each distinct code against each other one, under the first label that has it. */
+function diffsOf(environments: Environment[]): BuildsResult['diffs'] {
+  const codes = groupsBy(withBuilds(environments), ({ fingerprint }) => fingerprint).flatMap(([{ label, found }]) =>
+    found.module.state === 'ok' ? [{ label, code: found.module.value.code }] : [],
+  );
+  return codes.flatMap((a, at) =>
+    codes.slice(at + 1).map((b) => ({
+      a: a.label,
+      b: b.label,
+      diff: createTwoFilesPatch(a.label, b.label, a.code, b.code, undefined, undefined, { context: 3 }).replace(
+        /^=+\n/,
+        '',
+      ),
+    })),
+  );
+}
+
+/** Why these environments cannot be called healthy. */
+function doubtAbout(environments: Environment[]): string | undefined {
+  if (!environments.length) return 'No rank of sglang is running. Name an environment to look at with --python.';
+  for (const { label, build, test } of environments) {
+    if (build.state !== 'ok') return `The build of ${label} is not known: ${build.reason}.`;
+    if (build.value.module.state !== 'ok') return `Nothing of ${label} can be compared: ${build.value.module.reason}.`;
+    if (test && test.state !== 'ok') return `The code of ${label} was not tested: ${test.reason}.`;
+  }
+  return undefined;
+}
+
+function healthySentence(environments: Environment[], tested: boolean): string {
+  const count = plural(environments.length, environments[0]?.job === undefined ? 'environment' : 'rank');
+  const claims = [
+    environments.length > 1 && 'those that work together have the same send and receive code',
+    withBuilds(environments).every(({ found }) => valueOf(found.matchesRecord))
+      ? 'the code is as it was installed'
+      : 'not every file has a RECORD to check it against',
+    tested && 'it works against the engine both ways',
+  ];
+  return `Read ${count}: ${claims.filter(Boolean).join('; ')}.`;
+}
+
+export async function runBuilds(options: BuildsOptions): Promise<BuildsResult> {
+  const { env, pythons, test } = options;
+  const jobs = pythons.length ? [] : (options.jobs ?? (await liveJobs(env)));
+  const targets = [...[...new Set(pythons)].map((name) => namedTarget(name, env)), ...jobs.flatMap(rankTargets)];
+  if (test) await testAll(targets, options);
+
+  const environments = targets.map(({ environment }) => environment);
+  const suspicions = judgeBuilds(environments).map((suspicion) => {
+    const job = jobs.find(({ id }) => id === suspicion.job);
+    return { ...suspicion, situation: { ...(job && situationOf(job)), ...suspicion.situation } };
+  });
+  const outcome = { emulated: false, healthy: healthySentence(environments, test), unknown: doubtAbout(environments) };
+  return { ...resultOf(conclude(suspicions), outcome), kind: 'builds', environments, diffs: diffsOf(environments) };
+}
+
+export const buildHandlers = (context: EngineContext): HandlersOf<typeof buildCalls> => ({
+  async 'builds.run'({ pythons, test }) {
+    const jobs = pythons.length ? [] : (await context.status({ fresh: true })).jobs;
+    const run = (signal?: AbortSignal) => runBuilds({ env: context.env(), pythons, test, jobs, signal });
+    return test ? context.keep(await context.exclusive(run)) : run();
+  },
+});

@@ -1,0 +1,58 @@
+import { statSync } from 'node:fs';
+import type { Build, BuildTest } from '../../evidence/builds';
+import type { Reading } from '../../evidence/reading';
+import { attempt, ok, unread } from '../../evidence/values';
+import { startWorker } from '../../workers/parent';
+import { FileView } from './file-view';
+import type { Interpreter } from './interpreter';
+import type { TrialRequest } from './run-python';
+
+const DEFAULT_TIMEOUT_MS = 15_000;
+const WORKER_SLACK_MS = 15_000;
+
+export type Trial = Omit<TrialRequest, 'timeoutMs'>;
+
+/** What to run for a build, or why it cannot be run from here. `pid` is the rank that it was read from. */
+export function planTrial({ files, executable }: Interpreter, build: Build, pid?: number): Reading<Trial> {
+  if (build.module.state !== 'ok') return build.module;
+  if (!executable) return unread('unsupported', 'no interpreter is known for it; name one with --python');
+  const { path } = build.module.value;
+  const plan = attempt((): Reading<Trial> => {
+    const identity = (view: FileView, file: string) => `${view.stat(file)?.dev}:${view.stat(file)?.ino}`;
+    // A container's code must not be let out of it, and its interpreter would lack its libraries here.
+    if ([executable, path].some((file) => identity(files, file) !== identity(new FileView(), file))) {
+      return unread('unsupported', 'it lives in a container; run ipcscope builds --test inside that');
+    }
+    // Nor may another user's code run with our rights.
+    const { uid, gid } = statSync(`/proc/${pid ?? 'self'}`);
+    const owner = pid !== undefined && uid !== process.geteuid?.() ? { uid, gid } : undefined;
+    return ok({ python: executable, path, location: build.location, owner });
+  });
+  return plan.state === 'ok' ? plan.value : plan;
+}
+
+/** Runs a build's own send and receive code against the engine's. It needs no GPU. */
+export async function runTrial(
+  trial: Trial,
+  { env, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: { env: NodeJS.ProcessEnv; signal?: AbortSignal; timeoutMs?: number },
+): Promise<Reading<BuildTest>> {
+  const cancelled = unread('untested', 'the test was cancelled');
+  if (signal?.aborted) return cancelled;
+  let finish: (answer: Reading<BuildTest>) => void = () => {};
+  const answered = new Promise<Reading<BuildTest>>((resolve) => (finish = resolve));
+
+  const worker = startWorker<TrialRequest, Reading<BuildTest>>('build-trial', { env, onMessage: finish });
+  const timer = setTimeout(finish, 2 * timeoutMs + WORKER_SLACK_MS, unread('timed-out', 'the test did not end'));
+  const cancel = () => finish(cancelled);
+  signal?.addEventListener('abort', cancel);
+  void worker.exited.then(({ stderr }) => finish(unread('failed', `the test’s worker ended early: ${stderr}`)));
+  worker.send({ ...trial, timeoutMs });
+
+  const answer = await answered;
+  clearTimeout(timer);
+  signal?.removeEventListener('abort', cancel);
+  // The worker leads a process group, which holds the interpreter and whatever the code under test has started.
+  if (worker.pid) attempt(() => process.kill(-worker.pid, 'SIGKILL'));
+  await worker.kill();
+  return answer;
+}

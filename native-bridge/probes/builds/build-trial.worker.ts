@@ -1,0 +1,74 @@
+// Sets an environment's send code against our receiver, then our sender against its receive code. The packets are few
+// enough to wait in the socket, so each side runs to its end before the other begins.
+import { fstatSync } from 'node:fs';
+import type { BuildTest, Direction } from '../../evidence/builds';
+import type { Packet } from '../../evidence/exchange';
+import type { Reading } from '../../evidence/reading';
+import { messageOf, ok, unread } from '../../evidence/values';
+import { receiveFd, sendFd } from '../../exchange/fd-channel';
+import { close } from '../../ffi/libc';
+import { createMemfd, pageSize } from '../../ffi/memfd';
+import { socketPair } from '../../ffi/socket';
+import { connectToParent } from '../../workers/child';
+import { runPython, type TrialRequest, Untestable } from './run-python';
+
+const COUNT = 3;
+const MOST_PACKETS = 16;
+/** Unlike 0 it shows a wrong byte order, and unlike any index or count it shows fields that have changed places. */
+const SENDER_RANK = 5;
+
+const inodeOf = (fd: number) => String(fstatSync(fd, { bigint: true }).ino);
+
+/** Sets the rank, index and inode of what arrived against what went in. */
+function compare(arrived: string[][], fds: number[]): Direction {
+  const wrong = (fault: Direction['fault'], message: string) => ({ ok: false, fault, message });
+  const counts = `${fds.length} fds went in and ${arrived.length} came out`;
+  if (arrived.length !== fds.length) return wrong(arrived.length < fds.length ? 'missing' : 'duplicate', counts);
+  for (const [at, fd] of fds.entries()) {
+    const [rank, index, inode] = arrived[at] ?? [];
+    if (rank !== String(SENDER_RANK) || index !== String(at)) {
+      return wrong('fields', `rank ${SENDER_RANK}, index ${at} came out as rank ${rank}, index ${index}`);
+    }
+    if (inode !== inodeOf(fd))
+      return wrong('other-fd', `the fd that came out for index ${at} is not the one that went in`);
+  }
+  return { ok: true };
+}
+
+function trySending(request: TrialRequest, fds: number[]): BuildTest['send'] {
+  const [ours, theirs] = socketPair();
+  const { pid, failure } = runPython(request, { direction: 'send', rank: SENDER_RANK, count: COUNT }, [theirs, ...fds]);
+  const packets: Packet[] = [];
+  const arrived: string[][] = [];
+  while (packets.length < MOST_PACKETS) {
+    const next = receiveFd(ours, { describe: true });
+    if (next.state === 'waiting' || next.state === 'ended') break;
+    // A socket pair's credentials are those of its maker, so they would name this worker.
+    if (next.packet) packets.push({ ...next.packet, senderPid: pid, to: 0 });
+    if (next.state === 'accepted') arrived.push([String(next.srcRank), String(next.baseIdx), inodeOf(next.fd)]);
+  }
+  const bad = packets.find(({ refused, flags }) => refused || flags.length);
+  if (bad)
+    return { ok: false, fault: 'refused', message: bad.refused ?? `recvmsg set ${bad.flags.join(' and ')}`, packets };
+  return { ...(failure ? { ok: false, ...failure } : compare(arrived, fds)), packets };
+}
+
+function tryReceiving(request: TrialRequest, fds: number[]): Direction {
+  const [ours, theirs] = socketPair();
+  fds.forEach((fd, index) => sendFd(ours, SENDER_RANK, index, fd));
+  close(ours);
+  const { received, failure } = runPython(request, { direction: 'receive', rank: SENDER_RANK, count: COUNT }, [theirs]);
+  return failure ? { ok: false, ...failure } : compare(received, fds);
+}
+
+// One trial for each worker: its exit closes every fd.
+const parent = connectToParent<TrialRequest, Reading<BuildTest>>();
+for (const request of parent.requests()) {
+  try {
+    const fds = Array.from({ length: COUNT }, () => createMemfd(pageSize));
+    parent.send(ok({ send: trySending(request, fds), receive: tryReceiving(request, fds) }));
+  } catch (error) {
+    parent.send(unread(error instanceof Untestable ? 'unsupported' : 'failed', messageOf(error)));
+  }
+  break;
+}

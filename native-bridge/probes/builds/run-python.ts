@@ -1,0 +1,63 @@
+import { spawnSync } from 'node:child_process';
+import { errorCode } from '../../evidence/values';
+import { FUNCTION_NAMES } from './exchange-module';
+import script from './try-functions.py?raw';
+
+export interface TrialRequest {
+  python: string;
+  /** The module, and the package that it lies in. */
+  path: string;
+  location: string;
+  /** For each direction. */
+  timeoutMs: number;
+  /** Whose rights the code runs with, where they are not ours. */
+  owner?: { uid: number; gid: number };
+}
+
+/** The environment's code could not be made to run by itself, which says nothing of whether it is right. */
+export class Untestable extends Error {}
+
+export interface PythonRun {
+  pid: number;
+  /** The rank, the index and the fd's inode that each call of the receive function returned. */
+  received: string[][];
+  failure?: { fault: 'hung' | 'raised'; message: string };
+}
+
+/** Runs one direction in the environment's interpreter. `fds` is the socket, then what is to be sent. */
+export function runPython(
+  { python, path, location, timeoutMs, owner }: TrialRequest,
+  task: { direction: 'send' | 'receive'; rank: number; count: number },
+  fds: number[],
+): PythonRun {
+  const names = FUNCTION_NAMES.map(([send, receive]) => (task.direction === 'send' ? send : receive));
+  const request = { ...task, path, location, names, alarmSeconds: Math.ceil(timeoutMs / 1000) + 5 };
+  // Isolated and without `site`: no .pth file can bring in torch, and no bytecode is written into the environment.
+  const run = spawnSync(python, ['-I', '-S', '-B', '-c', script, JSON.stringify(request)], {
+    stdio: ['ignore', 'pipe', 'pipe', ...fds],
+    encoding: 'utf8',
+    timeout: timeoutMs,
+    killSignal: 'SIGKILL',
+    cwd: '/',
+    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
+    ...owner,
+  });
+  const failed = (fault: 'hung' | 'raised', message: string) => ({
+    pid: run.pid,
+    received: [],
+    failure: { fault, message },
+  });
+  if (errorCode(run.error) === 'ETIMEDOUT') return failed('hung', `it did not return within ${timeoutMs / 1000} s`);
+  if (run.error) throw new Untestable(`${python} could not be run: ${run.error.message}`);
+  if (!run.stdout.startsWith('{')) {
+    const said = run.stderr.trim().split('\n').at(-1);
+    throw new Untestable(
+      `${python} ended with ${run.signal ?? `status ${run.status}`} and no answer${said && `: ${said}`}`,
+    );
+  }
+
+  const answer = JSON.parse(run.stdout) as { received?: string[][]; raised?: string; untestable?: string };
+  if (answer.untestable)
+    throw new Untestable(`its ${task.direction} code cannot run on its own (${answer.untestable})`);
+  return answer.raised ? failed('raised', answer.raised) : { pid: run.pid, received: answer.received ?? [] };
+}
