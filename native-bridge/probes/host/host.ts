@@ -51,7 +51,7 @@ export async function readHost(env: NodeJS.ProcessEnv, { gpus, jobs }: { gpus: G
   );
   const hasSwitch =
     gpus.some(({ nvlinks }) => valueOf(nvlinks)?.some(({ peer }) => peer === 'switch')) ||
-    existsSync(systemPath(env, '/dev/nvidia-nvswitch0'));
+    valueOf(attempt(() => readdirSync(systemPath(env, '/proc/driver/nvidia-nvswitch/devices'))))?.length;
   return {
     kernelRelease: readSystemText(env, '/proc/sys/kernel/osrelease', String),
     ptraceScope: readSystemText(env, '/proc/sys/kernel/yama/ptrace_scope', Number),

@@ -6,13 +6,19 @@ export const iommu: HostRule = {
   id: 'iommu-acs',
   title: 'IOMMU and ACS',
   causes: ['p2p-blocked-iommu-acs'],
-  judge({ gpus, pairs, host: { p2p } }) {
+  judge({ gpus, pairs, matrix = [], host: { p2p } }) {
     if (!gpus.length) return NO_GPUS;
     const peers = gpusIn(pciePeerPairs(pairs));
     if (!peers.length) return notApplicable(NO_PCIE_PEERS);
 
     // Translation is many kernels' default and often does no harm. Only a transfer can tell.
     const blocked = suspectBlockedP2p(p2p, peers);
+    const outcomes = matrix
+      .filter(({ from, to }) => from !== to && peers.includes(from) && peers.includes(to))
+      .map(({ outcome }) => outcome);
+    if (blocked && outcomes.includes('verified') && !outcomes.includes('corrupt') && !outcomes.includes('hung')) {
+      return { detail: 'Peer traffic passes through the IOMMU or ACS, and the tested transfers came through whole.' };
+    }
     if (blocked) return found({ ...blocked, severity: 'info', confidence: 'possible' });
 
     const read = p2p.gpus.filter(({ index }) => peers.includes(index));
