@@ -1,0 +1,115 @@
+import { memo } from 'react';
+import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis, type BarShapeProps } from 'recharts';
+import { formatDuration } from '../../electron/api/format';
+import type { Exchange, Phase } from '../../native-bridge/evidence/exchange';
+import { Labelled, Legend, Sign } from '../components/sign';
+import { Facts } from '../components/table';
+import './charts.css';
+
+const COLOURS: Record<Phase, string> = {
+  start: 'var(--series-7)',
+  allocate: 'var(--series-4)',
+  export: 'var(--series-3)',
+  listen: 'var(--series-2)',
+  exchange: 'var(--series-0)',
+  import: 'var(--series-1)',
+  verify: 'var(--series-5)',
+  confirm: 'var(--series-6)',
+  release: 'var(--muted)',
+};
+const LETTER_WIDTH = 6.5;
+
+function rowsOf({ ranks, errors, durationMs }: Exchange) {
+  return ranks.map(({ rank, pid, phases }) => {
+    const spans = phases.map(({ phase, startMs, endMs = Math.max(startMs, durationMs) }) => ({
+      phase,
+      startMs,
+      endMs,
+    }));
+    const failedIn = errors.find((error) => error.rank === rank)?.phase;
+    return { rank, pid, spans, failedIn, endMs: Math.max(0.001, ...spans.map(({ endMs }) => endMs)) };
+  });
+}
+type Row = ReturnType<typeof rowsOf>[number];
+
+/** One shape for all of a rank's phases: 64 ranks as stacked bars would be 576 components. */
+function Phases({ x, y, width, height, payload }: BarShapeProps) {
+  const { spans, endMs, failedIn } = payload as Row;
+  return (
+    <g>
+      {spans.map((span) => {
+        const left = x + (span.startMs / endMs) * width;
+        const room = ((span.endMs - span.startMs) / endMs) * width;
+        return (
+          <g key={span.phase}>
+            <rect x={left} y={y} width={Math.max(0.5, room - 0.5)} height={height} fill={COLOURS[span.phase]} />
+            {height > 12 && room > span.phase.length * LETTER_WIDTH + 6 && (
+              <text className="phase-name" x={left + 4} y={y + height / 2}>
+                {span.phase}
+              </text>
+            )}
+          </g>
+        );
+      })}
+      {failedIn && <Sign state="failed" size={14} x={x + width + 3} y={y + height / 2 - 7} />}
+    </g>
+  );
+}
+
+function PhaseTimes({ payload }: { payload?: readonly { payload?: Row }[] }) {
+  const row = payload?.[0]?.payload;
+  if (!row) return null;
+  const times = row.spans.map(({ phase, startMs, endMs }) => [
+    phase,
+    `${(endMs - startMs).toFixed(1)} ms${phase === row.failedIn ? ', failed' : ''}`,
+  ]);
+  return (
+    <div className="chart-tooltip" role="status">
+      <strong>Rank {row.rank}</strong> <span className="muted">pid {row.pid}</span>
+      <Facts facts={Object.fromEntries(times) as Record<string, string>} />
+    </div>
+  );
+}
+
+export default memo(function PhaseTimeline({ exchange }: { exchange: Exchange }) {
+  const rows = rowsOf(exchange);
+  const height = Math.min(400, Math.max(110, rows.length * 34 + 30));
+  return (
+    <div className="chart stack tight">
+      <BarChart
+        responsive
+        width="100%"
+        height={height}
+        layout="vertical"
+        data={rows}
+        title="Phases of each rank"
+        barCategoryGap={rows.length > 16 ? 0.5 : '16%'}
+        margin={{ right: 22 }}
+      >
+        <CartesianGrid horizontal={false} />
+        <XAxis type="number" tickFormatter={formatDuration} height={22} tickLine={false} />
+        <YAxis
+          type="category"
+          dataKey="rank"
+          tickFormatter={(rank: number) => `Rank\u00a0${rank}`}
+          interval={Math.ceil(rows.length / 16) - 1}
+          width={56}
+          tickLine={false}
+        />
+        <Tooltip isAnimationActive={false} content={<PhaseTimes />} cursor={{ fill: 'var(--hover)' }} />
+        <Bar dataKey="endMs" shape={Phases} isAnimationActive={false} />
+      </BarChart>
+      <Legend>
+        {Object.entries(COLOURS).map(([phase, colour]) => (
+          <span key={phase}>
+            <svg width={8} height={8} aria-hidden>
+              <rect width={8} height={8} rx={2} fill={colour} />
+            </svg>
+            {phase}
+          </span>
+        ))}
+        {exchange.errors.length > 0 && <Labelled state="failed">reported an error</Labelled>}
+      </Legend>
+    </div>
+  );
+});

@@ -1,0 +1,126 @@
+import { CartesianGrid, Line, LineChart, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
+import { formatBytes, formatRate } from '../../electron/api/format';
+import type { Series, Trends } from '../../electron/api/status';
+import { Labelled, Legend, toneOf } from '../components/sign';
+import { formatClock } from '../components/time';
+import './charts.css';
+import { chartOf, latestOf } from './trend-data';
+
+const METRICS: Record<Series['metric'], { title: string; format(value: number): string }> = {
+  fds: { title: 'Open fds', format: (count) => String(Math.round(count)) },
+  'gpu-memory': { title: 'GPU memory', format: formatBytes },
+  'pcie-rate': { title: 'PCIe traffic', format: formatRate },
+  'nvlink-rate': { title: 'NVLink traffic', format: formatRate },
+};
+
+const DASHES = ['none', '6 2', '2 2', '8 2 2 2'];
+const MOST_MARKS = 6;
+
+const pen = (index: number) => ({
+  stroke: `var(--series-${index % 8})`,
+  strokeDasharray: DASHES[index % DASHES.length],
+  strokeWidth: 1.5,
+});
+
+function Chart({ metric, all, marks }: { metric: Series['metric']; all: Series[]; marks: Trends['marks'] }) {
+  const { title, format } = METRICS[metric];
+  const { series, rows, limit, top } = chartOf(all);
+  return (
+    <figure className="chart stack tight" aria-label={title}>
+      <figcaption className="row">
+        <strong>{title}</strong>
+        <span className="muted small">
+          {[
+            limit && `limit ${format(limit)}`,
+            series.length < all.length && `the ${series.length} highest of ${all.length}`,
+          ]
+            .filter(Boolean)
+            .join(' · ')}
+        </span>
+      </figcaption>
+      <LineChart responsive width="100%" height={140} data={rows} title={title} margin={{ top: 14, right: 8 }}>
+        <CartesianGrid vertical={false} />
+        <XAxis
+          dataKey="at"
+          type="number"
+          domain={['dataMin', 'dataMax']}
+          tickFormatter={formatClock}
+          tickCount={3}
+          minTickGap={24}
+          height={22}
+          tickLine={false}
+        />
+        <YAxis
+          domain={[0, top]}
+          ticks={[0, top / 2, top]}
+          tickFormatter={(value: number) => format(value).replace(' ', '\u00a0')}
+          width={metric === 'fds' ? 48 : 70}
+          tickLine={false}
+          axisLine={false}
+        />
+        <Tooltip
+          isAnimationActive={false}
+          labelFormatter={(at) => formatClock(Number(at))}
+          formatter={(value) => format(Number(value))}
+        />
+        {limit === top && (
+          <ReferenceLine y={limit} className="limit" label={{ value: 'limit', position: 'insideTopLeft' }} />
+        )}
+        {marks.map(({ at, severity }, index) => (
+          <ReferenceLine
+            key={index}
+            x={at}
+            className={`mark ${toneOf(severity)}`}
+            label={{ value: index + 1, position: 'top' }}
+          />
+        ))}
+        {series.map(({ label }, index) => (
+          <Line
+            key={index}
+            name={label}
+            dataKey={`v${index}`}
+            {...pen(index)}
+            dot={false}
+            connectNulls
+            isAnimationActive={false}
+          />
+        ))}
+      </LineChart>
+      <Legend>
+        {series.map((one, index) => (
+          <span key={index}>
+            <svg width={16} height={4} aria-hidden>
+              <path d="M0 2h16" {...pen(index)} />
+            </svg>
+            {one.label}: {format(latestOf(one))}
+          </span>
+        ))}
+      </Legend>
+    </figure>
+  );
+}
+
+export default function TrendCharts({ trends }: { trends: Trends }) {
+  const marks = trends.marks.slice(-MOST_MARKS);
+  return (
+    <>
+      <div className="charts">
+        {(Object.keys(METRICS) as Series['metric'][]).map((metric) => {
+          const all = trends.series.filter((series) => series.metric === metric && series.points.length > 1);
+          return all.length > 0 && <Chart key={metric} metric={metric} all={all} marks={marks} />;
+        })}
+      </div>
+      {marks.length > 0 && (
+        <ul className="chart-marks small" aria-label="Findings marked in the charts">
+          {marks.map(({ at, severity, title }, index) => (
+            <li key={index}>
+              <Labelled state={severity}>
+                <strong>{index + 1}</strong> <span className="muted">{formatClock(at)}</span> {title}
+              </Labelled>
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,98 @@
+import { useState, type KeyboardEvent } from 'react';
+import './matrix.css';
+import { Sign, toneOf, type State } from './sign';
+
+export interface Cell {
+  state: State;
+  /** Shown where the matrix is small enough. */
+  text?: string;
+  subtext?: string;
+  /** All of it in a phrase, for the tooltip and the screen reader. */
+  description: string;
+}
+
+interface MatrixProps {
+  label: string;
+  /** What the rows and columns are: "GPU" or "Rank". */
+  noun: string;
+  indices: number[];
+  /** Undefined leaves the cell blank. */
+  cell(row: number, column: number): Cell | undefined;
+  onPick(row: number, column: number): void;
+  /** The most rows at which there is room for text in the cells. */
+  textUpTo?: number;
+}
+
+const STEPS: Record<string, [number, number]> = {
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+};
+
+/** The whole matrix is one tab stop, and the arrow keys move within it. */
+function moveFocus(event: KeyboardEvent<HTMLTableElement>): void {
+  const step = STEPS[event.key];
+  const from = (event.target as HTMLElement).closest('td');
+  if (!step || !from) return;
+  event.preventDefault();
+  const { rowIndex } = from.parentElement as HTMLTableRowElement;
+  // Two steps, to pass over the blank diagonal.
+  [1, 2]
+    .map((times) => event.currentTarget.rows[rowIndex + step[0] * times]?.cells[from.cellIndex + step[1] * times])
+    .map((cell) => cell?.querySelector('button'))
+    .find(Boolean)
+    ?.focus();
+}
+
+export function Matrix({ label, noun, indices, cell, onPick, textUpTo = 8 }: MatrixProps) {
+  const [focused, setFocused] = useState<string>();
+  const rows = indices.map((row) =>
+    indices.map((column) => ({ row, column, id: `${row}-${column}`, shown: cell(row, column) })),
+  );
+  const filled = rows.flat().filter(({ shown }) => shown);
+  const stop = (filled.find(({ id }) => id === focused) ?? filled[0])?.id;
+  const roomy = indices.length <= textUpTo;
+  const heading = (index: number) => (roomy ? `${noun} ${index}` : index);
+
+  return (
+    <table className="matrix" data-roomy={roomy || undefined} aria-label={label} onKeyDown={moveFocus}>
+      <thead>
+        <tr>
+          <td>{!roomy && noun}</td>
+          {indices.map((index) => (
+            <th key={index} scope="col">
+              {heading(index)}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {indices.map((index, position) => (
+          <tr key={index}>
+            <th scope="row">{heading(index)}</th>
+            {rows[position]?.map(({ row, column, id, shown }) => (
+              <td key={id}>
+                {shown && (
+                  <button
+                    type="button"
+                    data-tone={toneOf(shown.state)}
+                    title={shown.description}
+                    aria-label={shown.description}
+                    tabIndex={id === stop ? 0 : -1}
+                    onFocus={() => setFocused(id)}
+                    onClick={() => onPick(row, column)}
+                  >
+                    <Sign state={shown.state} />
+                    {roomy && shown.text && <span>{shown.text}</span>}
+                    {indices.length <= 4 && shown.subtext && <small>{shown.subtext}</small>}
+                  </button>
+                )}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

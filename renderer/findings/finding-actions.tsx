@@ -1,0 +1,67 @@
+import { Repeat2, ShieldCheck } from 'lucide-react';
+import type { Finding } from '../../electron/api/finding';
+import { Button, LinkButton } from '../components/button';
+import { Failure, Notice, Spinner } from '../components/notice';
+import { Prose } from '../components/prose';
+import { EmulatedBadge } from '../components/sign';
+import { cancelTest } from '../state/machine';
+import { useIsLive } from '../state/recording';
+import { useStore } from '../state/store';
+import { fillAndRun } from '../views/exchange/state';
+import { showRun } from '../views/reports/show-run';
+import { verifications, verify } from './checklist';
+
+const ANSWERS = {
+  mended: ['verified', 'Mended.'],
+  'still-there': ['failed', 'Still there.'],
+  unknown: ['unknown', 'Could not tell.'],
+} as const;
+
+const CHECKS = {
+  exchange: 'Runs the deciding exchange.',
+  host: 'Checks this host again.',
+  pairs: 'Tests the GPU pairs.',
+  builds: 'Reads the builds again.',
+  live: 'Looks at the running jobs again.',
+};
+
+export function FindingActions({ finding, findingKey }: { finding: Finding; findingKey: string }) {
+  const { running, value, error } = useStore(verifications)[findingKey] ?? {};
+  const { verify: check, reproduce } = finding;
+  if (!useIsLive() || (!check && !reproduce)) return null;
+  return (
+    <div className="stack tight">
+      <div className="row">
+        {check && (
+          // Not disabled while it runs, which would drop the keyboard's focus.
+          <Button
+            look="primary"
+            icon={running ? undefined : ShieldCheck}
+            title={CHECKS[check.kind]}
+            aria-disabled={running}
+            onClick={() => running || void verify(findingKey, finding, check)}
+          >
+            {running && <Spinner />}
+            {running ? 'Verifying…' : 'Verify'}
+          </Button>
+        )}
+        {running && <Button onClick={cancelTest}>Cancel</Button>}
+        {reproduce && !running && (
+          <Button icon={Repeat2} title="Opens the test that gives this error." onClick={() => fillAndRun(reproduce)}>
+            Reproduce
+          </Button>
+        )}
+      </div>
+      <div role="status">
+        {value && (
+          <Notice state={ANSWERS[value.state][0]}>
+            <strong>{ANSWERS[value.state][1]}</strong> <Prose text={value.summary} />{' '}
+            {value.run.emulated && <EmulatedBadge />}{' '}
+            <LinkButton onClick={() => showRun(value.run)}>See the run</LinkButton>
+          </Notice>
+        )}
+      </div>
+      {error && <Failure title="The check could not run" message={error} />}
+    </div>
+  );
+}

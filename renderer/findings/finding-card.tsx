@@ -1,0 +1,102 @@
+import { ChevronRight } from 'lucide-react';
+import type { Finding } from '../../electron/api/finding';
+import { Section } from '../components/panel';
+import { Prose } from '../components/prose';
+import { Badge, Sign, toneOf } from '../components/sign';
+import { formatClock } from '../components/time';
+import { createStore, patch, useStore } from '../state/store';
+import { verifications } from './checklist';
+import { FindingActions } from './finding-actions';
+import './finding-card.css';
+import { FixList } from './fix-list';
+
+const SEVERITIES = { error: 'Error', warning: 'Warning', info: 'Note' };
+const MOST_NAMED = 8;
+
+const expanded = createStore<Record<string, boolean>>({});
+
+function named(noun: string, numbers: number[]): string | false {
+  const more = numbers.length > MOST_NAMED ? ` and ${numbers.length - MOST_NAMED} more` : '';
+  return (
+    numbers.length > 0 && `${noun}${numbers.length > 1 ? 's' : ''} ${numbers.slice(0, MOST_NAMED).join(', ')}${more}`
+  );
+}
+
+function Evidence({ finding: { evidence, fingerprints = [] } }: { finding: Finding }) {
+  const prints = fingerprints.map(
+    ({ rank, fingerprint }) =>
+      `Send and receive code${rank === undefined ? '' : ` of rank ${rank}`}: \`${fingerprint}\``,
+  );
+  return (
+    <ul className="bullets small">
+      {[...evidence, ...prints].map((line, index) => (
+        <li key={index}>
+          <Prose text={line} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function FindingCard({ finding, scope, leading }: { finding: Finding; scope: string; leading: boolean }) {
+  const { cause, severity, confidence, alternatives, nextTest, fixes, at } = finding;
+  const key = `${scope}/${finding.id}`;
+  const open = useStore(expanded)[key] ?? leading;
+  const mended = useStore(verifications)[key]?.value?.state === 'mended';
+  const where = [named('rank', finding.ranks), named('GPU', finding.gpus), at !== undefined && formatClock(at)];
+  return (
+    <article className="finding" aria-label={finding.title}>
+      <button
+        type="button"
+        className="finding-head"
+        aria-expanded={open}
+        onClick={() => patch(expanded, { [key]: !open })}
+      >
+        <Sign state={mended ? 'verified' : severity} />
+        <span className="stack tight">
+          <strong>
+            <Prose text={finding.title} />
+          </strong>
+          <span className="row muted small">
+            <Badge tone={mended ? 'good' : toneOf(severity)}>{mended ? 'Mended' : SEVERITIES[severity]}</Badge>
+            <code data-testid="cause">{cause}</code>
+            <span>{[confidence, ...where].filter(Boolean).join(' · ')}</span>
+          </span>
+        </span>
+        <ChevronRight />
+      </button>
+      {open && (
+        <div className="finding-body">
+          <div className="stack">
+            <p>
+              <Prose text={finding.summary} />
+            </p>
+            <p className="muted small">
+              <Prose text={finding.explanation} />
+            </p>
+            {finding.evidence.length > 0 && (
+              <Section title="Evidence">
+                <Evidence finding={finding} />
+              </Section>
+            )}
+            {(alternatives.length > 0 || nextTest) && (
+              <Section title={alternatives.length ? 'What else fits' : 'To be sure'}>
+                <p className="small">
+                  <Prose text={[alternatives.map((id) => `\`${id}\``).join(' '), nextTest].join(' ')} />
+                </p>
+              </Section>
+            )}
+          </div>
+          <div className="stack">
+            {fixes.length > 0 && (
+              <Section title="What to do">
+                <FixList fixes={fixes} findingKey={key} />
+              </Section>
+            )}
+            <FindingActions finding={finding} findingKey={key} />
+          </div>
+        </div>
+      )}
+    </article>
+  );
+}

@@ -1,0 +1,34 @@
+import type { ReactNode } from 'react';
+import type { Finding } from '../../electron/api/finding';
+import { plural } from '../../electron/api/format';
+import { Panel } from '../components/panel';
+import { FindingCard } from './finding-card';
+
+interface FindingsProps {
+  findings: Finding[];
+  /** Names the run, so that ticks and answers stay with the findings that they were given for. */
+  scope: string;
+  /** Without it, there is no panel when there are no findings. */
+  empty?: ReactNode;
+}
+
+export function Findings({ findings, scope, empty }: FindingsProps) {
+  if (!findings.length && !empty) return null;
+  const tally = Object.entries({ error: 'error', warning: 'warning', info: 'note' }).flatMap(([level, noun]) => {
+    const count = findings.filter(({ severity }) => severity === level).length;
+    return count ? plural(count, noun) : [];
+  });
+  return (
+    <Panel title="Findings" note={tally.join(', ')} flush>
+      {findings.map((finding, index) => (
+        <FindingCard
+          key={`${finding.id}/${index}`}
+          finding={finding}
+          scope={scope}
+          leading={index === 0 && (finding.severity !== 'info' || findings.length === 1)}
+        />
+      ))}
+      {!findings.length && empty}
+    </Panel>
+  );
+}

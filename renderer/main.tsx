@@ -1,0 +1,14 @@
+import './styles/tokens.css';
+import './styles/base.css';
+import './styles/layout.css';
+import { createRoot } from 'react-dom/client';
+import { App } from './shell/app';
+import { ErrorBoundary } from './shell/error-boundary';
+import { start } from './shell/start';
+
+start();
+createRoot(document.getElementById('root') as HTMLElement).render(
+  <ErrorBoundary>
+    <App />
+  </ErrorBoundary>,
+);

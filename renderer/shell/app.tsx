@@ -1,0 +1,73 @@
+import * as Tabs from '@radix-ui/react-tabs';
+import { ArrowLeftRight, FileText, Network, ScrollText, Stethoscope } from 'lucide-react';
+import { useEffect } from 'react';
+import icon from '../icon.svg';
+import { useStore } from '../state/store';
+import { view, type View } from '../state/view';
+import { DoctorView } from '../views/doctor/doctor-view';
+import { ExchangeView } from '../views/exchange/exchange-view';
+import { LogsView } from '../views/logs/logs-view';
+import { OverviewView } from '../views/overview/overview-view';
+import { ReportsView } from '../views/reports/reports-view';
+import './app.css';
+import { Banners, Toast } from './banners';
+import { BusyGpuDialog } from './busy-gpu-dialog';
+import { DemoControl } from './demo-control';
+import { ErrorBoundary } from './error-boundary';
+import { SettingsControl } from './settings-control';
+
+const VIEWS = {
+  overview: { title: 'Overview', Icon: Network, Content: OverviewView },
+  exchange: { title: 'Exchange', Icon: ArrowLeftRight, Content: ExchangeView },
+  doctor: { title: 'Doctor', Icon: Stethoscope, Content: DoctorView },
+  logs: { title: 'Logs', Icon: ScrollText, Content: LogsView },
+  reports: { title: 'Reports', Icon: FileText, Content: ReportsView },
+} satisfies Record<View, unknown>;
+
+function switchByDigit({ key, target, ctrlKey, altKey, metaKey }: KeyboardEvent): void {
+  const typing = (target as Element).closest('input, textarea, select, [role=dialog]');
+  const next = Object.keys(VIEWS)[Number(key) - 1];
+  if (next && !typing && !ctrlKey && !altKey && !metaKey) view.set(next as View);
+}
+
+export function App() {
+  const current = useStore(view);
+  const { Content } = VIEWS[current];
+  useEffect(() => {
+    document.addEventListener('keydown', switchByDigit);
+    return () => document.removeEventListener('keydown', switchByDigit);
+  }, []);
+
+  return (
+    <Tabs.Root className="app" value={current} onValueChange={(name) => view.set(name as View)}>
+      <header>
+        <div className="top-bar">
+          <h1>
+            <img src={icon} alt="" width={20} height={20} />
+            ipcscope
+          </h1>
+          <Tabs.List aria-label="Views">
+            {Object.entries(VIEWS).map(([name, { title, Icon }], index) => (
+              <Tabs.Trigger key={name} value={name} aria-keyshortcuts={`${index + 1}`} title={`Press ${index + 1}`}>
+                <Icon />
+                {title}
+              </Tabs.Trigger>
+            ))}
+          </Tabs.List>
+          <DemoControl />
+          <SettingsControl />
+        </div>
+        <Banners />
+      </header>
+      <main>
+        <Tabs.Content key={current} value={current}>
+          <ErrorBoundary>
+            <Content />
+          </ErrorBoundary>
+        </Tabs.Content>
+        <Toast />
+      </main>
+      <BusyGpuDialog />
+    </Tabs.Root>
+  );
+}

@@ -1,0 +1,43 @@
+import { FlaskConical } from 'lucide-react';
+import { useState } from 'react';
+import { Button } from '../components/button';
+import { Dialog } from '../components/dialog';
+import { EmulatedBadge } from '../components/sign';
+import { appInfo, liveStatus, playDemo } from '../state/machine';
+import { recording } from '../state/recording';
+import { useStore } from '../state/store';
+import { Workstations } from './workstations';
+
+/** The label that is on every screen while the GPUs are emulated, and the way into and out of the demo. */
+export function DemoControl() {
+  const [choosing, setChoosing] = useState(false);
+  const demo = useStore(appInfo)?.demo;
+  const status = useStore(liveStatus).value;
+  const recorded = useStore(recording);
+  if (recorded) return recorded.emulated && <EmulatedBadge />;
+
+  function play(name: string | null) {
+    setChoosing(false);
+    void playDemo(name);
+  }
+  return (
+    <>
+      {(status?.emulated ?? demo?.active) && <EmulatedBadge />}
+      {demo && (
+        <Button look="quiet" icon={demo.active ? undefined : FlaskConical} onClick={() => setChoosing(true)}>
+          {demo.active ? `Demo: ${demo.active}` : 'Demo'}
+        </Button>
+      )}
+      {choosing && demo && (
+        <Dialog
+          title="Demo"
+          description="Plays an emulated workstation with a stand-in job. The processes, sockets and fds are real; the GPUs are not."
+          onClose={() => setChoosing(false)}
+          actions={demo.active && <Button onClick={() => play(null)}>Return to this machine</Button>}
+        >
+          <Workstations demo={demo} onPick={play} />
+        </Dialog>
+      )}
+    </>
+  );
+}

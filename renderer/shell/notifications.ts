@@ -1,0 +1,20 @@
+// The desktop app's main process sends its own. In a browser they are this page's to send.
+import type { Status } from '../../electron/api/status';
+import { inDesktop } from '../connection/engine';
+import { settings } from '../state/settings';
+
+export const browserCanNotify = !inDesktop && 'Notification' in window;
+
+/** Unset until the first status: what was already wrong when the page opened is on the screen. */
+let known: Set<string> | undefined;
+
+export function notifyOfNewErrors({ findings, emulated }: Status): void {
+  const errors = findings.filter(({ severity }) => severity === 'error');
+  const fresh = errors.filter(({ id }) => known && !known.has(id));
+  known = new Set(errors.map(({ id }) => id));
+  if (!fresh.length || !browserCanNotify || !settings.get().notifications || Notification.permission !== 'granted')
+    return;
+  for (const { id, title, summary } of fresh) {
+    new Notification(emulated ? `Emulated: ${title}` : title, { body: summary, tag: id });
+  }
+}

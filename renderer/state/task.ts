@@ -1,0 +1,40 @@
+import { createStore, type Store } from './store';
+
+/** With no field set, it has not been asked for yet. */
+export interface TaskState<T> {
+  running?: boolean;
+  value?: T;
+  error?: string;
+}
+
+export interface Task<T> extends Store<TaskState<T>> {
+  /** Of work that overlaps, the latest counts. `keep` leaves the old value on show meanwhile. Never rejects. */
+  run(work: () => Promise<T>, options?: { keep?: boolean }): Promise<T | undefined>;
+  /** Shows this value, or nothing, and disowns any work under way. */
+  show(value?: T): void;
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export function createTask<T>(): Task<T> {
+  const store = createStore<TaskState<T>>({});
+  let latest = 0;
+  return {
+    ...store,
+    async run(work, { keep = false } = {}) {
+      const mine = ++latest;
+      store.set({ running: true, value: keep ? store.get().value : undefined });
+      const outcome: TaskState<T> = await work().then(
+        (value) => ({ value }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      );
+      if (mine !== latest) return undefined;
+      store.set(outcome);
+      return outcome.value;
+    },
+    show(value) {
+      latest++;
+      store.set({ value });
+    },
+  };
+}

@@ -1,0 +1,125 @@
+import { useState } from 'react';
+import type { DoctorResult, MatrixCell } from '../../../electron/api/doctor';
+import { formatRate } from '../../../electron/api/format';
+import { TRANSPORT_NAMES } from '../../../electron/api/topology-facts';
+import type { Transport } from '../../../native-bridge/evidence/exchange';
+import { Matrix, type Cell } from '../../components/matrix';
+import { Notice } from '../../components/notice';
+import { Panel } from '../../components/panel';
+import { Labelled, type State } from '../../components/sign';
+import { Facts } from '../../components/table';
+import './pair-matrix.css';
+
+const WORDS: Record<MatrixCell['outcome'], string> = {
+  verified: 'Verified',
+  unexported: 'No export',
+  refused: 'Refused',
+  corrupt: 'Corrupt',
+  hung: 'Hung',
+  crashed: 'Crashed',
+  untested: 'Untested',
+};
+
+/** A refusal of what was never promised is ordinary, and so is a handle type that the owner cannot make. */
+function stateOf({ outcome, advertised, error }: MatrixCell): State {
+  if (outcome === 'verified' || outcome === 'untested') return outcome;
+  const ordinary = advertised !== true || error?.call?.startsWith('pidfd');
+  return outcome === 'unexported' || (outcome === 'refused' && ordinary) ? 'unavailable' : 'failed';
+}
+
+const promiseOf = ({ advertised }: MatrixCell) =>
+  advertised === null ? 'Not stated' : advertised ? 'Advertised' : 'Not advertised';
+
+const speedOf = ({ bytesPerSecond, expectedBytesPerSecond: expected }: MatrixCell) =>
+  bytesPerSecond === undefined
+    ? undefined
+    : formatRate(bytesPerSecond) + (expected ? `, where the link should give ${formatRate(expected)}` : '');
+
+function cellOf(test: MatrixCell): Cell {
+  const { from, to, outcome, bytesPerSecond, expectedBytesPerSecond: expected } = test;
+  return {
+    state: stateOf(test),
+    text: bytesPerSecond === undefined ? WORDS[outcome] : formatRate(bytesPerSecond),
+    subtext: expected ? `of ${formatRate(expected)}` : promiseOf(test).toLowerCase(),
+    description: [`GPU ${from} to GPU ${to}: ${WORDS[outcome]}`, promiseOf(test), speedOf(test)]
+      .filter(Boolean)
+      .join('. '),
+  };
+}
+
+function Tally({ transport, tests }: { transport: Transport; tests: MatrixCell[] }) {
+  const states = tests.map(stateOf);
+  const count = (wanted: State) => states.filter((state) => state === wanted).length;
+  return (
+    <>
+      <Labelled state={(['failed', 'verified', 'unavailable'] as const).find(count) ?? 'untested'}>
+        <strong>{TRANSPORT_NAMES[transport]}</strong>
+      </Labelled>{' '}
+      <span>
+        {count('verified')} of {tests.length} proved
+      </span>{' '}
+      <span className="muted">{tests.filter(({ advertised }) => advertised).length} advertised</span>
+    </>
+  );
+}
+
+function Matrices({ matrix, emulated }: DoctorResult) {
+  const firstFailed = matrix.find((test) => stateOf(test) === 'failed');
+  const [picked, setPicked] = useState(
+    firstFailed ?? matrix.find(({ outcome }) => outcome === 'verified') ?? matrix[0],
+  );
+  if (!picked) return <p className="muted">No pair was tested. That needs a working driver and a GPU that is free.</p>;
+  const { transport } = picked;
+  const find = (from: number, to: number, over: Transport) =>
+    matrix.find((test) => test.from === from && test.to === to && test.transport === over);
+  const cell = (from: number, to: number) => {
+    const test = find(from, to, transport);
+    return test && cellOf(test);
+  };
+  return (
+    <>
+      <div className="transports" role="group" aria-label="Transport">
+        {[...new Set(matrix.map((test) => test.transport))].map((name) => {
+          const tests = matrix.filter((test) => test.transport === name);
+          const pick = () => setPicked(find(picked.from, picked.to, name) ?? tests[0]);
+          return (
+            <button key={name} type="button" aria-pressed={name === transport} onClick={pick}>
+              <Tally transport={name} tests={tests} />
+            </button>
+          );
+        })}
+      </div>
+      <Matrix
+        label={`${TRANSPORT_NAMES[transport]} between GPUs`}
+        noun="GPU"
+        indices={[...new Set(matrix.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b)}
+        cell={cell}
+        onPick={(from, to) => setPicked(find(from, to, transport))}
+      />
+      <Facts
+        facts={{
+          [`GPU ${picked.from} to GPU ${picked.to}`]: (
+            <Labelled state={stateOf(picked)}>
+              {WORDS[picked.outcome]}. {promiseOf(picked)} by the driver.
+            </Labelled>
+          ),
+          Speed: speedOf(picked)?.concat(emulated ? '. Emulated: this is no GPU’s speed.' : ''),
+          Error: picked.error && <code>{picked.error.message}</code>,
+        }}
+      />
+    </>
+  );
+}
+
+export function PairMatrix({ result }: { result: DoctorResult }) {
+  return (
+    <Panel title="GPU pairs" note="each row’s memory, read and written by each column">
+      <Matrices {...result} />
+      {result.skipped.length > 0 && (
+        <Notice state="untested">
+          {result.skipped.map(({ gpu, reason }) => `GPU ${gpu} was left out: ${reason}`).join('\n')}
+        </Notice>
+      )}
+    </Panel>
+  );
+}

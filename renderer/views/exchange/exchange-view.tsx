@@ -1,0 +1,110 @@
+import { ArrowLeftRight, RotateCw, Square } from 'lucide-react';
+import type { ExchangeResult } from '../../../electron/api/exchange';
+import { Button } from '../../components/button';
+import { Empty, Failure, Notice } from '../../components/notice';
+import { RecordedRuns } from '../../components/recorded-runs';
+import { formatMoment } from '../../components/time';
+import { Findings } from '../../findings/findings';
+import { Progress, Verdict } from '../../findings/verdict';
+import { cancelTest } from '../../state/machine';
+import { recording, useIsLive } from '../../state/recording';
+import { useStore } from '../../state/store';
+import { ExchangeForm } from './exchange-form';
+import './exchange-view.css';
+import { PacketInspector } from './packet-inspector';
+import { RankErrors } from './rank-errors';
+import { RanksAtWork } from './ranks-at-work';
+import { Setup } from './setup';
+import { exchangeProgress, exchangeRun, fillAndRun } from './state';
+
+const PATTERNS = {
+  none: 'No run failed.',
+  passing: 'A passing fault: it comes and goes, so look for load or timing.',
+  lasting: 'A lasting fault: it comes every time.',
+};
+
+function Finished({ result }: { result: ExchangeResult }) {
+  const { exchange, repeats, request, at } = result;
+  const again = useIsLive() && (
+    <Button icon={RotateCw} onClick={() => fillAndRun(request)}>
+      Run again
+    </Button>
+  );
+  const note = [
+    exchange?.memory === 'host' && 'Host memory: no GPU was tested',
+    request.fault && `Fault ${request.fault.name} injected on rank ${request.fault.rank}`,
+    formatMoment(at),
+  ];
+  return (
+    <>
+      <Verdict result={result} note={note.filter(Boolean).join(' · ')} actions={again} />
+      {repeats && (
+        <Notice state={repeats.failed ? 'warning' : 'verified'}>
+          <strong>
+            {repeats.failed} of {repeats.runs} runs failed.
+          </strong>{' '}
+          {PATTERNS[repeats.pattern]}
+        </Notice>
+      )}
+      {exchange && <RanksAtWork exchange={exchange} />}
+      <Findings findings={result.findings} scope={`exchange ${at}`} />
+      {exchange && (
+        <>
+          <RankErrors errors={exchange.errors} />
+          <PacketInspector key={at} packets={exchange.packets} />
+          <Setup exchange={exchange} />
+        </>
+      )}
+    </>
+  );
+}
+
+function Running() {
+  const { run = 1, exchange } = useStore(exchangeProgress) ?? {};
+  const progress = exchange && { done: exchange.transfers.verified, total: exchange.transfers.expected };
+  const doing = progress ? `${progress.done} of ${progress.total} transfers verified` : 'Starting the ranks';
+  const cancel = (
+    <Button icon={Square} onClick={cancelTest}>
+      Cancel
+    </Button>
+  );
+  return (
+    <>
+      <Progress doing={run > 1 ? `${doing}, in run ${run}` : doing} progress={progress} actions={cancel} />
+      {exchange && <RanksAtWork exchange={exchange} />}
+    </>
+  );
+}
+
+function Outcome() {
+  const { running, value, error } = useStore(exchangeRun);
+  if (running) return <Running />;
+  if (value) return <Finished result={value} />;
+  if (error) return <Failure title="The exchange did not run" message={error} />;
+  return (
+    <Empty icon={ArrowLeftRight} title="No exchange has run yet">
+      Press Run exchange. Real rank processes pass memory handles to each other, as sglang’s do, and check every byte.
+      With the defaults it takes a second or two.
+    </Empty>
+  );
+}
+
+export function ExchangeView() {
+  const recorded = useStore(recording);
+  return (
+    <div className="page stack">
+      {recorded ? (
+        <RecordedRuns noun="exchange" runs={recorded.exchanges}>
+          {(result) => <Finished result={result} />}
+        </RecordedRuns>
+      ) : (
+        <div className="with-sidebar">
+          <ExchangeForm />
+          <div className="stack">
+            <Outcome />
+          </div>
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,106 @@
+import { useId, useState, type ReactNode } from 'react';
+import type { Packet } from '../../../native-bridge/evidence/exchange';
+import { Notice } from '../../components/notice';
+import { Panel, Section } from '../../components/panel';
+import { Labelled } from '../../components/sign';
+import { Facts } from '../../components/table';
+
+const HEADER_BYTES = 24;
+const MOST_LISTED = 200;
+
+const FLAGS = { MSG_CTRUNC: 'fds were dropped', MSG_TRUNC: 'the data was cut' };
+
+const stateOf = ({ refused, flags }: Packet) => (refused ? 'failed' : flags.length ? 'warning' : 'verified');
+const WORDS = { failed: 'refused', warning: 'flagged', verified: 'accepted' };
+
+const odd = (isOdd: boolean, value: ReactNode, expected: string) =>
+  isOdd ? (
+    <Labelled state="warning">
+      {value}, {expected}
+    </Labelled>
+  ) : (
+    value
+  );
+
+function PacketDetails({ packet }: { packet: Packet }) {
+  const { header, length, fds, flags, from, refused } = packet;
+  return (
+    <div className="packet stack" role="group" aria-label="Chosen packet">
+      {refused && (
+        <Notice state="warning">
+          Refused: <code>{refused}</code>
+        </Notice>
+      )}
+      <div className="packet-sides">
+        <Section title="The header says">
+          <Facts
+            facts={{
+              Length: odd(length !== HEADER_BYTES, `${length} bytes`, `not ${HEADER_BYTES}`),
+              src_rank:
+                header && odd(from !== undefined && header.srcRank !== `${from}`, header.srcRank, `not ${from}`),
+              base_idx: header?.baseIdx,
+              fd_count: header && odd(header.fdCount !== '1', header.fdCount, 'not 1'),
+            }}
+          />
+        </Section>
+        <Section title="The kernel delivered">
+          <Facts
+            facts={{
+              Fds: odd(fds.length !== 1, fds.length, 'not 1'),
+              Flags: flags.length
+                ? flags.map((flag) => (
+                    <Labelled key={flag} state="warning">
+                      {flag}: {FLAGS[flag]}
+                    </Labelled>
+                  ))
+                : 'None',
+              'Room for fds': `${packet.controlRoom} bytes`,
+              'Free fd slots': odd(packet.freeFdSlots === 0, packet.freeFdSlots, 'the table is full'),
+              Sender: `pid ${packet.senderPid}`,
+            }}
+          />
+        </Section>
+      </div>
+      <Facts
+        facts={{
+          Bytes: <code>{packet.hex.replace(/.{16}(?!$)/g, '$& ')}</code>,
+          ...Object.fromEntries(fds.map((target, index) => [`Fd ${index + 1} is`, <code key={index}>{target}</code>])),
+        }}
+      />
+    </div>
+  );
+}
+
+export function Packets({ packets }: { packets: Packet[] }) {
+  const name = useId();
+  const [chosen, setChosen] = useState(0);
+  const listed = (['failed', 'warning', 'verified'] as const)
+    .flatMap((state) => packets.filter((packet) => stateOf(packet) === state))
+    .slice(0, MOST_LISTED);
+  const packet = listed[chosen] ?? listed[0];
+  if (!packet) return <p className="padded muted">No packet crossed a socket. Only POSIX fds travel in packets.</p>;
+  return (
+    <div className="packets">
+      <div className="packet-list" role="radiogroup" aria-label="Packets, refused ones first">
+        {listed.map((one, index) => (
+          <label key={index}>
+            <input type="radio" name={name} checked={one === packet} onChange={() => setChosen(index)} />
+            <Labelled state={stateOf(one)}>
+              {one.from ?? '?'} → {one.to}
+            </Labelled>{' '}
+            <span className="muted">{WORDS[stateOf(one)]}</span>
+          </label>
+        ))}
+      </div>
+      <PacketDetails packet={packet} />
+    </div>
+  );
+}
+
+export function PacketInspector({ packets }: { packets: Packet[] }) {
+  return (
+    <Panel title="Packets" note="those refused or flagged, and a sample of the rest" flush>
+      <Packets packets={packets} />
+    </Panel>
+  );
+}

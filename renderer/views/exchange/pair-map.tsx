@@ -1,0 +1,95 @@
+// The matrix for many ranks. Each state is one path, since 4,096 elements could not be redrawn ten times a second.
+import type { KeyboardEvent, PointerEvent } from 'react';
+import { toneOf } from '../../components/sign';
+import type { PairState } from './pair-states';
+
+/** Drawn in a cell of 10 by 10, from its corner. */
+const GLYPHS: Record<PairState, string> = {
+  untested: 'm4 4h2v2h-2z',
+  received: 'm1 4h8v2h-8z',
+  imported: 'm1 9h8v-8z',
+  verified: 'm1 1h8v8h-8z',
+  failed: 'm0 2l2-2 3 3 3-3 2 2-3 3 3 3-2 2-3-3-3 3-2-2 3-3z',
+};
+
+const STEPS: Record<string, Pick> = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+export const PairGlyph = ({ state }: { state: PairState }) => (
+  <svg width={10} height={10} aria-hidden>
+    <path className="pair-cells" data-tone={toneOf(state)} d={`M0 0${GLYPHS[state]}`} />
+  </svg>
+);
+
+export type Pick = [from: number, to: number];
+
+interface PairMapProps {
+  count: number;
+  stateOf(from: number, to: number): PairState;
+  picked?: Pick;
+  onPick(pick: Pick): void;
+}
+
+export function PairMap({ count, stateOf, picked, onPick }: PairMapProps) {
+  const side = count * 10;
+  const [margin, fontSize] = [side / 15, side / 30];
+  const paths = new Map<PairState, string>();
+  for (let from = 0; from < count; from++) {
+    for (let to = 0; to < count; to++) {
+      const state = stateOf(from, to);
+      if (from !== to) paths.set(state, `${paths.get(state) ?? ''}M${to * 10} ${from * 10}${GLYPHS[state]}`);
+    }
+  }
+  const ticks = Array.from({ length: count }, (_, rank) => rank).filter((rank) => rank % Math.ceil(count / 16) === 0);
+  const within = (rank: number) => Math.min(count - 1, Math.max(0, Math.floor(rank)));
+
+  function point({ currentTarget, clientX, clientY }: PointerEvent) {
+    const { left, top, width } = currentTarget.getBoundingClientRect();
+    onPick([within(((clientY - top) / width) * count), within(((clientX - left) / width) * count)]);
+  }
+  function step(event: KeyboardEvent) {
+    const move = STEPS[event.key];
+    if (!move) return;
+    event.preventDefault();
+    const [from, to] = picked ?? [0, 0];
+    onPick([within(from + move[0]), within(to + move[1])]);
+  }
+
+  return (
+    <svg
+      className="pair-map"
+      role="application"
+      aria-label="Rank pairs. Move with the arrow keys."
+      tabIndex={0}
+      viewBox={`${-margin} ${-margin} ${side + margin + 2} ${side + margin + 2}`}
+      onKeyDown={step}
+    >
+      <rect width={side} height={side} onPointerMove={point} />
+      <g pointerEvents="none" fontSize={fontSize} textAnchor="middle" aria-hidden>
+        {ticks.map((rank) => (
+          <g key={rank}>
+            <text x={rank * 10 + 5} y={-margin / 2}>
+              {rank}
+            </text>
+            <text x={-margin / 2} y={rank * 10 + 5}>
+              {rank}
+            </text>
+          </g>
+        ))}
+        {[...paths].map(([state, path]) => (
+          <path key={state} className="pair-cells" data-tone={toneOf(state)} d={path} />
+        ))}
+        {picked && (
+          <rect
+            x={picked[1] * 10}
+            y={picked[0] * 10}
+            width={10}
+            height={10}
+            fill="none"
+            stroke="var(--text)"
+            strokeWidth={side / 200}
+          />
+        )}
+      </g>
+    </svg>
+  );
+}

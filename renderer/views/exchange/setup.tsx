@@ -1,0 +1,59 @@
+import { formatBytes } from '../../../electron/api/format';
+import { TRANSPORT_NAMES } from '../../../electron/api/topology-facts';
+import type { Exchange } from '../../../native-bridge/evidence/exchange';
+import { Panel, Section } from '../../components/panel';
+import { Prose } from '../../components/prose';
+import { Facts, Table } from '../../components/table';
+
+function Ranks({ ranks }: Pick<Exchange, 'ranks'>) {
+  return (
+    <Table label="Ranks" columns={['Rank', 'Pid', 'GPU', 'FABRIC export', 'Send retries', 'Leaked fds']}>
+      {ranks.map(({ rank, pid, gpu, fabric, inFlightRetries, leakedFds }) => (
+        <tr key={rank}>
+          <th scope="row">{rank}</th>
+          <td>{pid}</td>
+          <td>{gpu ?? 'None'}</td>
+          <td>{!fabric ? 'Not tried' : fabric.exported ? 'Yes' : `No: ${fabric.reason ?? 'no reason given'}`}</td>
+          <td>{inFlightRetries}</td>
+          <td>{leakedFds ?? 'Not counted'}</td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+export function Setup({ exchange }: { exchange: Exchange }) {
+  const { transfers, limits, ranks } = exchange;
+  return (
+    <Panel title="How it ran">
+      <Facts
+        inline
+        facts={{
+          Verified: `${transfers.verified} of ${transfers.expected}`,
+          Transport: TRANSPORT_NAMES[exchange.transport],
+          Memory: exchange.memory === 'gpu' ? 'GPU' : 'Host',
+          Handles: `${ranks.length} ranks × ${exchange.handles} × ${formatBytes(exchange.sizeBytes)}`,
+          'Open-file limit': `${limits.soft} (hard ${limits.hard}), ${limits.source}`,
+          'Socket folder': exchange.tempDir,
+        }}
+      />
+      {exchange.reasons.length > 0 && (
+        <Section title="Why this transport and memory">
+          <ul className="bullets">
+            {exchange.reasons.map((reason) => (
+              <li key={reason}>
+                <Prose text={reason} />
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      <details>
+        <summary className="muted small">Each rank</summary>
+        <div className="stack more-options">
+          <Ranks ranks={ranks} />
+        </div>
+      </details>
+    </Panel>
+  );
+}

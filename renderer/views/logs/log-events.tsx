@@ -1,0 +1,37 @@
+import type { ExplainResult, LogEvent } from '../../../electron/api/logs';
+import { Panel } from '../../components/panel';
+import { Badge, type Tone } from '../../components/sign';
+import { Table } from '../../components/table';
+
+const ROLES: Record<LogEvent['role'], [Tone, string]> = {
+  cause: ['bad', 'Cause'],
+  echo: ['warn', 'Echo'],
+  harmless: ['good', 'Harmless'],
+  unrelated: ['neutral', 'Not IPC'],
+  context: ['neutral', 'Context'],
+};
+
+export function LogEvents({ events, sources }: Pick<ExplainResult, 'events' | 'sources'>) {
+  if (!events.length) return null;
+  return (
+    <Panel title="Lines that matter" note="repeats are folded" flush>
+      <Table label="Log lines" columns={['Role', 'Line', 'Rank', 'Text']}>
+        {events.map(({ role, source, line, ranks, text, count, time, cause }, index) => (
+          <tr key={index}>
+            <td>
+              <Badge tone={ROLES[role][0]}>{ROLES[role][1]}</Badge>
+            </td>
+            <td>{line}</td>
+            <td>{ranks.join(', ')}</td>
+            <td>
+              <code>{text}</code>
+              <div className="muted small anywhere">
+                {[cause, time, count > 1 && `${count} times`, sources.length > 1 && source].filter(Boolean).join(' · ')}
+              </div>
+            </td>
+          </tr>
+        ))}
+      </Table>
+    </Panel>
+  );
+}

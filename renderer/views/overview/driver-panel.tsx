@@ -1,0 +1,56 @@
+import type { Driver } from '../../../native-bridge/evidence/gpus';
+import { Button } from '../../components/button';
+import { Loading } from '../../components/notice';
+import { Panel, Section } from '../../components/panel';
+import { Prose } from '../../components/prose';
+import { Workstations } from '../../shell/workstations';
+import { appInfo, playDemo } from '../../state/machine';
+import { useIsLive } from '../../state/recording';
+import { useStore } from '../../state/store';
+import { view } from '../../state/view';
+
+const TITLES: Record<Driver['state'], string> = {
+  ok: 'The driver shows no GPU',
+  starting: 'Waiting for the driver',
+  absent: 'No NVIDIA driver',
+  'not-loaded': 'The NVIDIA driver is not loaded',
+  mismatch: 'The driver and its library differ',
+  denied: 'The driver denies access',
+  hung: 'The driver is not answering',
+  failed: 'The driver failed',
+};
+
+/** Stands where the GPUs would: why there are none, and what can be done without them. */
+export function DriverPanel({ driver }: { driver: Driver }) {
+  const demo = useStore(appInfo)?.demo;
+  const live = useIsLive();
+  if (live && driver.state === 'starting') {
+    return (
+      <Panel title={TITLES.starting}>
+        <Loading>Without persistence mode it can take some seconds.</Loading>
+      </Panel>
+    );
+  }
+  return (
+    <Panel title={TITLES[driver.state]}>
+      <p>
+        {live ? 'Jobs are still watched, logs explained, and exchanges run on host memory.' : 'No GPU was recorded.'}
+        <span className="muted">
+          {' '}
+          <Prose text={driver.reason ?? ''} />
+        </span>
+      </p>
+      {live && (
+        <div className="row">
+          <Button onClick={() => view.set('exchange')}>Test an exchange</Button>
+          <Button onClick={() => view.set('logs')}>Explain a log</Button>
+        </div>
+      )}
+      {live && demo && (
+        <Section title="Or try the demo on an emulated workstation">
+          <Workstations demo={demo} onPick={(name) => void playDemo(name)} />
+        </Section>
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,101 @@
+import { CircleCheck, MonitorX, Search, Stethoscope } from 'lucide-react';
+import { plural } from '../../../electron/api/format';
+import type { Status } from '../../../electron/api/status';
+import { Button } from '../../components/button';
+import { Empty, Failure, Loading } from '../../components/notice';
+import { Findings } from '../../findings/findings';
+import { Verdict } from '../../findings/verdict';
+import { appInfo, liveStatus, loadStatus } from '../../state/machine';
+import { recording, type Recording } from '../../state/recording';
+import { useStore } from '../../state/store';
+import { view } from '../../state/view';
+import { runDoctor } from '../doctor/state';
+import { Details } from './details/details';
+import { DriverPanel } from './driver-panel';
+import { JobsPanel } from './jobs-panel';
+import { TopologyPanel } from './topology-panel';
+import { TrendsPanel } from './trends-panel';
+
+function inventory({ driver, gpus, jobs }: Status): string {
+  const ranks = jobs.flatMap((job) => job.ranks).length;
+  return [
+    gpus.length ? plural(gpus.length, 'GPU') : 'No GPU seen',
+    driver.version && `driver ${driver.version}`,
+    driver.cudaVersion && `CUDA ${driver.cudaVersion}`,
+    jobs.length ? `${plural(jobs.length, 'job')} with ${plural(ranks, 'rank')}` : 'no job',
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+function NoFindings({ status, live }: { status: Status; live: boolean }) {
+  return (
+    <Empty icon={status.verdict === 'healthy' ? CircleCheck : Search} title="No findings">
+      {live
+        ? 'Warnings appear here as they arise. Watching alone cannot prove that memory crosses between GPUs: run doctor for that.'
+        : 'Nothing was found when this was recorded.'}
+    </Empty>
+  );
+}
+
+function Overview({ status, recorded }: { status: Status; recorded?: Recording }) {
+  const result = recorded ?? status;
+  const doctor = (
+    <Button look="primary" icon={Stethoscope} onClick={() => void runDoctor()}>
+      Run doctor
+    </Button>
+  );
+  return (
+    <>
+      <Verdict result={result} note={inventory(status)} actions={!recorded && doctor} />
+      <div className="beside-findings">
+        <div className="stack">
+          {(status.gpus.length > 0 || status.jobs.length > 0) && <TopologyPanel status={status} />}
+          {!status.gpus.length && <DriverPanel driver={status.driver} />}
+          <JobsPanel status={status} />
+          <TrendsPanel recorded={recorded} machine={status.workstation} />
+        </div>
+        <Findings
+          findings={result.findings}
+          scope={recorded ? `recording ${recorded.at}` : `live ${status.workstation}`}
+          empty={<NoFindings status={status} live={!recorded} />}
+        />
+      </div>
+      <Details status={status} />
+    </>
+  );
+}
+
+function Waiting({ error }: { error?: string }) {
+  const unsupported = useStore(appInfo)?.unsupported;
+  if (unsupported) {
+    return (
+      <Empty
+        icon={MonitorX}
+        title="Watching and testing need Linux"
+        action={
+          <>
+            <Button onClick={() => view.set('logs')}>Explain a log</Button>
+            <Button onClick={() => view.set('reports')}>Open a report</Button>
+          </>
+        }
+      >
+        {unsupported}
+      </Empty>
+    );
+  }
+  const retry = <Button onClick={() => void loadStatus()}>Try again</Button>;
+  if (error) return <Failure title="This machine could not be read" message={error} action={retry} />;
+  return <Loading>Looking for GPUs and jobs. The other views already work.</Loading>;
+}
+
+export function OverviewView() {
+  const recorded = useStore(recording);
+  const live = useStore(liveStatus);
+  const status = recorded?.status ?? live.value;
+  return (
+    <div className="page stack">
+      {status ? <Overview status={status} recorded={recorded} /> : <Waiting error={live.error} />}
+    </div>
+  );
+}

@@ -1,0 +1,78 @@
+import type { Status } from '../../../electron/api/status';
+import { describePair } from '../../../electron/api/topology-facts';
+import { Segmented } from '../../components/fields';
+import { Matrix, type Cell } from '../../components/matrix';
+import { Panel } from '../../components/panel';
+import { Labelled, Legend } from '../../components/sign';
+import { changeSettings, settings } from '../../state/settings';
+import { useStore } from '../../state/store';
+import { selection } from './state';
+import { TopologyGraph } from './topology-graph';
+
+function TopologyMatrix({ status }: { status: Status }) {
+  function cell(a: number, b: number): Cell | undefined {
+    if (a === b && status.gpus.length > 1) return undefined;
+    const { health, label, link } = describePair(status, a, b);
+    const description = `GPUs ${a} and ${b}: ${label}, ${health}. ${link}`;
+    return { state: health, text: label, subtext: link.replace('PCIe, ', ''), description };
+  }
+  return (
+    <Matrix
+      label="GPU pairs"
+      noun="GPU"
+      indices={status.gpus.map(({ index }) => index)}
+      cell={cell}
+      onPick={(a, b) => selection.set({ kind: 'pair', a: Math.min(a, b), b: Math.max(a, b) })}
+    />
+  );
+}
+
+const Stroke = ({ kind }: { kind: string }) => (
+  <svg className="topology-key" width={18} height={8} aria-hidden>
+    <path d="M0 4h18" data-kind={kind} />
+  </svg>
+);
+
+export function TopologyPanel({ status }: { status: Status }) {
+  const { topologyView } = useStore(settings);
+  const hasGpus = status.gpus.length > 0;
+  const asMatrix = hasGpus && topologyView === 'matrix';
+  const stale = hasGpus && status.driver.state !== 'ok';
+  return (
+    <Panel
+      title="Topology"
+      note={stale ? <Labelled state="warning">As last seen: the driver is not answering</Labelled> : undefined}
+      actions={
+        hasGpus && (
+          <Segmented
+            label="Show the topology as"
+            options={{ graph: 'Graph', matrix: 'Matrix' }}
+            value={topologyView}
+            onChange={(value) => changeSettings({ topologyView: value })}
+          />
+        )
+      }
+    >
+      {asMatrix ? <TopologyMatrix status={status} /> : <TopologyGraph status={status} />}
+      {hasGpus && (
+        <Legend>
+          <Labelled state="verified" />
+          <Labelled state="untested" />
+          <Labelled state="failed" />
+          <Labelled state="unavailable">No P2P</Labelled>
+          {!asMatrix && (
+            <>
+              <span>
+                <Stroke kind="nvlink" /> NVLink
+              </span>
+              <span>
+                <Stroke kind="pair" /> PCIe
+              </span>
+            </>
+          )}
+          <span className="push">Select anything for details</span>
+        </Legend>
+      )}
+    </Panel>
+  );
+}

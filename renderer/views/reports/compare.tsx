@@ -1,0 +1,115 @@
+import { Columns2 } from 'lucide-react';
+import { Fragment } from 'react';
+import type { Comparison } from '../../../electron/api/report';
+import { Button, FileButton } from '../../components/button';
+import { Empty, Failure, Loading } from '../../components/notice';
+import { Panel } from '../../components/panel';
+import { Prose } from '../../components/prose';
+import { EmulatedBadge, Labelled } from '../../components/sign';
+import { Table } from '../../components/table';
+import { formatMoment } from '../../components/time';
+import { call } from '../../connection/engine';
+import { useStore } from '../../state/store';
+import { chooseSide, comparison, readReport, sides } from './state';
+
+function Side({ side }: { side: keyof typeof sides }) {
+  const { running, value, error } = useStore(sides[side]);
+  const letter = side.toUpperCase();
+  const takeFile = ([file]: File[]) => file && void chooseSide(side, file.name, () => readReport(file));
+  const takeLive = () =>
+    void chooseSide(side, 'This machine', () => call('report.collect', { runs: [], redact: true }));
+  return (
+    <Panel
+      title={`Report ${letter}`}
+      actions={
+        <>
+          <Button look="quiet" onClick={takeLive}>
+            Use this machine
+          </Button>
+          <FileButton label={`Open ${letter}`} accept=".json,application/json" onFiles={takeFile} />
+        </>
+      }
+    >
+      {error && <Failure title="It could not be opened" message={error} />}
+      {value && (
+        <div className="stack tight">
+          <p className="row">
+            <strong className="anywhere">{value.name}</strong>
+            <span className="muted small">
+              {value.report.host.name}, {formatMoment(value.report.at)}
+            </span>
+            {value.report.emulated && <EmulatedBadge />}
+          </p>
+          <Labelled state={value.report.verdict}>
+            <Prose text={value.report.summary} />
+          </Labelled>
+        </div>
+      )}
+      {!value && !error && (
+        <p className="muted">
+          {running
+            ? 'Reading it.'
+            : side === 'a'
+              ? 'Before the fix, or the good host.'
+              : 'After the fix, or the bad host.'}
+        </p>
+      )}
+    </Panel>
+  );
+}
+
+function Differences({ summary, differences }: Comparison) {
+  const sections = [...new Set(differences.map(({ section }) => section))];
+  const cell = (text: string | null) => <td>{text ?? <span className="muted">Absent</span>}</td>;
+  return (
+    <Panel title="Differences" flush>
+      <p className="padded" role="status">
+        <Prose text={summary} />
+      </p>
+      {sections.length > 0 && (
+        <div className="differences">
+          <Table label="What differs" columns={['What', 'Report A', 'Report B']}>
+            {sections.map((name) => (
+              <Fragment key={name}>
+                <tr>
+                  <th scope="rowgroup" colSpan={3}>
+                    <span className="subheading">{name}</span>
+                  </th>
+                </tr>
+                {differences
+                  .filter(({ section }) => section === name)
+                  .map(({ what, a, b }, index) => (
+                    <tr key={index}>
+                      <th scope="row">{what}</th>
+                      {cell(a)}
+                      {cell(b)}
+                    </tr>
+                  ))}
+              </Fragment>
+            ))}
+          </Table>
+        </div>
+      )}
+    </Panel>
+  );
+}
+
+export function Compare() {
+  const { running, value, error } = useStore(comparison);
+  return (
+    <>
+      <div className="side-by-side">
+        <Side side="a" />
+        <Side side="b" />
+      </div>
+      {running && <Loading>Comparing.</Loading>}
+      {error && <Failure title="They could not be compared" message={error} />}
+      {value && <Differences {...value} />}
+      {!running && !error && !value && (
+        <Empty icon={Columns2} title="Open two JSON reports">
+          What differs in findings, versions, GPUs, settings and builds appears here.
+        </Empty>
+      )}
+    </>
+  );
+}

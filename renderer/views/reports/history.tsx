@@ -1,0 +1,104 @@
+import { History as HistoryIcon, Trash2 } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { plural } from '../../../electron/api/format';
+import type { RunSummary } from '../../../electron/api/history';
+import { Button, IconButton, LinkButton } from '../../components/button';
+import { Dialog } from '../../components/dialog';
+import { Empty, Failure, Loading, Notice } from '../../components/notice';
+import { Panel } from '../../components/panel';
+import { Prose } from '../../components/prose';
+import { EmulatedBadge, Labelled } from '../../components/sign';
+import { Table } from '../../components/table';
+import { formatMoment } from '../../components/time';
+import { call } from '../../connection/engine';
+import { useStore } from '../../state/store';
+import { complain } from '../../state/toast';
+import { showRun } from './show-run';
+import { loadHistory, pastRuns, RUN_KINDS } from './state';
+
+const PAGE = 100;
+
+function ConfirmRemoval({ run, onClose }: { run: RunSummary; onClose(): void }) {
+  function remove() {
+    onClose();
+    call('history.remove', { id: run.id }).then(loadHistory, complain);
+  }
+  return (
+    <Dialog
+      title="Delete this run?"
+      description="It cannot be brought back."
+      onClose={onClose}
+      actions={
+        <>
+          <Button onClick={onClose}>Keep</Button>
+          <Button look="primary" onClick={remove}>
+            Delete
+          </Button>
+        </>
+      }
+    >
+      {RUN_KINDS[run.kind]} of {formatMoment(run.at)}: {run.summary}
+    </Dialog>
+  );
+}
+
+function Runs({ runs }: { runs: RunSummary[] }) {
+  const [doomed, setDoomed] = useState<RunSummary>();
+  const [shown, setShown] = useState(PAGE);
+  return (
+    <Panel title="Past runs on this machine" note={plural(runs.length, 'run')} flush>
+      <Table label="Past runs" columns={['Run', 'When', 'Verdict', 'Summary', 'Delete']}>
+        {runs.slice(0, shown).map((run) => (
+          <tr key={run.id}>
+            <th scope="row">
+              <LinkButton onClick={() => void call('history.get', { id: run.id }).then(showRun, complain)}>
+                {RUN_KINDS[run.kind]}
+              </LinkButton>
+            </th>
+            <td className="nowrap muted">{formatMoment(run.at)}</td>
+            <td className="nowrap">
+              <Labelled state={run.verdict} />
+            </td>
+            <td className="anywhere">
+              {run.emulated && <EmulatedBadge />} <Prose text={run.summary} />{' '}
+              <code className="muted">{[...new Set(run.causes)].join(', ')}</code>
+            </td>
+            <td>
+              <IconButton icon={Trash2} label="Delete this run" onClick={() => setDoomed(run)} />
+            </td>
+          </tr>
+        ))}
+      </Table>
+      {shown < runs.length && (
+        <div className="padded">
+          <Button onClick={() => setShown(shown + PAGE)}>Show older runs</Button>
+        </div>
+      )}
+      {doomed && <ConfirmRemoval run={doomed} onClose={() => setDoomed(undefined)} />}
+    </Panel>
+  );
+}
+
+export function History() {
+  const { value, error } = useStore(pastRuns);
+  useEffect(() => void loadHistory(), []);
+  const retry = <Button onClick={() => void loadHistory()}>Try again</Button>;
+  if (error) return <Failure title="History could not be read" message={error} action={retry} />;
+  if (!value) return <Loading>Reading the history.</Loading>;
+  return (
+    <>
+      {value.damaged.length > 0 && (
+        <Notice state="warning">
+          {plural(value.damaged.length, 'record')} could not be read, and the rest are whole: {value.damaged.join(', ')}
+        </Notice>
+      )}
+      {value.runs.length ? (
+        <Runs runs={value.runs} />
+      ) : (
+        <Empty icon={HistoryIcon} title="No runs yet">
+          Run an exchange or doctor. Each run is kept here, from the window and from the command line alike.
+        </Empty>
+      )}
+    </>
+  );
+}

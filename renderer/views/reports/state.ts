@@ -1,0 +1,59 @@
+import type { Output } from '../../../electron/api/contract';
+import { formatBytes } from '../../../electron/api/format';
+import type { RunSummary } from '../../../electron/api/history';
+import { MAX_REPORT_BYTES } from '../../../electron/api/size-limits';
+import type { Comparison, Report, ReportFormat } from '../../../electron/api/report';
+import { call } from '../../connection/engine';
+import { openRecording } from '../../state/recording';
+import { createStore } from '../../state/store';
+import { createTask } from '../../state/task';
+
+export const reportsTab = createStore<'export' | 'history' | 'compare'>('export');
+
+export const RUN_KINDS: Record<RunSummary['kind'], string> = {
+  exchange: 'Exchange',
+  doctor: 'Doctor',
+  explain: 'Log',
+  builds: 'Builds',
+  status: 'Monitor',
+};
+
+export const pastRuns = createTask<Output<'history.list'>>();
+export const loadHistory = () => pastRuns.run(() => call('history.list', null), { keep: true });
+
+/** `picks` holds only what the operator has ticked or unticked: the rest follows the default. */
+export const reportChoice = createStore({
+  format: 'html' as ReportFormat,
+  redact: true,
+  picks: {} as Record<string, boolean>,
+});
+
+export const preview = createTask<Output<'report.render'> & { format: ReportFormat }>();
+
+export async function readReport(file: File): Promise<Report> {
+  if (file.size > MAX_REPORT_BYTES) {
+    const sizes = `${formatBytes(file.size)}, and a report is at most ${formatBytes(MAX_REPORT_BYTES)}`;
+    throw new Error(`${file.name} is too large: it is ${sizes}.`);
+  }
+  return call('report.open', { name: file.name, text: await file.text() });
+}
+
+export const opening = createTask<Report>();
+
+export async function openReportFile([file]: File[]): Promise<void> {
+  const report = file && (await opening.run(() => readReport(file)));
+  if (file && report) openRecording({ ...report, name: file.name, report });
+}
+
+export const sides = {
+  a: createTask<{ name: string; report: Report }>(),
+  b: createTask<{ name: string; report: Report }>(),
+};
+export const comparison = createTask<Comparison>();
+
+export async function chooseSide(side: keyof typeof sides, name: string, load: () => Promise<Report>): Promise<void> {
+  comparison.show();
+  await sides[side].run(async () => ({ name, report: await load() }));
+  const [a, b] = [sides.a.get().value, sides.b.get().value];
+  if (a && b) await comparison.run(() => call('report.compare', { a: a.report, b: b.report }));
+}
