@@ -109,4 +109,4 @@ export function jobName({ jobs }: Pick<Topology, 'jobs'>, job: Job): string {
   return FRAMEWORKS[job.framework] + (alike.length > 1 ? ` ${alike.indexOf(job.id) + 1}` : '');
 }
 
-export const shortGpuName = ({ name }: Gpu): string => name.replace(/^(NVIDIA |GeForce |Tesla )+/, '');
+export const shortGpuName = ({ name }: Gpu): string => name.replace(/^(NVIDIA |GeForce |Tesla )+| Generation$/g, '');

@@ -12,7 +12,7 @@ export interface Placed {
 
 const WORST_FIRST = ['failed', 'untested', 'verified', 'unavailable'] as const;
 const LANE = 32;
-const PILL = { width: 98, height: 22 };
+const PILL = { width: 112, height: 22 };
 export const BUS_HEIGHT = 30;
 
 const linksUp = (gpu: Gpu, peer: string) =>
@@ -30,8 +30,8 @@ function pairShapes(topology: Topology, ends: [Gpu, Gpu], path: string, x: numbe
     kind: 'pair',
     subject: { kind: 'pair', a, b },
     description: `${name}: ${facts.label}, ${facts.health}. ${facts.link}`,
-    texts: [detail(facts.label, x + 8, y, 'middle')],
-    mark: { state: facts.health, x: frame.x + 13, y },
+    texts: [detail(a === b ? facts.label : `${a}–${b} ${facts.label}`, x + 8, y, 'middle')],
+    mark: { state: facts.health, x: frame.x + 11, y },
   };
   const kind = pairOf(topology, a, b)?.nvlinks ? 'nvlink' : 'pair';
   return { boxes: [pill], lines: [{ id, kind, path, health: facts.health }] };
@@ -46,7 +46,7 @@ export function layoutPairs(topology: Topology, row: Placed[]): Shapes {
   const [only] = row;
   if (only && !spans.length) {
     const [x, top] = [centreOf(only.frame), only.frame.y + only.frame.height];
-    return pairShapes(topology, [only.gpu, only.gpu], bracket(x - 60, x + 60, top, top + 36), x, top + 36);
+    return pairShapes(topology, [only.gpu, only.gpu], bracket(x - 76, x + 76, top, top + 36), x, top + 36);
   }
   let lane = 0;
   const reach = (gap: number) => 14 - 9 * gap;
@@ -98,15 +98,13 @@ export function layoutBus(topology: Topology, placed: Placed[], frame: Frame): S
     const [from, to] = card.y < frame.y ? [card.y + card.height, frame.y] : [card.y, frame.y + frame.height];
     const x = centreOf(card);
     const links = linksUp(gpu, 'switch') + linksUp(gpu, 'gpu');
-    if (links) bus.texts.push(detail(`×${links}`, x + 7, to + Math.sign(from - to) * 11));
-    const mine = topology.pairs.filter(({ a, b }) => a === gpu.index || b === gpu.index);
-    const states = mine.map(({ a, b }) => describePair(topology, a, b).health);
-    return {
-      id: `bus-${gpu.index}`,
-      kind: links ? 'nvlink' : 'pair',
-      path: `M${x} ${from}V${to}`,
-      health: WORST_FIRST.find((state) => states.includes(state)),
-    };
+    const own = topology.pairs.filter(({ a, b }) => a === gpu.index || b === gpu.index);
+    const states = own.map(({ a, b }) => describePair(topology, a, b).health);
+    const worst = WORST_FIRST.find((state) => states.includes(state));
+    const y = to + Math.sign(from - to) * 11;
+    if (links) bus.texts.push(detail(`×${links}`, x + 7, y));
+    if (worst === 'failed') bus.texts.push(detail('failed', x - 6, y, 'end'));
+    return { id: `bus-${gpu.index}`, kind: links ? 'nvlink' : 'pair', path: `M${x} ${from}V${to}`, health: worst };
   });
   return { boxes: [bus], lines };
 }
