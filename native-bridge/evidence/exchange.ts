@@ -1,27 +1,14 @@
 import * as z from 'zod';
 import { FileLimits } from './limits';
+import { FAULT_NAMES, TRANSPORTS } from './names';
 
-export const Transport = z.enum(['posix-fd', 'fabric', 'legacy-ipc', 'pidfd']);
+export const Transport = z.enum(TRANSPORTS);
 export type Transport = z.infer<typeof Transport>;
 
 export const Memory = z.enum(['gpu', 'host']);
 export type Memory = z.infer<typeof Memory>;
 
-export const FaultName = z.enum([
-  'fd-limit',
-  'small-control-buffer',
-  'omit-fd',
-  'batch-fds',
-  'byte-order',
-  'short-header',
-  'long-header',
-  'duplicate-fd',
-  'skip-handle',
-  'stall',
-  'crash',
-  'foreign-fd',
-  'corrupt',
-]);
+export const FaultName = z.enum(FAULT_NAMES);
 export type FaultName = z.infer<typeof FaultName>;
 
 export const Fault = z.object({ name: FaultName, rank: z.number().int().min(0) });

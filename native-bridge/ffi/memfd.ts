@@ -10,9 +10,12 @@ export const pageSize = libc.func('int getpagesize()')() as number;
 
 export const unmap = checked<[address: number, size: number]>('int munmap(intptr_t, size_t)');
 
-/** Mapped memory is reached by copying: a JavaScript view of it would abort the process under Electron. */
-export const copy: (to: number, from: number, size: number) => void = libc.func(
-  'void memcpy(intptr_t, intptr_t, size_t)',
+// Mapped memory is reached by copying: a JavaScript view of it would abort the process under Electron.
+export const copyFrom: (to: Buffer, from: number, size: number) => void = libc.func(
+  'void memcpy(void *, intptr_t, size_t)',
+);
+export const copyTo: (to: number, from: Buffer, size: number) => void = libc.func(
+  'void memcpy(intptr_t, void *, size_t)',
 );
 
 /** Shared memory, sealed so that no holder can shrink it under another's mapping. */

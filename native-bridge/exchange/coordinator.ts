@@ -1,0 +1,101 @@
+import type { Exchange, Transport } from '../evidence/exchange';
+import { checkGpuFit, checkHostFit, roundUp } from './fit';
+import type { Plan } from './plan';
+import { RankProcess } from './rank-process';
+import { ExchangeRecord } from './record';
+import { share } from './share';
+import { sweepSocketFolders } from './socket-folder';
+import type { Answers } from './steps';
+
+export interface RunOptions {
+  signal?: AbortSignal;
+  /** Called after every event, with a way to get the exchange so far. That is a copy, so ask only as often as needed. */
+  onChange?(snapshot: () => Exchange): void;
+}
+
+function agree(started: Answers['start'][]): { transport: Transport; reason: string } {
+  const unable = started.findIndex(({ fabric }) => !fabric?.exported);
+  if (unable < 0) return { transport: 'fabric', reason: 'FABRIC handles, since every rank exported one.' };
+  const why = started[unable]?.fabric?.reason;
+  return { transport: 'posix-fd', reason: `POSIX fds, since rank ${unable} could not export FABRIC (${why}).` };
+}
+
+/** Checked again with what the ranks see, now that their contexts have taken their share. */
+function checkFit({ ranks, handles }: Plan, sizeBytes: number, started: Answers['start'][]): void {
+  ranks.forEach(({ gpu }, rank) => {
+    const sharers = ranks.filter((other) => other.gpu === gpu).length;
+    const freeBytes = started[rank]?.freeBytes;
+    if (gpu && freeBytes !== undefined) checkGpuFit({ ranks: sharers, handles, sizeBytes }, gpu.index, freeBytes);
+  });
+  if (!ranks[0]?.gpu) checkHostFit({ ranks: ranks.length, handles, sizeBytes });
+}
+
+/** Runs one exchange between new rank processes. Whatever happens, none of them is left when it returns. */
+export async function runExchange(plan: Plan, { signal, onChange }: RunOptions = {}): Promise<Exchange> {
+  const { handles, limits, tempDir, timeoutMs, fault } = plan;
+  const record = new ExchangeRecord({
+    transport: plan.transport === 'auto' ? 'posix-fd' : plan.transport,
+    memory: plan.memory,
+    reasons: [...plan.reasons],
+    handles,
+    sizeBytes: plan.sizeBytes,
+    limits,
+    tempDir,
+    workstation: plan.workstation,
+    ranks: plan.ranks.map(({ gpu }, rank) => ({ rank, pid: 0, gpu: gpu?.index, phases: [], inFlightRetries: 0 })),
+  });
+  const { facts } = record;
+  const running = () => record.snapshot('running');
+  const processes: RankProcess[] = [];
+  const stopAll = () => Promise.all(processes.map((process) => process.stop()));
+  const cancel = () => void stopAll();
+
+  async function run(): Promise<void> {
+    const starting: Promise<Answers['start'] | undefined>[] = [];
+    for (const own of facts.ranks) {
+      if (signal?.aborted) return;
+      const { rank } = own;
+      const gpuUuid = plan.ranks[rank]?.gpu?.uuid;
+      const process = new RankProcess(rank, gpuUuid, plan.env, (event) => {
+        record.add(event);
+        onChange?.(running);
+      });
+      processes.push(process);
+      own.pid = process.pid;
+      const input = { rank, worldSize: facts.ranks.length, gpuUuid, limits, timeoutMs };
+      const conduct = { tryFabric: plan.transport === 'auto', fault: fault?.rank === rank ? fault.name : undefined };
+      starting.push(process.ask('start', { ...input, ...conduct }, timeoutMs));
+      // Starting a process blocks; between two, the window and a cancel get their turn.
+      await new Promise(setImmediate);
+    }
+    const started = (await Promise.all(starting)).filter((answer) => answer !== undefined);
+    if (started.length < facts.ranks.length) return;
+
+    facts.sizeBytes = roundUp(plan.sizeBytes, Math.max(...started.map(({ granularity }) => granularity)));
+    checkFit(plan, facts.sizeBytes, started);
+    for (const own of facts.ranks) own.fabric = started[own.rank]?.fabric;
+    if (plan.transport === 'auto') {
+      const { transport, reason } = agree(started);
+      facts.transport = transport;
+      facts.reasons.push(reason);
+    }
+
+    const members = processes.map((process) => ({ process, handles }));
+    const { transport, sizeBytes } = facts;
+    const transcript = await share({ members, transport, sizeBytes, tempDir, timeoutMs });
+    for (const own of facts.ranks) {
+      own.inFlightRetries = transcript.exchange?.[own.rank]?.inFlightRetries ?? 0;
+      own.leakedFds = transcript.release?.[own.rank]?.leakedFds;
+    }
+  }
+
+  sweepSocketFolders(tempDir);
+  signal?.addEventListener('abort', cancel);
+  try {
+    await run();
+    return record.snapshot(signal?.aborted ? 'cancelled' : undefined);
+  } finally {
+    signal?.removeEventListener('abort', cancel);
+    await stopAll();
+  }
+}

@@ -1,0 +1,37 @@
+import { readFileSync } from 'node:fs';
+import { Refusal } from '../evidence/refusal';
+import { attempt, valueOf } from '../evidence/values';
+import { CHUNK_BYTES } from './memory/memory';
+
+/** What a rank process needs of its own, rounded up. */
+const RANK_BYTES = 32 * 2 ** 20;
+
+const mebibytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20).toLocaleString('en-US')} MiB`;
+
+export const roundUp = (size: number, granularity: number): number => Math.ceil(size / granularity) * granularity;
+
+interface Load {
+  ranks: number;
+  handles: number;
+  sizeBytes: number;
+}
+
+function check({ ranks, handles, sizeBytes }: Load, perRank: number, where: string, freeBytes: number): void {
+  const needed = ranks * (handles * sizeBytes + perRank);
+  if (needed <= freeBytes) return;
+  throw new Refusal(
+    `the test does not fit in ${where}: ${ranks} × ${handles} handles of ${sizeBytes.toLocaleString('en-US')} bytes ` +
+      `need ${mebibytes(needed)}, and ${mebibytes(freeBytes)} is free. Use fewer ranks or handles, or a smaller size.`,
+  );
+}
+
+/** `load` counts only the ranks on this GPU. */
+export const checkGpuFit = (load: Load, gpu: number, freeBytes: number): void =>
+  check(load, CHUNK_BYTES, `the memory of GPU ${gpu}`, freeBytes);
+
+/** Past this, the kernel would kill some process to make room, and it might be the operator's job. */
+export function checkHostFit(load: Load): void {
+  const meminfo = valueOf(attempt(() => readFileSync('/proc/meminfo', 'utf8'))) ?? '';
+  const available = Number(/^MemAvailable:\s+(\d+)/m.exec(meminfo)?.[1] ?? Infinity) * 1024;
+  check(load, RANK_BYTES, 'host memory', Math.min(available, process.constrainedMemory() || Infinity));
+}

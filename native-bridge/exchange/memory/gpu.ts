@@ -1,0 +1,146 @@
+import { CudaError, loadCuda, type Cuda } from '../../ffi/cuda';
+import { close } from '../../ffi/libc';
+import { CHUNK_BYTES, type Allocation, type Bytes, type Import, type Mapping, type MemoryBackend } from './memory';
+
+const MEASURE_SECONDS = 0.002;
+
+/** Runs `work`, and `undo` if it throws. An error from `undo` would hide the one that matters. */
+function undoOnError<T>(undo: () => void, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    try {
+      undo();
+    } catch {
+      // The driver frees it when the process ends.
+    }
+    throw error;
+  }
+}
+
+function devicesByUuid(cuda: Cuda): Map<string, number> {
+  const devices = Array.from({ length: cuda.deviceCount() }, (_, ordinal) => cuda.device(ordinal));
+  return new Map(devices.map((device) => [cuda.deviceUuid(device), device]));
+}
+
+/** Creates this process's one context, on the GPU with that UUID. */
+export function openGpuMemory(uuid: string): MemoryBackend {
+  const cuda = loadCuda();
+  cuda.init();
+  const devices = devicesByUuid(cuda);
+  const device = devices.get(uuid);
+  if (device === undefined) throw new CudaError('cuDeviceGet', 'CUDA_ERROR_INVALID_DEVICE', `${uuid} is not visible`);
+  cuda.setCurrentContext(cuda.retainPrimaryContext(device));
+
+  let stagingPointer: bigint | undefined;
+  const staging = () => (stagingPointer ??= cuda.memAlloc(CHUNK_BYTES));
+
+  const mapHandle = (handle: bigint, size: number) => {
+    const pointer = cuda.addressReserve(size);
+    const freeAddress = () => cuda.addressFree(pointer, size);
+    const unmap = () => (cuda.unmap(pointer, size), freeAddress());
+    undoOnError(freeAddress, () => cuda.map(pointer, size, handle));
+    undoOnError(unmap, () => cuda.setAccess(pointer, size, device));
+    return { pointer, unmap };
+  };
+
+  const ownBytes = (pointer: bigint): Bytes => ({
+    read: (offset, into) => cuda.copyFromDevice(into, pointer + BigInt(offset)),
+    write(offset, from) {
+      cuda.copyToDevice(pointer + BigInt(offset), from);
+      cuda.synchronize();
+    },
+  });
+
+  /** A copy straight to the host could bypass the link, so a peer's bytes go device to device through our own. */
+  const peerBytes = (pointer: bigint, size: number, unmap: () => void): Mapping => ({
+    unmap,
+    read(offset, into) {
+      cuda.copyOnDevice(staging(), pointer + BigInt(offset), into.length);
+      cuda.copyFromDevice(into, staging());
+    },
+    write(offset, from) {
+      cuda.copyToDevice(staging(), from);
+      cuda.copyOnDevice(pointer + BigInt(offset), staging(), from.length);
+      cuda.synchronize();
+    },
+    measure() {
+      const bytes = Math.min(size, CHUNK_BYTES);
+      for (let copies = 1; ; copies *= 4) {
+        const start = process.uptime();
+        for (let copy = 0; copy < copies; copy++) cuda.copyOnDevice(staging(), pointer, bytes);
+        cuda.synchronize();
+        const seconds = process.uptime() - start;
+        if (seconds * 4 >= MEASURE_SECONDS) return (copies * bytes) / seconds;
+      }
+    },
+  });
+
+  const vmmImport = (handle: bigint, size: number): Import => ({
+    map() {
+      const { pointer, unmap } = mapHandle(handle, size);
+      return peerBytes(pointer, size, unmap);
+    },
+    release: () => cuda.release(handle),
+  });
+
+  const vmmAllocation = (size: number, type: 'fabric' | 'posix-fd'): Allocation => {
+    const handle = cuda.memCreate(device, size, type);
+    const { pointer, unmap } = undoOnError(
+      () => cuda.release(handle),
+      () => mapHandle(handle, size),
+    );
+    let fd: number | undefined;
+    return {
+      ...ownBytes(pointer),
+      exportFd: () => (fd ??= cuda.exportFd(handle)),
+      exportHandle: () => cuda.exportFabric(handle),
+      free() {
+        if (fd !== undefined) close(fd);
+        unmap();
+        cuda.release(handle);
+      },
+    };
+  };
+
+  return {
+    // A driver without VMM still has legacy IPC, whose allocations are best kept to whole 2 MiB blocks too.
+    granularity: cuda.attribute(device, 'vmm') ? cuda.granularity(device, 'posix-fd') : 2 * 2 ** 20,
+    freeBytes: () => cuda.memGetInfo().freeBytes,
+
+    allocate(size, transport) {
+      if (transport !== 'legacy-ipc') return vmmAllocation(size, transport === 'fabric' ? 'fabric' : 'posix-fd');
+      const pointer = cuda.memAlloc(size);
+      return { ...ownBytes(pointer), exportHandle: () => cuda.ipcGet(pointer), free: () => cuda.memFree(pointer) };
+    },
+
+    importFd(fd, size) {
+      try {
+        return vmmImport(cuda.importFd(fd), size);
+      } finally {
+        close(fd);
+      }
+    },
+
+    importHandle(handle, size, transport) {
+      if (transport === 'fabric') return vmmImport(cuda.importFabric(handle), size);
+      // Opening a legacy handle maps it, and closing it unmaps it.
+      const pointer = cuda.ipcOpen(handle);
+      return { map: () => peerBytes(pointer, size, () => {}), release: () => cuda.ipcClose(pointer) };
+    },
+
+    canAccess(peerUuid) {
+      const peer = devices.get(peerUuid);
+      try {
+        return peer === undefined || peer === device ? undefined : cuda.canAccessPeer(device, peer);
+      } catch {
+        return undefined;
+      }
+    },
+
+    trim() {
+      if (stagingPointer !== undefined) cuda.memFree(stagingPointer);
+      stagingPointer = undefined;
+    },
+  };
+}

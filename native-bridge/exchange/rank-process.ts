@@ -1,0 +1,87 @@
+import type { Phase } from '../evidence/exchange';
+import { describeDeath } from '../probes/gpus/worker-death';
+import { startWorker, type Worker } from '../workers/parent';
+import type { Answers, Observation, RankMessage, Step, Steps } from './steps';
+
+export type RankEvent = Observation | { type: 'began' | 'ended'; rank: number; phase: Phase };
+
+/** Starting Node many times over, and a driver without persistence mode, take far longer than any later step. */
+const LEAST_START_MS = 60_000;
+
+/** A rank spends its short life in system calls, where V8's helper threads only add to the cost of starting. */
+const NODE_FLAGS = ['--single-threaded', '--v8-pool-size=1'];
+
+/** The coordinator's end of one rank: it asks for steps, and notices a death or a silence. */
+export class RankProcess {
+  /** False once it has died, stalled or been stopped. It is then asked nothing more. */
+  usable = true;
+  private readonly worker: Worker<Step>;
+  private phase: Phase = 'start';
+  private heardAt = 0;
+  private finish: ((answer?: Answers[Phase]) => void) | undefined;
+
+  constructor(
+    readonly rank: number,
+    readonly gpuUuid: string | undefined,
+    env: NodeJS.ProcessEnv,
+    private readonly observe: (event: RankEvent) => void,
+  ) {
+    this.worker = startWorker<Step, RankMessage>('rank', {
+      env,
+      nodeFlags: NODE_FLAGS,
+      onMessage: (message) => {
+        this.heardAt = performance.now();
+        if (!this.usable || message.type === 'alive') return;
+        if (message.type === 'done') this.finish?.(message.answer);
+        else observe(message);
+      },
+    });
+    void this.worker.exited.then((exit) => {
+      const code = /\bEMFILE\b/.test(exit.stderr) ? 'EMFILE' : (exit.signal ?? undefined);
+      this.lose({ kind: 'exit', message: `rank ${rank} ${describeDeath(exit)}`, code });
+    });
+  }
+
+  get pid(): number {
+    return this.worker.pid;
+  }
+
+  private lose(trouble: { kind: 'exit' | 'timeout'; message: string; code?: string }): void {
+    if (!this.usable) return;
+    this.usable = false;
+    this.observe({ type: 'error', error: { rank: this.rank, phase: this.phase, ...trouble } });
+    this.finish?.();
+  }
+
+  /** Resolves with no answer when the step fails, and when the rank says nothing for `timeoutMs`. */
+  ask<P extends Phase>(phase: P, input: Steps[P], timeoutMs: number): Promise<Answers[P] | undefined> {
+    if (!this.usable) return Promise.resolve(undefined);
+    const patience = phase === 'start' ? Math.max(timeoutMs, LEAST_START_MS) : timeoutMs;
+    this.phase = phase;
+    this.heardAt = performance.now();
+    this.observe({ type: 'began', rank: this.rank, phase });
+    this.worker.send({ phase, input } as Step);
+
+    return new Promise((resolve) => {
+      const check = () => {
+        if (performance.now() - this.heardAt < patience) return;
+        this.lose({ kind: 'timeout', message: `rank ${this.rank} stopped answering for ${patience / 1000} s` });
+      };
+      // Through setImmediate, so that messages which came while this process was busy are read first.
+      const watchdog = setInterval(() => setImmediate(check), Math.min(patience / 4, 250));
+      this.finish = (answer) => {
+        clearInterval(watchdog);
+        this.finish = undefined;
+        this.observe({ type: 'ended', rank: this.rank, phase });
+        resolve(answer as Answers[P] | undefined);
+      };
+    });
+  }
+
+  /** Resolves once the process has gone, and the kernel and the driver have taken back all that it held. */
+  async stop(): Promise<void> {
+    this.usable = false;
+    this.finish?.();
+    await this.worker.kill();
+  }
+}

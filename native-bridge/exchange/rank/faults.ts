@@ -1,0 +1,79 @@
+// Each fault, really done to the wire or the process. Nothing here tells anyone: it must be found from evidence.
+import { closeSync, openSync } from 'node:fs';
+import type { FaultName } from '../../evidence/exchange';
+import { cmsgLen } from '../../ffi/libc-abi';
+import { payload, sendMessage, type SendOutcome } from '../../ffi/message';
+import { getFileLimits, setFileLimits } from '../../ffi/process';
+import { receiveFd, sendFd } from '../fd-channel';
+import type { Bytes } from '../memory/memory';
+import { HEADER_BYTES, writeHeader } from '../wire';
+
+/** The points at which a rank can misbehave. */
+export interface Conduct {
+  afterFill(first: Bytes): void;
+  /** The fd offered for the first handle. */
+  firstFd(fd: number): number;
+  beforeExchange(): void;
+  /** The indices of the handles to send, in order. */
+  sendOrder(indices: number[]): number[];
+  send(socket: number, rank: number, index: number, fd: number): SendOutcome;
+  receive: typeof receiveFd;
+}
+
+const HONEST: Conduct = {
+  afterFill() {},
+  firstFd: (fd) => fd,
+  beforeExchange() {},
+  sendOrder: (indices) => indices,
+  send: sendFd,
+  receive: receiveFd,
+};
+
+const sending = ({ length = HEADER_BYTES, claimed = 1, attached = 1, bigEndian = false }): Partial<Conduct> => ({
+  send(socket, rank, index, fd) {
+    writeHeader(payload, rank, index, claimed);
+    if (bigEndian) Buffer.from(payload.buffer, payload.byteOffset, HEADER_BYTES).swap64();
+    return sendMessage(socket, length, Array<number>(attached).fill(fd));
+  },
+});
+
+const CORRUPT_OFFSET = 1234;
+/** /dev/null, in a worker. */
+const STDIN = 0;
+
+const FAULTS: Record<FaultName, Partial<Conduct>> = {
+  'fd-limit': {
+    // Only while receiving: sockets come and go between packets, and would free a slot by chance.
+    receive(socket, options) {
+      const limits = getFileLimits();
+      const lowestFree = openSync('/dev/null', 'r');
+      closeSync(lowestFree);
+      setFileLimits({ ...limits, soft: lowestFree });
+      try {
+        return receiveFd(socket, options);
+      } finally {
+        setFileLimits(limits);
+      }
+    },
+  },
+  'small-control-buffer': { receive: (socket, options) => receiveFd(socket, { ...options, controlBytes: cmsgLen(0) }) },
+  'omit-fd': sending({ attached: 0 }),
+  'batch-fds': sending({ claimed: 3, attached: 3 }),
+  'byte-order': sending({ bigEndian: true }),
+  'short-header': sending({ length: 16 }),
+  'long-header': sending({ length: 32 }),
+  'duplicate-fd': { sendOrder: (indices) => [0, ...indices] },
+  'skip-handle': { sendOrder: (indices) => indices.slice(0, -1) },
+  stall: { beforeExchange: () => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0) },
+  crash: { beforeExchange: () => void process.kill(process.pid, 'SIGKILL') },
+  'foreign-fd': { firstFd: () => STDIN },
+  corrupt: {
+    afterFill(first) {
+      const byte = Buffer.alloc(1);
+      first.read(CORRUPT_OFFSET, byte);
+      first.write(CORRUPT_OFFSET, Buffer.of(~byte.readUInt8()));
+    },
+  },
+};
+
+export const conductOf = (fault?: FaultName): Conduct => ({ ...HONEST, ...(fault && FAULTS[fault]) });

@@ -1,0 +1,183 @@
+import { messageOf } from '../../evidence/values';
+import { DriverError } from '../../ffi/driver-library';
+import { close, SystemError } from '../../ffi/libc';
+import { listenAt } from '../../ffi/socket';
+import { NotExportedMemory } from '../memory/host';
+import type { Allocation, Import, MemoryBackend } from '../memory/memory';
+import { Pattern } from '../memory/pattern';
+import type { Answers, Peer, Steps } from '../steps';
+import type { Conduct } from './faults';
+import { Inbox } from './inbox';
+import { Outbox } from './outbox';
+import { troubleOf, type Reporter } from './reporter';
+import { swapFds } from './swap-fds';
+import { CARRIERS, type Carrier } from './transports';
+
+export interface Setting extends Pick<Steps['start'], 'rank' | 'worldSize' | 'timeoutMs'> {
+  memory: MemoryBackend;
+  conduct: Conduct;
+  report: Reporter;
+}
+
+/** One rank's part in one exchange, from its allocations to their release. A method is a phase. */
+export class Round {
+  private readonly carrier: Carrier;
+  private readonly pattern: Pattern;
+  private readonly allocations: Allocation[] = [];
+  private readonly imports = new Map<Peer, Import[]>();
+  private tokens: (number | string)[] = [];
+  private owners: Peer[] = [];
+  private listener: number | undefined;
+  private inbox: Inbox | undefined;
+
+  constructor(
+    private readonly setting: Setting,
+    private readonly plan: Steps['allocate'],
+  ) {
+    this.carrier = CARRIERS[plan.transport];
+    this.pattern = new Pattern(plan.seed, plan.sizeBytes, setting.worldSize);
+  }
+
+  allocate(): object {
+    const { memory, rank, report, conduct } = this.setting;
+    for (let index = 0; index < this.plan.handles; index++) {
+      const allocation = memory.allocate(this.plan.sizeBytes, this.plan.transport);
+      this.allocations.push(allocation);
+      this.pattern.fill(allocation, rank, index, report.tick);
+      if (index === 0) conduct.afterFill(allocation);
+    }
+    return {};
+  }
+
+  export(): Answers['export'] {
+    const { report, conduct } = this.setting;
+    this.tokens = this.allocations.map((allocation, index) => {
+      report.tick();
+      const token = this.carrier.export(allocation);
+      return index === 0 && typeof token === 'number' ? conduct.firstFd(token) : token;
+    });
+    return { tokens: this.plan.transport === 'posix-fd' ? [] : this.tokens.map(String) };
+  }
+
+  listen({ path }: Steps['listen']): object {
+    this.listener = listenAt(path, this.setting.worldSize);
+    return {};
+  }
+
+  exchange({ peers, paths }: Steps['exchange']): Answers['exchange'] {
+    const { rank, timeoutMs, conduct, report } = this.setting;
+    this.owners = peers.filter(({ handles }) => handles > 0);
+    conduct.beforeExchange();
+    if (!paths || this.listener === undefined) return { complete: true, inFlightRetries: 0 };
+
+    // Each rank starts with the one after it, so that no receiver has a queue of senders.
+    const turn = [...peers.filter((peer) => peer.rank > rank), ...peers.filter((peer) => peer.rank < rank)];
+    const destinations = this.tokens.length ? turn.map((peer) => ({ ...peer, path: paths[peer.rank] ?? '' })) : [];
+    const outbox = new Outbox(rank, this.tokens.map(Number), destinations, conduct);
+    this.inbox = new Inbox(this.owners, conduct, report);
+    try {
+      const complete = swapFds(this.listener, this.inbox, outbox, timeoutMs, report) && this.inbox.isComplete();
+      return { complete, inFlightRetries: outbox.inFlightRetries };
+    } finally {
+      outbox.close();
+    }
+  }
+
+  import({ tokens }: Steps['import']): object {
+    const { memory, rank, report } = this.setting;
+    for (const owner of this.owners) {
+      const imports: Import[] = [];
+      const received = this.inbox?.fds.get(owner.rank) ?? [];
+      try {
+        for (let index = 0; index < owner.handles; index++) {
+          const token = received[index] ?? tokens[owner.rank]?.[index] ?? '';
+          received[index] = undefined;
+          imports.push(this.carrier.import(memory, token, this.plan.sizeBytes, owner.pid));
+          report.tick();
+        }
+        this.imports.set(owner, imports);
+        report.pair(owner.rank, rank, 'imported');
+      } catch (error) {
+        this.fail(owner, error, this.importFailure(owner, error));
+        for (const imported of imports) imported.release();
+      }
+    }
+    return {};
+  }
+
+  /** The words of sglang, or of PyTorch for pidfd. */
+  private importFailure(owner: Peer, error: unknown): string {
+    if (error instanceof SystemError) return `${error.call}: ${error.text}`;
+    if (error instanceof DriverError) return `${this.carrier.importCall(owner.rank)}: CUresult.${error.code}`;
+    const prefix = error instanceof NotExportedMemory ? `${this.carrier.importCall(owner.rank)}: ` : '';
+    return prefix + messageOf(error);
+  }
+
+  private fail(owner: Peer, error: unknown, message = messageOf(error)): void {
+    const { memory, rank, report } = this.setting;
+    const peerAccess = owner.gpuUuid === undefined ? undefined : memory.canAccess?.(owner.gpuUuid);
+    report.error({ ...troubleOf(error), message, peer: owner.rank, peerAccess });
+    report.pair(owner.rank, rank, 'failed');
+  }
+
+  /** Maps one handle at a time: all of a large exchange at once would pass the kernel's limit on mappings. */
+  verify({ measure }: Steps['verify']): Answers['verify'] {
+    const { rank, report } = this.setting;
+    const owners: Answers['verify']['owners'] = [];
+    for (const [owner, imports] of this.imports) {
+      let bytesPerSecond: number | undefined;
+      try {
+        imports.forEach((imported, index) => {
+          const mapping = imported.map();
+          try {
+            this.pattern.checkAndAnswer(mapping, owner.rank, index, rank, report.tick);
+            if (measure) bytesPerSecond = mapping.measure?.();
+          } finally {
+            mapping.unmap();
+          }
+        });
+        owners.push({ rank: owner.rank, bytesPerSecond });
+      } catch (error) {
+        this.fail(owner, error);
+      }
+    }
+    return { owners };
+  }
+
+  /** A transfer counts only here, once the importer's answer has come back. */
+  confirm({ importers }: Steps['confirm']): object {
+    const { rank, report } = this.setting;
+    const answering = new Set(importers);
+    this.allocations.forEach((allocation, index) => {
+      const check = this.pattern.readAnswers(allocation, rank, index);
+      for (const importer of answering) {
+        try {
+          check(importer);
+        } catch (error) {
+          answering.delete(importer);
+          report.error({ ...troubleOf(error), peer: importer });
+          report.pair(rank, importer, 'failed', index);
+        }
+      }
+      report.tick();
+    });
+    for (const importer of answering) report.pair(rank, importer, 'verified', this.allocations.length);
+    return {};
+  }
+
+  release(): void {
+    const { report } = this.setting;
+    this.inbox?.close();
+    if (this.listener !== undefined) close(this.listener);
+    for (const imports of this.imports.values()) {
+      for (const imported of imports) {
+        imported.release();
+        report.tick();
+      }
+    }
+    for (const allocation of this.allocations) {
+      allocation.free();
+      report.tick();
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { poll } from '../../ffi/socket';
+import { isAlive } from '../../workers/alive';
+import { TIMEOUT_TEXT } from '../wire';
+import type { Inbox } from './inbox';
+import type { Outbox } from './outbox';
+import type { Reporter } from './reporter';
+
+const IDLE_MS = 20;
+/** Nothing can be polled for fewer fds being in flight. */
+const THROTTLED_MS = 1;
+
+/**
+ * Sends and receives at once until every peer is done with. One thread does both, so a sender that the kernel holds
+ * back goes on draining its own socket, which is what lets the others go on. Returns false after a timeout.
+ */
+export function swapFds(listener: number, inbox: Inbox, outbox: Outbox, timeoutMs: number, report: Reporter): boolean {
+  let lastMove = process.uptime();
+  let idle = false;
+  for (;;) {
+    const sent = outbox.pump();
+    const received = inbox.drain();
+    if (outbox.peer === undefined && inbox.awaited.size === 0) return true;
+    report.tick();
+
+    if (sent || received) lastMove = process.uptime();
+    else if (process.uptime() - lastMove > timeoutMs / 1000) return giveUp(inbox, outbox, report);
+
+    // One connection at a time, like sglang, so that the test needs no more fds than the job. But the fds that keep
+    // this sender throttled may be queued in the next connection, so an idle rank takes that one too.
+    const { sockets } = inbox;
+    const readers = idle || sockets.length === 0 ? [listener, ...sockets] : sockets;
+    const writers = outbox.socket === undefined || outbox.throttled ? [] : [outbox.socket];
+    // Looked at before the poll: a peer that was dead by then cannot connect after it.
+    const dead = idle && sockets.length === 0 ? [...inbox.awaited].filter(({ pid }) => !isAlive(pid)) : [];
+    const ready = poll(readers, writers, outbox.throttled ? THROTTLED_MS : IDLE_MS);
+    if (ready.includes(listener)) inbox.accept(listener);
+    else for (const peer of dead) inbox.abandon(peer);
+    idle = ready.length === 0;
+  }
+}
+
+function giveUp(inbox: Inbox, outbox: Outbox, report: Reporter): false {
+  if (outbox.throttled) {
+    const message = '[Errno 109] Too many references: cannot splice';
+    report.error({ kind: 'call', call: 'sendmsg', code: 'ETOOMANYREFS', message });
+  } else {
+    report.error({ kind: 'timeout', message: TIMEOUT_TEXT, peer: outbox.peer ?? [...inbox.awaited][0]?.rank });
+  }
+  return false;
+}

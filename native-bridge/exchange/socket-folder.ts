@@ -1,0 +1,54 @@
+import { accessSync, constants, lstatSync, mkdirSync, readdirSync, rmdirSync, statSync, unlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { attempt, errorCode, valueOf } from '../evidence/values';
+import { isAlive } from '../workers/alive';
+
+// As long as sglang's `sgl_ar_fd_XXXXXXXX`, so that a path is too long here exactly when it is too long there.
+const FOLDER = /^ipcscope_([0-9a-z]{5})[0-9a-z]{4}$/;
+const SOCKET = /^rank_\d+\.sock$/;
+
+const base36 = (value: number, digits: number) => Math.floor(value).toString(36).padStart(digits, '0');
+
+const isWritableFolder = (path: string) =>
+  valueOf(attempt(() => (accessSync(path, constants.W_OK | constants.X_OK), statSync(path).isDirectory())));
+
+/** The folder that Python's tempfile would pick, in the file system under `root`. */
+export function tempDirOf(env: NodeJS.ProcessEnv, root = '/'): string {
+  const candidates = [env.TMPDIR, env.TEMP, env.TMP, '/tmp', '/var/tmp'].flatMap((path) => (path ? resolve(path) : []));
+  return candidates.find((path) => isWritableFolder(join(root, path))) ?? process.cwd();
+}
+
+/** Removes only what an exchange puts there. */
+function remove(folder: string): void {
+  attempt(() => {
+    for (const name of readdirSync(folder)) if (SOCKET.test(name)) unlinkSync(join(folder, name));
+    rmdirSync(folder);
+  });
+}
+
+/** Removes the folders of coordinators that were killed before they could. */
+export function sweepSocketFolders(tempDir: string): void {
+  for (const name of valueOf(attempt(() => readdirSync(tempDir))) ?? []) {
+    const owner = FOLDER.exec(name)?.[1];
+    if (!owner || isAlive(parseInt(owner, 36))) continue;
+    const found = valueOf(attempt(() => lstatSync(join(tempDir, name))));
+    if (found?.isDirectory() && found.uid === process.getuid?.()) remove(join(tempDir, name));
+  }
+}
+
+export interface SocketFolder {
+  pathOf(rank: number): string;
+  remove(): void;
+}
+
+/** A private folder, named for this process. */
+export function createSocketFolder(tempDir: string): SocketFolder {
+  const folder = join(tempDir, `ipcscope_${base36(process.pid, 5)}${base36(Math.random() * 36 ** 4, 4)}`);
+  try {
+    mkdirSync(folder, { mode: 0o700 });
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return createSocketFolder(tempDir);
+    // A container's TMPDIR may not exist out here. Binding then says so, or that the path is too long in any case.
+  }
+  return { pathOf: (rank) => join(folder, `rank_${rank}.sock`), remove: () => remove(folder) };
+}
