@@ -3,12 +3,14 @@ import { Exchange } from '../../native-bridge/evidence/exchange';
 import { call } from './call';
 import { ExchangeRequest } from './exchange-request';
 import { Result } from './finding';
+import { Hardware } from './hardware';
 
 export const ExchangeResult = Result.extend({
   kind: z.literal('exchange'),
   request: ExchangeRequest,
   /** The first run that failed, else the last. Absent when none could start, as without a driver. */
   exchange: Exchange.optional(),
+  hardware: Hardware.optional(),
   /** With `repeat`: whether the fault came every time or only sometimes. */
   repeats: z
     .object({ runs: z.number(), failed: z.number(), pattern: z.enum(['none', 'passing', 'lasting']) })
