@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
 const SOURCE = fileURLToPath(new URL('../native-bridge/emulator', import.meta.url));
-const LIBRARIES = ['libcuda'];
+const LIBRARIES = ['libcuda', 'libnvidia-ml'];
 const FLAGS = [
   ...['-std=gnu11', '-D_GNU_SOURCE', '-O2', '-Wall', '-Wextra', '-Wno-unused-parameter'],
   // nodelete: a process's place in the emulated driver lasts as long as the process, even past a dlclose.

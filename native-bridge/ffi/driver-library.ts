@@ -18,6 +18,8 @@ export interface DriverLibrary<Name extends string> {
   workstation: string | undefined;
   /** Throws unless the call succeeds. */
   call(symbol: Name, ...args: unknown[]): void;
+  /** The same for a result that the driver wrote into a struct. */
+  check(symbol: Name, result: number): void;
 }
 
 function koffiType(parameter: Parameter) {
@@ -48,14 +50,18 @@ export function openDriverLibrary<Abi extends DriverAbi>(
 
   const resultNames = new Map(Object.entries(abi.results).map(([name, value]) => [value, name]));
   const bound = new Map<string, ReturnType<typeof find>>();
+  function check(symbol: string, result: number): void {
+    if (result !== 0) throw new Failure(sourceName(symbol), resultNames.get(result) ?? `ERROR_${result}`);
+  }
+
   return {
+    check,
     workstation: find('ipcscopeEmulatedWorkstation', 'const char *')?.() ?? undefined,
     call(symbol, ...args) {
       if (!bound.has(symbol)) bound.set(symbol, find(symbol, 'int', abi.functions[symbol]));
       const native = bound.get(symbol);
       if (!native) throw new Failure(sourceName(symbol), 'SYMBOL_MISSING', `${abi.soname} has no ${symbol}`);
-      const result: number = native(...args);
-      if (result !== 0) throw new Failure(sourceName(symbol), resultNames.get(result) ?? `ERROR_${result}`);
+      check(symbol, native(...args));
     },
   };
 }

@@ -1,16 +1,8 @@
 // This process's use of the driver: whether it is initialised, and which GPUs it sees under which ordinals.
 #pragma once
 #include "../common/ledger.h"
+#include "../common/results.h"
 #include "api.h"
-
-#define REQUIRE(condition, failure) \
-  if (!(condition)) return failure
-
-#define TRY(call)                              \
-  do {                                         \
-    CUresult outcome = (call);                 \
-    if (outcome != CUDA_SUCCESS) return outcome; \
-  } while (0)
 
 // Begins an API function: holds the library's lock until the function returns, and fails it if the driver would.
 #define ENTER()                                                              \

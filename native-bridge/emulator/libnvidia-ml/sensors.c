@@ -1,0 +1,47 @@
+#include "activity.h"
+#include "session.h"
+
+enum { NVML_TEMPERATURE_GPU = 0 };
+enum { NVML_PSTATE_0 = 0, NVML_PSTATE_8 = 8 };
+
+EXPORT nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization) {
+  ENTER_DEVICE(utilization);
+  REQUIRE(!device->mig_on, NVML_ERROR_NOT_SUPPORTED);
+  double load = activity(device);
+  *utilization = (nvmlUtilization_t){.gpu = 100 * load, .memory = 55 * load};
+  return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, int sensor, unsigned *celsius) {
+  ENTER_DEVICE(celsius && sensor == NVML_TEMPERATURE_GPU);
+  *celsius = 31 + index_of(device) * 5 % 7 + 40 * activity(device);
+  return NVML_SUCCESS;
+}
+
+NUMBER_GETTER(nvmlDeviceGetPowerUsage, true, device->power_limit_watts * (90 + 880 * activity(device)))
+NUMBER_GETTER(nvmlDeviceGetPowerManagementLimit, true, device->power_limit_watts * 1000)
+NUMBER_GETTER(nvmlDeviceGetEnforcedPowerLimit, true, device->power_limit_watts * 1000)
+NUMBER_GETTER(nvmlDeviceGetPerformanceState, true, activity(device) ? NVML_PSTATE_0 : NVML_PSTATE_8)
+NUMBER_GETTER(nvmlDeviceGetFanSpeed, !device->has_mig, 30 + 45 * activity(device))
+
+EXPORT nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, int clock, unsigned *megahertz) {
+  ENTER_DEVICE(megahertz);
+  *megahertz = activity(device) ? 1980 : 210;
+  return NVML_SUCCESS;
+}
+
+static nvmlReturn_t idle_codec(unsigned *percent, unsigned *period_us) {
+  *percent = 0;
+  *period_us = 200000;
+  return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned *percent, unsigned *period_us) {
+  ENTER_DEVICE(percent && period_us);
+  return idle_codec(percent, period_us);
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned *percent, unsigned *period_us) {
+  ENTER_DEVICE(percent && period_us);
+  return idle_codec(percent, period_us);
+}

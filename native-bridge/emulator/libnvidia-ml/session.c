@@ -1,0 +1,67 @@
+#include "session.h"
+
+#include <string.h>
+
+static _Atomic int users;
+static int64_t driver_load;
+
+nvmlReturn_t session_check(const char *call) {
+  REQUIRE(users > 0, NVML_ERROR_UNINITIALIZED);
+  count_call(call);
+  wait_while_driver_hangs();
+  REQUIRE(machine->driver_loads == driver_load, NVML_ERROR_DRIVER_NOT_LOADED);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t device_check(nvmlDevice_t device) {
+  uintptr_t offset = (uintptr_t)device - (uintptr_t)machine->gpus;
+  REQUIRE(offset < machine->gpu_count * sizeof *device && offset % sizeof *device == 0, NVML_ERROR_INVALID_ARGUMENT);
+  return device->lost ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+}
+
+nvmlReturn_t copy_text(char *out, unsigned size, const char *text) {
+  REQUIRE(out, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE(strlen(text) < size, NVML_ERROR_INSUFFICIENT_SIZE);
+  strcpy(out, text);
+  return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlInitWithFlags(unsigned flags) {
+  REQUIRE(machine_open(), NVML_ERROR_DRIVER_NOT_LOADED);
+  count_call("nvmlInit_v2");
+  wait_while_driver_hangs();
+  REQUIRE(machine->driver_state != DRIVER_UNLOADED, NVML_ERROR_DRIVER_NOT_LOADED);
+  REQUIRE(machine->driver_state != DRIVER_MISMATCH, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
+  if (users++ == 0) driver_load = machine->driver_loads;
+  return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlInit_v2(void) { return nvmlInitWithFlags(0); }
+
+EXPORT nvmlReturn_t nvmlShutdown(void) {
+  REQUIRE(users > 0, NVML_ERROR_UNINITIALIZED);
+  users--;
+  return NVML_SUCCESS;
+}
+
+EXPORT const char *nvmlErrorString(nvmlReturn_t result) {
+#define TEXT_CASE(name, value, text) \
+  case name:                         \
+    return text;
+  switch (result) { NVML_RESULTS(TEXT_CASE) }
+  return "Unknown Error";
+}
+
+EXPORT nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) {
+  ENTER();
+  return copy_text(version, size, machine->driver_version);
+}
+
+EXPORT nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version) {
+  ENTER();
+  REQUIRE(version, NVML_ERROR_INVALID_ARGUMENT);
+  *version = machine->cuda_version;
+  return NVML_SUCCESS;
+}
+
+EXPORT nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) { return nvmlSystemGetCudaDriverVersion(version); }

@@ -1,0 +1,29 @@
+#pragma once
+#include "../common/ledger.h"
+#include "../common/results.h"
+#include "api.h"
+
+// Begins an API function, and fails it if the driver would.
+#define ENTER() TRY(session_check(__func__))
+
+// The same for one about `device`, which must be there, and whose arguments must be `valid`.
+#define ENTER_DEVICE(valid)  \
+  ENTER();                   \
+  TRY(device_check(device)); \
+  REQUIRE(valid, NVML_ERROR_INVALID_ARGUMENT)
+
+// Defines a function that gives one number about `device`, where that is `supported`.
+#define NUMBER_GETTER(name, supported, value)                    \
+  EXPORT nvmlReturn_t name(nvmlDevice_t device, unsigned *out) { \
+    ENTER_DEVICE(out);                                           \
+    REQUIRE(supported, NVML_ERROR_NOT_SUPPORTED);                \
+    *out = (value);                                              \
+    return NVML_SUCCESS;                                         \
+  }
+
+nvmlReturn_t session_check(const char *call);
+nvmlReturn_t device_check(nvmlDevice_t device);
+nvmlReturn_t copy_text(char *out, unsigned size, const char *text);
+void fill_pci_info(nvmlPciInfo_t *info, const char *bus_id, unsigned device_id);
+
+static inline int index_of(nvmlDevice_t device) { return device - machine->gpus; }

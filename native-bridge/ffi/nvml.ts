@@ -1,0 +1,48 @@
+import { errorCode } from '../evidence/values';
+import { NVML_ABI } from './nvml-abi';
+import { openNvmlCalls } from './nvml-calls';
+import { counterQueries } from './nvml-counters';
+import { deviceQueries } from './nvml-device';
+import { linkQueries } from './nvml-links';
+
+const { constants: C, structs } = NVML_ABI;
+
+/** Loads NVML without initialising it. This and every method throw NvmlError. A device is its handle. */
+export function loadNvml() {
+  const calls = openNvmlCalls();
+  const { call, struct, uint, text } = calls;
+  const event = Buffer.alloc(structs.nvmlEventData_t.size);
+
+  return {
+    workstation: calls.workstation,
+    init: () => call('nvmlInit_v2'),
+    driverVersion: () => text('nvmlSystemGetDriverVersion'),
+    cudaVersion() {
+      const version = uint('nvmlSystemGetCudaDriverVersion_v2');
+      return `${Math.floor(version / 1000)}.${Math.floor((version % 1000) / 10)}`;
+    },
+    deviceCount: () => uint('nvmlDeviceGetCount_v2'),
+    /** Wakes the GPU, which takes seconds without persistence mode. */
+    device: (index: number) => struct('nvmlDeviceGetHandleByIndex_v2', index).readBigUInt64LE(),
+    ...deviceQueries(calls),
+    ...linkQueries(calls),
+    ...counterQueries(calls),
+
+    createEventSet: () => struct('nvmlEventSetCreate').readBigUInt64LE(),
+    listenForXids: (device: bigint, set: bigint) =>
+      call('nvmlDeviceRegisterEvents', device, C.nvmlEventTypeXidCriticalError, set),
+    /** Does not wait. */
+    nextXid(set: bigint): { device: bigint; xid: number } | undefined {
+      try {
+        call('nvmlEventSetWait_v2', set, event, 0);
+      } catch (error) {
+        if (errorCode(error) === 'NVML_ERROR_TIMEOUT') return undefined;
+        throw error;
+      }
+      const { at } = structs.nvmlEventData_t;
+      return { device: event.readBigUInt64LE(at.device), xid: event.readUInt32LE(at.eventData) };
+    },
+  };
+}
+
+export type Nvml = ReturnType<typeof loadNvml>;

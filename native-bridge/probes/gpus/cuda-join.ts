@@ -1,0 +1,62 @@
+import type { Gpu } from '../../evidence/gpus';
+import { ok, unread, valueOf } from '../../evidence/values';
+import { queryCuda, type CudaQuery } from './cuda-query';
+import type { NvmlGpu } from './nvml-protocol';
+import type { SamplerTimings } from './timings';
+
+const UNREAD_STATES: Record<string, 'timed-out' | 'unsupported'> = {
+  TIMED_OUT: 'timed-out',
+  LIBRARY_MISSING: 'unsupported',
+};
+
+/** Adds libcuda's view to NVML's. The two number GPUs differently, so they are joined by UUID. */
+export class CudaJoin {
+  /** Resolves when the query in progress, if any, has ended. */
+  settled: Promise<void> = Promise.resolve();
+
+  private readonly env: NodeJS.ProcessEnv;
+  private readonly stopping = new AbortController();
+  private answer: CudaQuery | undefined;
+  private askedAbout = '';
+  private asking = false;
+  private failures = 0;
+  private retryAt = Infinity;
+
+  constructor(
+    env: NodeJS.ProcessEnv,
+    private readonly timings: SamplerTimings,
+  ) {
+    // NVML shows every GPU whatever the operator's shell selects, and so must this.
+    const { CUDA_VISIBLE_DEVICES: _visible, CUDA_DEVICE_ORDER: _order, ...unselected } = env;
+    this.env = unselected;
+  }
+
+  /** Asks libcuda if its answer may have changed: in a new session of the driver, under MIG, or after a failure. */
+  refresh(session: number, gpus: NvmlGpu[]): void {
+    const about = `${session}:${gpus.map((gpu) => Number(valueOf(gpu.mig))).join()}`;
+    if (this.asking || !gpus.length || (about === this.askedAbout && performance.now() < this.retryAt)) return;
+    this.askedAbout = about;
+    this.asking = true;
+    this.settled = queryCuda(this.env, { signal: this.stopping.signal }).then((answer) => {
+      const { firstRetryMs, longestCudaRetryMs } = this.timings;
+      this.asking = false;
+      this.answer = answer;
+      this.failures = answer.state === 'ok' ? 0 : this.failures + 1;
+      const backoffMs = this.failures ? Math.min(firstRetryMs * 2 ** this.failures, longestCudaRetryMs) : Infinity;
+      this.retryAt = performance.now() + backoffMs;
+    });
+  }
+
+  readingFor(uuid: string): Gpu['cuda'] {
+    const { answer } = this;
+    if (!answer) return unread('untested', 'libcuda has not answered yet');
+    if (answer.state === 'failed') return unread(UNREAD_STATES[answer.code] ?? 'failed', answer.message);
+    const device = answer.devices.find((listed) => listed.uuid === uuid);
+    return device ? ok(device) : unread('unsupported', 'libcuda does not list this GPU');
+  }
+
+  stop(): Promise<void> {
+    this.stopping.abort();
+    return this.settled;
+  }
+}

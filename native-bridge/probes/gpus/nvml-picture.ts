@@ -1,0 +1,47 @@
+import type { GpuPair, GpuSnapshot } from '../../evidence/gpus';
+import { ok, unread, valueOf } from '../../evidence/values';
+import type { NvmlChanges, NvmlGpu, Xid } from './nvml-protocol';
+
+const XIDS_KEPT = 100;
+
+function linksBetween(a: NvmlGpu | undefined, b: NvmlGpu | undefined): number {
+  const up = (gpu?: NvmlGpu) => valueOf(gpu?.nvlinks)?.filter((link) => link.up) ?? [];
+  const toSwitch = (gpu?: NvmlGpu) => up(gpu).filter((link) => link.peer === 'switch').length;
+  const direct = (from?: NvmlGpu, to?: NvmlGpu) => up(from).filter((link) => link.peerBusId === to?.busId).length;
+  return Math.min(direct(a, b), direct(b, a)) + Math.min(toSwitch(a), toSwitch(b));
+}
+
+function updated(known: NvmlGpu | undefined, changes: Partial<NvmlGpu>): NvmlGpu {
+  const gpu = { ...known, ...changes } as NvmlGpu;
+  if (gpu.uuid || !known) return gpu;
+  // A new worker cannot tell what a lost GPU was.
+  const { uuid, name, busId, bridges, numaNode } = known;
+  return { ...gpu, uuid, name, busId, bridges, numaNode };
+}
+
+/** The last that NVML said, put together from the workers' changes. Nothing that it has handed out is altered. */
+export class NvmlPicture {
+  gpus: NvmlGpu[] = [];
+  pairs: GpuPair[] = [];
+  xids: GpuSnapshot['xids'] = unread('untested', 'The driver has not answered yet');
+  private xidsSeen: Xid[] = [];
+
+  apply({ gpus, pairs, newXids }: NvmlChanges): void {
+    this.gpus = gpus.map((changes, index) => updated(this.gpus[index], changes));
+    if (pairs || gpus.some((changes) => changes.nvlinks)) {
+      this.pairs = (pairs ?? this.pairs).map((pair) => ({
+        ...pair,
+        nvlinks: linksBetween(this.gpus[pair.a], this.gpus[pair.b]),
+      }));
+    }
+    this.xidsSeen = [...this.xidsSeen, ...(valueOf(newXids) ?? [])].slice(-XIDS_KEPT);
+    this.xids = newXids.state === 'ok' || this.xidsSeen.length ? ok(this.xidsSeen) : newXids;
+  }
+
+  /** For a driver that is no longer there. The Xids stay, since they may say why. */
+  forgetGpus(reason: string): void {
+    this.gpus = [];
+    this.pairs = [];
+    if (!this.xidsSeen.length) this.xids = unread('unsupported', reason);
+  }
+}
