@@ -36,7 +36,8 @@ function infer(job: Job, fabricProved: boolean): JobTransport | undefined {
 
 /** How a job's ranks share memory. `logged` is the line in which sglang says so itself, if it has been seen. */
 export function transportOf(job: Job, fabricProved: boolean, logged?: string): Job['transport'] {
-  if (logged) return { value: logged.includes('FABRIC') ? 'fabric' : 'posix-fd', basis: 'observed', evidence: [logged] };
+  if (logged)
+    return { value: logged.includes('FABRIC') ? 'fabric' : 'posix-fd', basis: 'observed', evidence: [logged] };
   const sockets = job.socketsSeen?.filter(({ kind }) => PASSES_FDS.includes(kind)) ?? [];
   if (sockets.length) {
     const evidence = sockets.map(({ kind, path }) => `a rank has held the ${kind} fd socket ${path}`);

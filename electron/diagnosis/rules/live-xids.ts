@@ -19,7 +19,11 @@ export function judgeXids({ now, snapshot }: LiveEvidence): Warning[] {
     const xids = [...new Set(events.map(({ xid }) => xid))];
     // The driver raises 45 for any killed process, and after every other Xid.
     if (xids.every((xid) => xid === CLEAN_UP)) return [];
-    const cause = xids.includes(FALLEN_OFF_THE_BUS) ? 'gpu-lost' : xids.some(isNvLinkXid) ? 'xid-nvlink-fault' : 'gpu-xid';
+    const cause = xids.includes(FALLEN_OFF_THE_BUS)
+      ? 'gpu-lost'
+      : xids.some(isNvLinkXid)
+        ? 'xid-nvlink-fault'
+        : 'gpu-xid';
     const warning: Warning = {
       id: `xid:${cause}:${index}`,
       cause,

@@ -16,7 +16,11 @@ export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): War
     ...judgeLinks(evidence),
     ...fromLogs,
     ...evidence.jobs.flatMap((job) => judgeFds(job, evidence)),
-    ...ofPeers.flatMap((job) => [...judgeNamespaces(job), ...judgeSharedGpus(job, evidence), ...judgeExits(job, evidence)]),
+    ...ofPeers.flatMap((job) => [
+      ...judgeNamespaces(job),
+      ...judgeSharedGpus(job, evidence),
+      ...judgeExits(job, evidence),
+    ]),
   ];
 
   // A log and a live count can show one and the same trouble.

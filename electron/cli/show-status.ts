@@ -1,0 +1,61 @@
+import { once } from 'node:events';
+import { startDemoJob } from '../../native-bridge/demo/job';
+import type { Status } from '../api/status';
+import { readStatus } from '../engine/status';
+import { openHistory } from '../history/history';
+import { type MonitorOptions, startMonitor } from '../monitor/monitor';
+import { parsePid } from '../monitor/scope';
+import { withoutSecrets } from '../report/secrets';
+import type { StatusFlags } from './commands/status';
+import { openLiveScreen } from './live-screen';
+import { printResult } from './print-result';
+import { interruption } from './terminal';
+import { statusDetails } from './views/status';
+
+/** A job's command line may hold its API key, and this output is pasted into bug reports. */
+const shareable = (status: Status): Status => ({
+  ...status,
+  findings: withoutSecrets(status.findings),
+  jobs: status.jobs.map((job) => ({
+    ...job,
+    launcher: withoutSecrets(job.launcher),
+    ranks: job.ranks.map((rank) => ({ ...rank, title: withoutSecrets(rank.title) })),
+  })),
+});
+
+async function watch(options: MonitorOptions, json: boolean | undefined): Promise<void> {
+  const interrupted = once(interruption(), 'abort');
+  const screen = !json && process.stdout.isTTY ? openLiveScreen() : undefined;
+  let last: Status | undefined;
+  const print = (status: Status) => {
+    printResult(status, json, statusDetails);
+    if (!json && !screen) console.log();
+  };
+  const monitor = startMonitor({
+    ...options,
+    onStatus(status) {
+      last = shareable(status);
+      if (screen) screen.draw(last);
+      else print(last);
+    },
+  });
+  await interrupted;
+  await monitor.stop();
+  screen?.close();
+  // The screen is gone with its last picture, and had no room for the fixes.
+  if (screen && last) print(last);
+}
+
+export async function showStatus(flags: StatusFlags, env: NodeJS.ProcessEnv): Promise<void> {
+  const asked = flags.pid === undefined ? undefined : parsePid(flags.pid, '--pid');
+  const { proofs } = openHistory();
+  // This machine's real jobs are not on the emulated GPUs.
+  const pid = asked ?? (flags.demo && !env.IPCSCOPE_WATCH_PID ? process.pid : undefined);
+  const demo = flags.demo ? await startDemoJob(env) : undefined;
+  try {
+    if (flags.watch) await watch({ env, pid, proofs }, flags.json);
+    else printResult(shareable(await readStatus(env, { pid, proofs })), flags.json, statusDetails);
+  } finally {
+    await demo?.stop();
+  }
+}

@@ -1,0 +1,76 @@
+import colours from 'picocolors';
+import type { Gpu } from '../../../native-bridge/evidence/gpus';
+import type { Reading } from '../../../native-bridge/evidence/reading';
+import { valueOf } from '../../../native-bridge/evidence/values';
+import { formatBytes, formatDuration } from '../../api/format';
+import type { Status } from '../../api/status';
+import { describePair, shortGpuName, TRANSPORT_NAMES } from '../../api/topology-facts';
+import { listed } from '../../diagnosis/rules/naming';
+import { inert, table } from '../terminal';
+
+/** A value, or the word for why there is none. */
+export const cell = <T>(reading: Reading<T>, show: (value: T) => string | number): string | number =>
+  reading.state === 'ok' ? show(reading.value) : reading.state === 'unsupported' ? 'n/a' : reading.state;
+
+const gpuRow = (gpu: Gpu) => [
+  gpu.index,
+  shortGpuName(gpu) + (gpu.lost ? ' (lost)' : valueOf(gpu.mig) ? ' (MIG)' : ''),
+  cell(gpu.memory, ({ usedBytes, totalBytes }) => `${formatBytes(usedBytes)} / ${formatBytes(totalBytes)}`),
+  cell(gpu.loadPercent, (percent) => `${percent}%`),
+  cell(gpu.temperatureC, (degrees) => `${degrees} °C`),
+  cell(gpu.powerWatts, (watts) => `${Math.round(watts)} W`),
+  cell(gpu.pcie, ({ generation, width }) => `gen${generation} x${width}`),
+  cell(gpu.nvlinks, (links) => (links.length ? `${links.filter(({ up }) => up).length}/${links.length} up` : 'n/a')),
+  cell(gpu.numaNode, String),
+];
+
+/** GPUs of which the same is said share a line. */
+function grouped(entries: [label: string | number, text: string][]): [labels: (string | number)[], text: string][] {
+  const groups = new Map<string, (string | number)[]>();
+  for (const [label, text] of entries) groups.set(text, [...(groups.get(text) ?? []), label]);
+  return [...groups].map(([text, labels]) => [labels, text]);
+}
+
+function handleTypes({ at, proofs }: Status, { index, cuda }: Gpu): string {
+  const types = (['fabric', 'posix-fd', 'legacy-ipc'] as const).map((transport) => {
+    const tests = proofs.filter((proof) => proof.from === index && proof.transport === transport && !proof.stale);
+    const test = ['failed', 'verified', 'unavailable'].flatMap((state) => tests.filter((each) => each.state === state))[0];
+    const claim = cell(cuda.state === 'ok' ? cuda.value.advertised[transport] : cuda, (yes) => (yes ? 'advertised' : 'no'));
+    const proof = test && `${test.state === 'verified' ? 'proved' : test.state} ${formatDuration(at - test.at)} ago`;
+    return `${TRANSPORT_NAMES[transport]} ${proof ?? claim}`;
+  });
+  return types.join(', ');
+}
+
+function pairLines(status: Status): string[][] {
+  const described = status.pairs.map(({ a, b }): [string, string] => {
+    const { link, label, health } = describePair(status, a, b);
+    return [`${a}-${b}`, `${link}: ${label}${health === 'unavailable' ? '' : `, ${health}`}`];
+  });
+  return grouped(described).map(([pairs, text]) => [
+    pairs.length > 1 && pairs.length === status.pairs.length ? 'all' : listed(pairs),
+    text,
+  ]);
+}
+
+export function gpusText(status: Status): string {
+  const { driver, gpus, pairs, workstation } = status;
+  if (!gpus.length) return driver.state === 'absent' ? 'To see ipcscope at work: ipcscope status --demo --watch' : '';
+  const heading = [
+    `Driver ${driver.version ?? 'of unknown version'}`,
+    driver.cudaVersion && `CUDA ${driver.cudaVersion}`,
+    workstation && `emulated workstation ${workstation}`,
+    driver.state !== 'ok' && `${driver.state}: these are the last values read`,
+  ];
+  const types = grouped(gpus.map((gpu) => [gpu.index, handleTypes(status, gpu)]));
+  return [
+    colours.bold(inert(heading.filter(Boolean).join(', '))),
+    table(['GPU', 'name', 'memory', 'load', 'temp', 'power', 'PCIe', 'NVLink', 'NUMA'], gpus.map(gpuRow)),
+    '',
+    table(
+      ['GPUs', 'handle types'],
+      types.map(([indices, text]) => [indices.length === gpus.length ? 'all' : indices.join(', '), text]),
+    ),
+    ...(pairs.length ? ['', table(['pairs', 'link'], pairLines(status))] : []),
+  ].join('\n');
+}

@@ -1,0 +1,19 @@
+import colours from 'picocolors';
+import type { Status } from '../../api/status';
+import { inert } from '../terminal';
+import { gpusText } from './status-gpus';
+import { jobText } from './status-jobs';
+
+export const statusDetails = (status: Status): string =>
+  [gpusText(status), ...status.jobs.map((job) => jobText(status, job))].filter(Boolean).join('\n\n');
+
+const PAINT = { error: colours.red, warning: colours.yellow, info: colours.cyan };
+
+/** For a screen that does not scroll: each finding in a line, then the jobs, then the GPUs. */
+export function statusBrief(status: Status): string {
+  const findings = status.findings.map(
+    ({ severity, cause, summary }) => `${PAINT[severity](severity)} ${colours.bold(cause)}: ${inert(summary)}`,
+  );
+  const jobs = status.jobs.map((job) => jobText(status, job));
+  return [findings.join('\n'), ...jobs, gpusText(status)].filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,78 @@
+import type { Job } from '../../native-bridge/evidence/jobs';
+import { bytesOfThisRun } from '../../native-bridge/probes/jobs/log-start';
+import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
+import { livingRanks, type Warning } from '../diagnosis/rules/live-evidence';
+import { followFile } from './follow-file';
+import { Witness } from './witness';
+
+/** A launcher writes its last words after its ranks have gone. */
+const LAST_WORDS_MS = 3000;
+/** The monitor reads the files in each sample, so their own timers need hardly run. */
+const OWN_POLL_MS = 60 * 60_000;
+const MOST_FILES = 128;
+const REGISTERED = /Registered \d+ cuda graph addresses via (?:POSIX fd|FABRIC) handles/;
+
+/** Follows the regular files that one job's ranks write to. */
+export class JobLog {
+  /** The line in which sglang named the handles that it used. */
+  transportLine: string | undefined;
+  private readonly analyzer = createLogAnalyzer();
+  private readonly witness = new Witness();
+  private readonly followers = new Map<string, ReturnType<typeof followFile>>();
+  private judged: { basis: string; warnings: Warning[] } | undefined;
+
+  /** Reads what is new, and returns the errors and warnings in all that has been read. */
+  async read(job: Job, now: number): Promise<Warning[]> {
+    this.witness.note([job]);
+    for (const { pid, logFiles } of livingRanks(job)) {
+      for (const path of logFiles) await this.follow(path, pid, job.startedAt ?? now);
+    }
+    // A file that cannot be read costs only its own evidence.
+    await Promise.allSettled([...this.followers.values()].map((follower) => follower.poll()));
+    if (job.ranks.every(({ exitedAt = now }) => now - exitedAt > LAST_WORDS_MS)) await this.stop();
+    return this.judge(job);
+  }
+
+  async stop(): Promise<void> {
+    for (const [path, follower] of this.followers) {
+      await follower.stop();
+      this.analyzer.end(path);
+    }
+    this.followers.clear();
+  }
+
+  private async follow(path: string, pid: number, startedAt: number): Promise<void> {
+    if (this.followers.has(path) || this.followers.size >= MOST_FILES) return;
+    const follower = followFile(path, {
+      tailBytes: await bytesOfThisRun(path, pid, startedAt).catch(() => 0),
+      intervalMs: OWN_POLL_MS,
+      onRestart: () => this.analyzer.end(path),
+      onChunk: (chunk) => {
+        this.analyzer.push(chunk, path);
+        const at = chunk.lastIndexOf('Registered ');
+        const line = at < 0 ? undefined : REGISTERED.exec(chunk.toString('latin1', at, at + 100))?.[0];
+        this.transportLine = line ?? this.transportLine;
+      },
+    });
+    this.followers.set(path, follower);
+  }
+
+  private judge(job: Job): Warning[] {
+    const { jobs } = this.witness;
+    const ranks = jobs.flatMap(({ ranks }) => ranks.map(({ rank, fds, exitedAt }) => [rank, fds.open, exitedAt]));
+    const basis = `${this.analyzer.revision()} ${ranks.join()}`;
+    if (this.judged?.basis === basis) return this.judged.warnings;
+
+    const warnings = this.analyzer
+      .suspicions({ jobs })
+      .filter(({ severity }) => severity !== 'info')
+      .map((suspicion) => {
+        const rank = job.ranks.find((each) => each.rank === suspicion.ranks?.[0]);
+        // The same id as a live rule gives the same trouble on the same rank.
+        const id = `${suspicion.cause}:${job.id}${rank ? `:${rank.pid}` : ''}`;
+        return this.witness.sign({ ...suspicion, id, job: job.id });
+      });
+    this.judged = { basis, warnings };
+    return warnings;
+  }
+}

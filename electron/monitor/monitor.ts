@@ -1,0 +1,84 @@
+import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
+import { messageOf } from '../../native-bridge/evidence/values';
+import { startGpuSampler } from '../../native-bridge/probes/gpus/sampler';
+import type { Scope } from '../../native-bridge/probes/jobs/scanner';
+import type { Finding } from '../api/finding';
+import type { Proof, Status, Trends } from '../api/status';
+import { Observer, type Sample } from './observer';
+import { watchedPid } from './scope';
+
+export interface MonitorOptions extends Scope {
+  env: NodeJS.ProcessEnv;
+  proofs?(snapshot: GpuSnapshot): Proof[] | Promise<Proof[]>;
+  onStatus?(status: Status): void;
+  /** Once for each warning or error, and once more if a warning becomes an error. */
+  onRaised?(finding: Finding, status: Status): void;
+  /** A sample failed; the next is tried as usual. */
+  onError?(error: unknown): void;
+  /** The time between samples. With null it samples only when asked. */
+  intervalMs?: number | null;
+  clock?(): number;
+}
+
+export interface Monitor {
+  /** The latest sample, or with `fresh` a new one that reads everything anew. */
+  status(options?: { fresh: boolean }): Promise<Status>;
+  /** Takes an ordinary sample now. */
+  sample(): Promise<Sample>;
+  trends(): Trends;
+  stop(): Promise<void>;
+}
+
+const warn = (error: unknown) => console.warn(`ipcscope: a sample failed: ${messageOf(error)}`);
+
+/** Watches the GPUs and the jobs, passively. Throws a Refusal if the process to watch does not exist. */
+export function startMonitor(options: MonitorOptions): Monitor {
+  const { env, pid = watchedPid(env), commandPid, intervalMs = 1000, clock = Date.now, onError = warn } = options;
+  const observer = new Observer({ pid, commandPid });
+  const sampler = startGpuSampler(env);
+  let latest: Status | undefined;
+  let queue: Promise<unknown> = Promise.resolve();
+  let timer: NodeJS.Timeout | undefined;
+  let stopped = false;
+
+  async function take(fresh: boolean): Promise<Sample> {
+    const snapshot = await sampler.sample();
+    const proofs = (await options.proofs?.(snapshot)) ?? [];
+    if (stopped) throw new Error('the monitor has stopped');
+    const sample = await observer.observe(snapshot, proofs, clock(), fresh);
+    latest = sample.status;
+    options.onStatus?.(latest);
+    for (const finding of sample.raised) options.onRaised?.(finding, latest);
+    return sample;
+  }
+
+  function inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = queue.then(work);
+    queue = done.catch(() => {});
+    return done;
+  }
+
+  async function tick(periodMs: number): Promise<void> {
+    const began = performance.now();
+    await inTurn(() => take(false)).catch((error: unknown) => stopped || onError(error));
+    // However slow a sample was, a rest follows it.
+    const restMs = Math.max(periodMs / 4, periodMs - (performance.now() - began));
+    if (!stopped) timer = setTimeout(() => void tick(periodMs), restMs);
+  }
+  if (intervalMs !== null) void tick(intervalMs);
+
+  return {
+    async status({ fresh } = { fresh: false }) {
+      if (latest && !fresh) return latest;
+      return inTurn(async () => (latest && !fresh ? latest : (await take(fresh)).status));
+    },
+    sample: () => inTurn(() => take(false)),
+    trends: () => observer.trends.read(),
+    async stop() {
+      stopped = true;
+      clearTimeout(timer);
+      await sampler.stop();
+      await inTurn(() => observer.stop());
+    },
+  };
+}

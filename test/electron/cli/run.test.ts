@@ -1,0 +1,105 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { shellQuote } from '../../../electron/diagnosis/fixes/quote';
+import { CLI, runCli, scratchFolder, startCli } from '../../support/cli';
+
+const sh = (script) => ['run', '--', 'bash', '-c', script];
+const inShell = (script) => spawnSync('bash', ['-c', script, process.execPath, CLI], { encoding: 'utf8' });
+
+describe('passes on', () => {
+  test('stdin, and both outputs byte for byte', () => {
+    const input = randomBytes(3 << 20);
+    const run = spawnSync(process.execPath, [CLI, ...sh('tee /dev/stderr')], { input, maxBuffer: 8 << 20 });
+    expect([run.status, run.stdout.equals(input), run.stderr.equals(input)]).toEqual([0, true, true]);
+  });
+
+  test('the order of two outputs that go to one place, to a slow reader', () => {
+    const job = 'for i in $(seq 20000); do echo $i >&$((i % 2 + 1)); done';
+    const { stdout } = inShell(`"$0" "$1" run -- bash -c '${job}' 2>&1 | (sleep 2; cat)`);
+    expect(stdout).toBe(Array.from({ length: 20000 }, (_, at) => `${at + 1}\n`).join(''));
+  });
+
+  test('a closed output', () => {
+    expect(inShell('"$0" "$1" run -- yes 2>/dev/null | head -1; echo ${PIPESTATUS[0]}').stdout).toBe('y\n141\n');
+  });
+
+  test('the shell’s limits, and arguments that look like its own', async () => {
+    const args = ['run', 'bash', '-c', 'ulimit -Sn; echo "$@"', 'bash', '--demo', '--help'];
+    expect(await runCli(args, { shell: 'ulimit -Sn 123' })).toMatchObject({ code: 0, stdout: '123\n--demo --help\n', stderr: '' });
+  });
+
+  test.each([
+    ['exit 42', { code: 42 }],
+    ['kill -TERM $$', { signal: 'SIGTERM', stderr: '' }],
+    ['kill -KILL $$', { signal: 'SIGKILL' }],
+    ['ulimit -c 0; kill -SEGV $$', { code: 139, stderr: expect.stringContaining('ended by SIGSEGV') }],
+  ])('the end of `%s`', async (script, ending) => expect(await runCli(sh(script))).toMatchObject(ending));
+
+  test.each([
+    ['ipcscope alone', 1],
+    ['the whole process group, as Ctrl-C is', -1],
+  ])('once, a signal sent to %s', async (_to, sign) => {
+    const job = `
+      for (const name of ['SIGINT', 'SIGHUP', 'SIGUSR2']) process.on(name, () => console.log(name));
+      process.on('SIGTERM', () => process.exit(0));
+      setTimeout(() => {}, 120_000);
+      console.log('ready');`;
+    const child = spawn(process.execPath, [CLI, 'run', '--', process.execPath, '-e', job], { detached: true });
+    onTestFinished(() => child.exitCode ?? process.kill(-child.pid, 'SIGKILL'));
+    let stdout = '';
+    child.stdout.on('data', (text) => (stdout += text));
+    await expect.poll(() => stdout).toBe('ready\n');
+    process.kill(sign * child.pid, 'SIGINT');
+    await expect.poll(() => stdout).toContain('SIGINT');
+    // Signals are passed on in order, so a second SIGINT would come before this.
+    child.kill('SIGHUP');
+    await expect.poll(() => stdout).toContain('SIGHUP');
+    child.kill('SIGTERM');
+    expect(await once(child, 'close')).toEqual([0, null]);
+    expect(stdout).toBe('ready\nSIGINT\nSIGHUP\n');
+  });
+});
+
+test('it ends with its command, and what that left behind can still write', async () => {
+  const go = join(scratchFolder(), 'go');
+  const { child, done } = startCli(sh(`(for i in $(seq 600); do [ -e ${go} ] && break; sleep 0.1; done; echo late) & echo early`));
+  expect(await once(child, 'exit')).toEqual([0, null]);
+  spawnSync('touch', [go]);
+  expect((await done).stdout).toBe('early\nlate\n');
+});
+
+test.each([
+  ['no-such-command', 127, 'no-such-command: command not found'],
+  ['/etc/passwd', 126, '/etc/passwd: permission denied'],
+])('%s cannot be started', async (command, code, message) => {
+  expect(await runCli(['run', '--', command])).toMatchObject({ code, stdout: '', stderr: `ipcscope: ${message}\n` });
+});
+
+describe('explains', () => {
+  const fillAndFail = (title) => `
+    exec ${title && `-a ${title}`} bash -c 'ulimit -Sn 32; for fd in $(seq 3 31); do eval "exec $fd</dev/null"; done
+    read -r; echo "RuntimeError: expected one fd, got header=1, ancillary=0" >&2; exit 1'`;
+
+  test.each([
+    ['a titled rank', 'sglang::scheduler_TP1', /fd-limit \(confirmed, rank 1\)/],
+    ['a plain command', '', /fd-limit \(confirmed, rank 0\)/],
+  ])('a failure of %s at its limit, from its output and its count', async (_what, title, finding) => {
+    // The job cannot know when it has been sampled, so it is given more time in each attempt.
+    let seconds = 1;
+    const attempt = () => inShell(`sleep ${(seconds *= 2)} | "$0" "$1" run -- bash -c ${shellQuote(fillAndFail(title))}`);
+    await expect.poll(attempt, { timeout: 90_000 }).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(finding) });
+  });
+
+  test('a failure that is not about sharing as just that', async () => {
+    const { code, stderr } = await runCli(sh('echo "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"; exit 3'));
+    expect(code).toBe(3);
+    expect(stderr).toMatch(/The job exited with code 3\..*not-ipc/s);
+  });
+
+  test('nothing when the job succeeds', async () => {
+    expect(await runCli(sh('echo "Too many open files"'))).toMatchObject({ code: 0, stderr: '' });
+  });
+});
