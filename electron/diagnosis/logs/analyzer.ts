@@ -14,6 +14,8 @@ export interface LogAnalyzer {
   push(chunk: Uint8Array | string, source: string): void;
   /** Reads an unfinished last line; more may follow, as after a rotation. `caveat` says why the source is not whole. */
   end(source: string, caveat?: string): void;
+  /** Reads every unfinished last line, without ending its source. */
+  flush(): void;
   /** Changes whenever a line that matters has come. */
   revision(): number;
   /** Root cause first. A log that merely stops gives none: it may only have paused. */
@@ -81,6 +83,7 @@ export function createLogAnalyzer(): LogAnalyzer {
       log.end();
       Object.assign(log, { ended: true, caveat });
     },
+    flush: () => logs.forEach((log) => log.end()),
     revision: () => revision,
     suspicions: (here) => suspect(weigh(sightings.all, here), situation, here),
     events: (here) => weigh(sightings.all, here).map(eventOf),

@@ -1,0 +1,53 @@
+import { fileChunks, readLog, type Chunks } from '../../native-bridge/probes/logs/read';
+import type { HandlersOf } from '../api/call';
+import type { ExplainResult, logCalls } from '../api/logs';
+import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
+import type { EngineContext } from './context';
+import { followLogs, type Following } from './logs-follow';
+import { hereFor, named, type ExplainOptions, type LogInput } from './logs-input';
+
+function chunksOf(input: LogInput): Chunks {
+  switch (input.kind) {
+    case 'path':
+      return fileChunks(input.path);
+    case 'text':
+      return [Buffer.from(input.text)];
+    case 'bytes':
+      return [Buffer.from(input.base64, 'base64')];
+    case 'stream':
+      return input.chunks;
+  }
+}
+
+export async function explainLogs(inputs: LogInput[], options: ExplainOptions): Promise<ExplainResult> {
+  const analyzer = createLogAnalyzer();
+  const sources = named(inputs);
+  for (const { name, input } of sources) {
+    analyzer.end(name, await readLog(name, chunksOf(input), (chunk) => analyzer.push(chunk, name)));
+  }
+  return analyzer.result(await hereFor(sources, options));
+}
+
+export function logHandlers(context: EngineContext): HandlersOf<typeof logCalls> {
+  let following: Following | undefined;
+  const replace = async (next?: Following) => {
+    const last = following;
+    following = next;
+    await last?.stop();
+  };
+  context.closing.addEventListener('abort', () => void replace());
+
+  return {
+    'logs.explain': ({ sources, here }) => explainLogs(sources, { env: context.env(), here }),
+    async 'logs.follow'({ path, here }) {
+      const next = followLogs([{ kind: 'path', path }], {
+        env: context.env(),
+        here,
+        onResult: (result) => context.emit('logs.update', result),
+      });
+      const [first] = await Promise.all([next.first, replace(next)]);
+      return first;
+    },
+    'logs.unfollow': () => replace().then(() => null),
+  };
+}
