@@ -29,14 +29,18 @@ export const DoctorResult = Result.extend({
   ...GpuSnapshot.shape,
   checks: z.array(HostCheck),
   matrix: z.array(MatrixCell),
-  /** GPUs left out of the matrix, and why. */
-  skipped: z.array(z.object({ gpu: z.number(), reason: z.string() })),
+  /** GPUs left out of the matrix, and why. `busy`: only because a job is on it and no leave was given. */
+  skipped: z.array(z.object({ gpu: z.number(), reason: z.string(), busy: z.boolean().optional() })),
 });
 export type DoctorResult = z.infer<typeof DoctorResult>;
 
+/** With no pids, its processes could not be listed. */
+export const BusyGpu = z.object({ gpu: z.number(), pids: z.array(z.number()) });
+export type BusyGpu = z.infer<typeof BusyGpu>;
+
 export const doctorCalls = {
   /** The GPUs that a job is on. Ask the operator before passing `useBusyGpus`. */
-  'doctor.busyGpus': call(z.null(), z.array(z.object({ gpu: z.number(), pids: z.array(z.number()) }))),
+  'doctor.busyGpus': call(z.null(), z.array(BusyGpu)),
   'doctor.run': call(z.object({ useBusyGpus: z.boolean(), gpus: z.array(z.number()).optional() }), DoctorResult),
 };
 

@@ -1,0 +1,49 @@
+import type { Gpu, GpuPair, GpuSnapshot } from '../../../native-bridge/evidence/gpus';
+import type { PairTest } from '../../../native-bridge/evidence/pair-tests';
+import { valueOf } from '../../../native-bridge/evidence/values';
+import type { MatrixCell } from '../../api/doctor';
+
+/** GB/s one way for each lane, by PCIe generation. */
+const PCIE_LANE = [0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563];
+/** Published peer copies reach 82 to 88% of the signalling rate, on PCIe 4, PCIe 5 and NVLink 4 alike. */
+const EFFICIENCY = 0.83;
+
+export const pairOf = ({ pairs }: GpuSnapshot, { from, to }: PairTest): GpuPair | undefined =>
+  pairs.find(({ a, b }) => a === Math.min(from, to) && b === Math.max(from, to));
+
+/** GB/s one way for each link. NVML numbers NVLink 1.0 as 1 and NVLink 5.0 as 7; bridged RTX cards have half-width links. */
+function nvlinkRate({ name, nvlinks }: Gpu): number {
+  const version = valueOf(nvlinks)?.find(({ up }) => up)?.version ?? 0;
+  if (/RTX (30|A)/.test(name)) return 14.06;
+  return version === 1 ? 20 : version >= 7 ? 50 : 25;
+}
+
+/** By the highest generation, since an idle GPU drops to the first. */
+function pcieRate({ pcie }: Gpu): number {
+  const { maxGeneration = 0, maxWidth = 0 } = valueOf(pcie) ?? {};
+  return (PCIE_LANE[maxGeneration] ?? 0) * maxWidth;
+}
+
+function expectedRate(ends: Gpu[], { nvlinks }: GpuPair): number | undefined {
+  const slower = Math.min(...ends.map((gpu) => (nvlinks ? nvlinks * nvlinkRate(gpu) : pcieRate(gpu))));
+  return Math.round(slower * EFFICIENCY * 1e9) || undefined;
+}
+
+/** Sets each test beside what the driver had promised. */
+export function matrixOf(tests: PairTest[], snapshot: GpuSnapshot): MatrixCell[] {
+  return tests.map((test) => {
+    const ends = snapshot.gpus.filter(({ index }) => index === test.from || index === test.to);
+    const pair = pairOf(snapshot, test);
+    // pidfd is another way to carry the same fds.
+    const handleType = test.transport === 'pidfd' ? 'posix-fd' : test.transport;
+    const promises = [
+      ...ends.map(({ cuda }) => valueOf(valueOf(cuda)?.advertised[handleType])),
+      test.from === test.to || valueOf(pair?.p2p)?.advertised,
+    ];
+    return {
+      ...test,
+      advertised: promises.includes(false) ? false : promises.includes(undefined) ? null : true,
+      expectedBytesPerSecond: pair && test.outcome === 'verified' ? expectedRate(ends, pair) : undefined,
+    };
+  });
+}
