@@ -25,6 +25,8 @@ export const Report = Result.extend({
   builds: BuildsResult.optional(),
   exchanges: z.array(ExchangeResult),
   logs: z.array(ExplainResult),
+  /** The host as it was when the monitor raised a finding: the evidence dies with the job. */
+  incidents: z.array(Status).optional(),
   /** What could not be read, and why. */
   unread: z.array(z.object({ what: z.string(), reason: z.string() })),
 });

@@ -9,6 +9,8 @@ export const isDraft = (name: string): boolean => name.startsWith(DRAFT_PREFIX);
 /** Differs between instances and between calls. It is no secret, so node:crypto need not be loaded for it. */
 export const uniqueWord = (): string => Math.random().toString(36).slice(2, 12).padEnd(10, '0');
 
+export const draftBeside = (path: string): string => join(dirname(path), DRAFT_PREFIX + uniqueWord());
+
 /** Without this a power cut can forget the rename. Windows and some network file systems cannot do it. */
 async function syncFolder(folder: string): Promise<void> {
   const handle = await open(folder, 'r').catch(() => undefined);
@@ -18,7 +20,7 @@ async function syncFolder(folder: string): Promise<void> {
 
 /** After a kill, a power cut or a full disk, `path` holds either what it held before or all of `text`. */
 export async function writeDurably(path: string, text: string, mode: number): Promise<void> {
-  const draft = join(dirname(path), DRAFT_PREFIX + uniqueWord());
+  const draft = draftBeside(path);
   const handle = await open(draft, 'wx', mode);
   try {
     try {

@@ -2,9 +2,9 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { version } from '../../package.json';
 import { Refusal } from '../../native-bridge/evidence/refusal';
-import { errorCode, messageOf } from '../../native-bridge/evidence/values';
 import { formatBytes } from '../api/format';
 import { MAX_REPORT_BYTES, Report } from '../api/report';
+import { fileTrouble } from './file-trouble';
 import { withoutSecrets } from './secrets';
 
 const KIND = Report.shape.kind.value;
@@ -68,12 +68,6 @@ function decode(bytes: Buffer): string {
   return bytes.toString('utf8');
 }
 
-const UNREADABLE: Record<string, string> = {
-  ENOENT: 'there is no such file',
-  EISDIR: 'it is a folder',
-  EACCES: 'permission denied',
-};
-
 async function readAtMost(path: string, most: number): Promise<Buffer | undefined> {
   try {
     if ((await stat(path)).size > most) return undefined;
@@ -83,7 +77,7 @@ async function readAtMost(path: string, most: number): Promise<Buffer | undefine
     const bytes = Buffer.concat(chunks);
     return bytes.length > most ? undefined : bytes;
   } catch (error) {
-    throw new Refusal(`Cannot read ${path}: ${UNREADABLE[errorCode(error) ?? ''] ?? messageOf(error)}.`);
+    throw new Refusal(`Cannot read ${path}: ${fileTrouble(error, 'there is no such file')}.`);
   }
 }
 

@@ -1,10 +1,11 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Report } from '../../api/report';
+import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES } from '../../api/topology-facts';
 import { shellQuote } from '../../diagnosis/fixes/quote';
-import { type Cell, code, literal, type Maybe, part, table, text, toned } from './blocks';
-import { formatTime, groupBy, NONE, numbered, sentences, shown } from './wording';
+import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
+import { formatTime, groupBy, NONE, numbered, sentences, shown, verdictBadge } from './wording';
 
 export const commandLine = ({ launcher }: Job): string => launcher.command.map((word) => shellQuote(word)).join(' ');
 
@@ -33,7 +34,7 @@ function variables({ ranks }: Job): Maybe {
   return code(groups.map(([lines, alike]) => `# Variables of ${numbered('rank', numbers(alike))}\n${lines}`).join('\n'));
 }
 
-function jobPart({ status }: Report, job: Job): Maybe {
+function jobPart(status: Status, job: Job): Maybe {
   const { launch, launcher, transport } = job;
   return part(jobName(status, job), [
     text(
@@ -49,7 +50,20 @@ function jobPart({ status }: Report, job: Job): Maybe {
   ]);
 }
 
-export function jobsPart(report: Report): Maybe {
-  const { jobs } = report.status;
-  return part('Jobs', jobs.length ? jobs.map((job) => jobPart(report, job)) : [text('No job was seen.')]);
+export const jobsPart = ({ status }: Report): Maybe =>
+  part('Jobs', status.jobs.length ? status.jobs.map((job) => jobPart(status, job)) : [text('No job was seen.')]);
+
+function incidentPart(status: Status): Maybe {
+  const involved = status.jobs.filter(({ id }) => status.findings.some(({ job }) => job === id));
+  return part(
+    formatTime(status.at),
+    [
+      list(status.findings.map(({ cause, summary }) => `\`${cause}\`: ${summary}`)),
+      ...involved.map((job) => jobPart(status, job)),
+    ],
+    verdictBadge(status),
+  );
 }
+
+export const incidentsPart = ({ incidents = [] }: Report): Maybe =>
+  part('Raised earlier by the monitor', incidents.map(incidentPart));

@@ -6,7 +6,7 @@ import { checksPart, matrixPart } from './doctor';
 import { exchangesPart } from './exchanges';
 import { findingsPart } from './findings';
 import { handleTypesPart, topologyPart } from './gpus';
-import { jobsPart } from './jobs';
+import { incidentsPart, jobsPart } from './jobs';
 import { logsPart } from './logs';
 import { versionSkewPart } from './version-skew';
 import { causesOf, formatTime, sentences, verdictBadge } from './wording';
@@ -15,11 +15,11 @@ export interface Outline {
   title: string;
   badge: NonNullable<Part['badge']>;
   summary: string;
-  /** Every cause id in the report, root cause first. */
+  /** The ids of the report's findings, root cause first. */
   causes: string[];
   /** Where and when it was made, and what was taken out. */
   about: string;
-  /** What a maintainer needs most comes first, since Markdown is cut from the end. */
+  /** What a maintainer needs most comes first. */
   sections: Block[];
 }
 
@@ -45,6 +45,7 @@ const SECTIONS = [
   matrixPart,
   jobsPart,
   chartsPart,
+  incidentsPart,
   buildsPart,
   exchangesPart,
   checksPart,

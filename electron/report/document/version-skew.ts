@@ -23,14 +23,14 @@ const PROTOCOL_ERRORS: CauseId[] = [
 const isProtocolError = ({ cause, severity }: Finding) => severity !== 'info' && PROTOCOL_ERRORS.includes(cause);
 
 export function versionSkewPart(report: Report): Maybe {
-  const { status, builds, logs, exchanges } = report;
-  const inJobs = [status, ...logs, builds].flatMap((result) => result?.findings ?? []).find(isProtocolError);
+  const { status, builds, logs, exchanges, incidents = [] } = report;
+  const inJobs = [status, ...logs, ...incidents, builds].flatMap((result) => result?.findings ?? []).find(isProtocolError);
   const lasting = exchanges.find((run) => run.findings.some(isProtocolError) && run.repeats?.pattern !== 'passing');
   const finding = inJobs ?? lasting?.findings.find(isProtocolError);
   if (!finding) return undefined;
   const test = inJobs ? undefined : lasting;
   const request = test?.request ?? finding.reproduce;
-  const job = status.jobs.find(({ id }) => id === finding.job);
+  const job = [status, ...incidents].flatMap(({ jobs }) => jobs).find(({ id }) => id === finding.job);
   const messages = test?.exchange?.errors.map(({ message }) => message) ?? finding.evidence;
   const fingerprints = finding.fingerprints?.map(({ rank, fingerprint }) => `rank ${rank ?? '?'} ${fingerprint}`);
   return part('Version-skew bug report', [

@@ -1,0 +1,62 @@
+import { unread } from '../../../native-bridge/evidence/values';
+import type { Run } from '../../api/history';
+import type { Report } from '../../api/report';
+import type { Status } from '../../api/status';
+import { resultOf } from '../../diagnosis/conclude';
+import { describeHost } from './host';
+import { ofKind } from './kept-runs';
+import { unreadIn } from './unread';
+import { overallResult, standingExchanges } from './verdict';
+
+export interface Material extends Pick<Report, 'trends' | 'doctor' | 'builds' | 'unread'> {
+  /** Where the host cannot be watched, the sentence that says why. */
+  status: Status | string;
+  /** What the operator chose, newest first. It counts towards the verdict, an injected fault too. */
+  chosen: Run[];
+  /** What history had besides. */
+  recent: Run[];
+}
+
+const unwatched = (reason: string): Status => ({
+  ...resultOf([], { emulated: false, healthy: reason, unknown: reason }),
+  kind: 'status',
+  driver: { state: 'absent', reason },
+  gpus: [],
+  pairs: [],
+  xids: unread('unsupported', reason),
+  jobs: [],
+  proofs: [],
+});
+
+/** The report with every name still in it. */
+export function assembleReport({ chosen, recent, trends, ...material }: Material): Report {
+  const status = typeof material.status === 'string' ? unwatched(material.status) : material.status;
+  const doctor = ofKind(chosen, 'doctor')[0] ?? material.doctor;
+  const builds = ofKind(chosen, 'builds')[0] ?? material.builds;
+  const runs = [...chosen, ...recent];
+  // On a laptop that only reads a server's logs, the logs are all that the report is about.
+  const asked = status === material.status || !chosen.length ? [...chosen, status] : chosen;
+  const others = [...standingExchanges(ofKind(recent, 'exchange')), doctor, builds].filter((run) => run !== undefined);
+  const emulated = [status, ...runs].some((run) => run.emulated);
+  const parts = { status, doctor, builds };
+  return {
+    kind: 'ipcscope-report',
+    ...overallResult(asked, others, emulated),
+    redacted: false,
+    host: describeHost(parts),
+    ...parts,
+    trends,
+    exchanges: ofKind(runs, 'exchange'),
+    logs: ofKind(runs, 'explain'),
+    incidents: ofKind(runs, 'status'),
+    unread: [...unreadIn(parts), ...material.unread],
+  };
+}
+
+/** All there is of a host that cannot be watched. */
+export const nothingSeen = (reason: string): Omit<Material, 'chosen'> => ({
+  status: reason,
+  trends: { series: [], marks: [] },
+  recent: [],
+  unread: [],
+});

@@ -1,0 +1,27 @@
+import { readFileSync } from 'node:fs';
+import { homedir, hostname, release, type, userInfo } from 'node:os';
+import { version } from '../../../package.json';
+import { attempt, valueOf } from '../../../native-bridge/evidence/values';
+import type { Report } from '../../api/report';
+
+export function describeHost({ status, builds }: Pick<Report, 'status' | 'builds'>): Report['host'] {
+  const osRelease = valueOf(attempt(() => readFileSync('/etc/os-release', 'utf8'))) ?? '';
+  const sglang = new Set(builds?.environments.flatMap(({ build }) => valueOf(build)?.version ?? []));
+  const versions = {
+    ipcscope: version,
+    sglang: [...sglang].join(', '),
+    'NVIDIA driver': status.driver.version,
+    'CUDA driver API': status.driver.cudaVersion,
+    distribution: /^PRETTY_NAME="?([^"\n]*)/m.exec(osRelease)?.[1],
+    kernel: `${type()} ${release()} ${process.arch}`,
+    'Node.js': process.versions.node,
+    Electron: process.versions.electron,
+  };
+  return {
+    name: hostname(),
+    // A container's uid often has no entry in /etc/passwd.
+    user: valueOf(attempt(userInfo as () => { username: string }))?.username ?? process.env.USER,
+    home: valueOf(attempt(homedir)),
+    versions: Object.fromEntries(Object.entries(versions).flatMap(([name, value]) => (value ? [[name, value]] : []))),
+  };
+}

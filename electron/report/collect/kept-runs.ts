@@ -1,0 +1,60 @@
+// What a report takes from history.
+import { messageOf } from '../../../native-bridge/evidence/values';
+import type { DoctorResult } from '../../api/doctor';
+import type { Run } from '../../api/history';
+import type { Report } from '../../api/report';
+import type { Status } from '../../api/status';
+import type { History } from '../../history/history';
+import { changeSince, conditionsOf } from '../../history/proofs';
+
+export interface KeptRuns {
+  /** Newest first. */
+  runs: Run[];
+  unread: Report['unread'];
+}
+
+export const ofKind = <Kind extends Run['kind']>(runs: Run[], kind: Kind) =>
+  runs.filter((run): run is Extract<Run, { kind: Kind }> => run.kind === kind);
+
+/** A run that cannot be read is named in the report, and does not cost it the others. */
+export async function namedRuns(history: History, ids: string[]): Promise<KeptRuns> {
+  const kept: KeptRuns = { runs: [], unread: [] };
+  for (const id of new Set(ids)) {
+    try {
+      kept.runs.push(await history.get(id));
+    } catch (error) {
+      kept.unread.push({ what: 'A run from history', reason: messageOf(error) });
+    }
+  }
+  kept.runs.sort((a, b) => b.at - a.at);
+  return kept;
+}
+
+const RECENT_MS = 24 * 3_600_000;
+const MOST_RECENT = { exchange: 5, status: 3 };
+
+function workstationOf(run: Run): string | undefined {
+  if (run.kind === 'exchange') return run.exchange?.workstation;
+  return 'workstation' in run ? run.workstation : undefined;
+}
+
+/** The latest runs that speak of this host as it is: this boot, and the same emulated workstation or none. */
+export async function recentRuns(history: History, status: Status): Promise<KeptRuns & { tested?: DoctorResult }> {
+  const { runs: summaries, damaged } = await history.list();
+  const now = conditionsOf(status, history.bootId);
+  const runs: Run[] = [];
+  let tested: DoctorResult | undefined;
+  for (const { id, kind, at, emulated } of summaries) {
+    const wanted =
+      kind === 'exchange' || kind === 'status'
+        ? status.at - at < RECENT_MS && ofKind(runs, kind).length < MOST_RECENT[kind]
+        : kind === 'doctor' && !tested;
+    // Another instance may have pruned it since it was listed.
+    const record = wanted && emulated === status.emulated && (await history.record(id).catch(() => undefined));
+    if (!record || record.bootId !== now.bootId || workstationOf(record.run) !== now.workstation) continue;
+    const { run } = record;
+    if (run.kind !== 'doctor') runs.push(run);
+    else if (run.matrix.length && !changeSince(conditionsOf(run, now.bootId), now)) tested = run;
+  }
+  return { runs, tested, unread: damaged.map((reason) => ({ what: 'A run from history', reason })) };
+}

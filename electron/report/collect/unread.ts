@@ -1,0 +1,52 @@
+// Unknown is not healthy: a report names what it could not see.
+import type { Unread } from '../../../native-bridge/evidence/reading';
+import type { Report } from '../../api/report';
+import { jobName } from '../../api/topology-facts';
+import { groupBy, numbered } from '../document/wording';
+
+type Entry = Report['unread'][number];
+
+/** What a GPU simply lacks, such as NVLink, was read all the same. */
+const isUnread = (value: unknown): value is Unread =>
+  ['denied', 'timed-out', 'failed'].includes((value as Unread | undefined)?.state ?? '');
+
+const unreadFields = (number: number, subject: object) =>
+  Object.entries(subject).flatMap(([field, value]) => (isUnread(value) ? { number, field, reason: value.reason } : []));
+
+/** One entry for each reason, however many ranks or GPUs it holds for. */
+function folded(noun: string, fields: ReturnType<typeof unreadFields>): Entry[] {
+  return groupBy(fields, ({ reason }) => reason.replace(/\d+/g, '')).map(([, alike]) => {
+    const names = [...new Set(alike.map(({ field }) => field))].join(', ');
+    const numbers = [...new Set(alike.map(({ number }) => number))];
+    return { what: `${numbered(noun, numbers)} (${names})`, reason: alike[0].reason };
+  });
+}
+
+const entry = (what: string, reason: string | false | undefined): Entry[] => (reason ? [{ what, reason }] : []);
+
+export function unreadIn({ status, doctor, builds }: Pick<Report, 'status' | 'doctor' | 'builds'>): Entry[] {
+  const untested = status.gpus.length > 0 && !doctor?.matrix.length;
+  return [
+    ...entry('The GPUs', status.driver.state !== 'ok' && (status.driver.reason ?? status.driver.state)),
+    ...entry('The pair matrix', untested && 'no pair test holds for this boot; `ipcscope report --doctor` runs them'),
+    ...folded(
+      'GPU',
+      status.gpus.flatMap((gpu) => unreadFields(gpu.index, gpu)),
+    ),
+    ...status.jobs.flatMap((job) =>
+      folded(
+        `${jobName(status, job)} rank`,
+        job.ranks.flatMap(({ fds, ...rank }) => [
+          ...(fds.reason ? [{ number: rank.rank, field: 'fds', reason: fds.reason }] : []),
+          ...unreadFields(rank.rank, rank),
+        ]),
+      ),
+    ),
+    ...(doctor?.checks ?? []).flatMap(({ title, state, detail }) =>
+      entry(title, (state === 'unknown' || state === 'crashed') && detail),
+    ),
+    ...(builds?.environments ?? []).flatMap(({ label, build }) =>
+      entry(`The build of ${label}`, build.state !== 'ok' && build.reason),
+    ),
+  ];
+}

@@ -1,0 +1,49 @@
+// A report has one verdict, from the findings of all that it holds.
+import type { DoctorResult } from '../../api/doctor';
+import type { ExchangeResult } from '../../api/exchange';
+import { type Finding, type Result, Severity } from '../../api/finding';
+import { resultOf } from '../../diagnosis/conclude';
+import { isStaged } from '../../history/proofs';
+import { groupBy } from '../document/wording';
+import { exchangeCommand } from '../exchange-command';
+
+const weight = ({ severity }: Finding) => Severity.options.indexOf(severity);
+
+/** The most severe first, each once, with ids that stay unique. */
+export function mergeFindings(findings: Finding[]): Finding[] {
+  const bySeverity = [...findings].sort((a, b) => weight(a) - weight(b));
+  const ids = new Set<string>();
+  return groupBy(bySeverity, ({ cause, summary }) => `${cause} ${summary}`).map(([, [finding]], index) => {
+    const id = ids.has(finding.id) ? `${finding.id}#r${index}` : finding.id;
+    ids.add(id);
+    return { ...finding, id };
+  });
+}
+
+/** Of tests that nobody chose for the report, those that still speak of the host: not staged, and not run again. */
+export const standingExchanges = (newestFirst: ExchangeResult[]): ExchangeResult[] =>
+  groupBy(newestFirst, ({ request }) => exchangeCommand(request))
+    .map(([, [latest]]) => latest)
+    .filter((run) => !isStaged(run));
+
+/** Today's host checks, with the pair tests of an earlier run that still hold. */
+export function withPairTests(checked: DoctorResult, tested: DoctorResult): DoctorResult {
+  const checkedAgain = new Set(checked.checks.flatMap(({ causes }) => causes));
+  const ofPairs = tested.findings.filter(({ cause, gpus }) => gpus.length > 0 || !checkedAgain.has(cause));
+  const outcome = {
+    emulated: checked.emulated,
+    healthy: tested.verdict === 'healthy' ? tested.summary : checked.summary,
+    unknown: tested.verdict === 'unknown' ? tested.summary : undefined,
+  };
+  const result = resultOf(mergeFindings([...ofPairs, ...checked.findings]), outcome);
+  return { ...checked, ...result, matrix: tested.matrix, skipped: tested.skipped };
+}
+
+/** `asked` are what the report is about, so a doubt of theirs is the report's. `others` only add findings. */
+export function overallResult(asked: Result[], others: Result[], emulated: boolean): Result {
+  return resultOf(mergeFindings([...asked, ...others].flatMap(({ findings }) => findings)), {
+    emulated,
+    healthy: [...new Set(asked.map(({ summary }) => summary))].slice(-2).join(' '),
+    unknown: asked.find(({ verdict }) => verdict === 'unknown')?.summary,
+  });
+}

@@ -1,0 +1,33 @@
+// A report with the same text planted in every field that a log, a process or a driver can fill.
+import { ok } from '../../native-bridge/evidence/values';
+import * as sample from './sample-runs';
+
+export function plantedReport(text) {
+  const fix = { title: text, command: text, snippet: { file: text, text }, cost: text, root: true, restart: 'job' };
+  const said = { title: text, summary: text, explanation: text, evidence: [text], nextTest: text };
+  const findings = [sample.sampleFinding({ cause: 'sender-batches-fds', job: 'sglang-4000', ...said, fixes: [fix] })];
+  const rank = sample.sampleRank(0, { title: text, environment: ok({ TMPDIR: text }) });
+  const job = sample.sampleJob({ command: ['python', text], launch: { kind: 'docker', name: text }, ranks: [rank] });
+  const error = { rank: 0, phase: 'exchange', kind: 'packet', message: text };
+  const packet = { to: 0, senderPid: 7, length: 24, hex: '00', fds: [text], flags: [], controlRoom: 8, freeFdSlots: 9 };
+  const points = [0, 1].map((n) => [sample.AT + n * 1000, 100 + n]);
+  return sample.sampleReport({
+    findings,
+    status: sample.sampleStatus({ findings, jobs: [job], gpus: [0, 1].map((n) => sample.sampleGpu(n, { name: text })) }),
+    trends: { series: [{ metric: 'fds', label: text, limit: 1024, points }], marks: [] },
+    doctor: sample.sampleDoctor({
+      checks: [{ id: 'tmpdir', title: text, state: 'pass', detail: text, causes: [] }],
+      matrix: [sample.sampleCell({ outcome: 'corrupt', error })],
+    }),
+    builds: sample.sampleBuilds([{ ...sample.sampleEnvironment(0, 'f00d', '0.5.9'), label: text }], {
+      diffs: [{ a: text, b: text, diff: text }],
+    }),
+    exchanges: [sample.sampleExchange({ exchange: { errors: [error], packets: [{ ...packet, refused: text }] } })],
+    logs: [sample.sampleLog([text], { sources: [{ name: text, bytes: 1, lines: 1 }] })],
+    unread: [{ what: text, reason: text }],
+  });
+}
+
+export const MARKUP =
+  '</pre></title><script>alert(1)</script><img src="https://example.invalid/a.png"> ``` ``\n```\n# heading\n' +
+  '@octocat #123 GH-4 [link](https://example.invalid) ![](x) www.example.invalid *bold* _it_ a|b :smile: $x$ \x1b[31m';
