@@ -9,6 +9,15 @@ export const demoOption = (): Option =>
 
 export const jsonOption = (): Option => new Option('--json', 'print JSON');
 
+/** The workstation that `--demo` asks for. A wrong name, or a missing emulator, is refused here. */
+export async function workstationOf({ demo }: MachineFlags): Promise<string | undefined> {
+  if (!demo) return undefined;
+  const { DEFAULT_WORKSTATION, playWorkstation } = await import('../../native-bridge/emulator/play');
+  const name = demo === true ? DEFAULT_WORKSTATION : demo;
+  playWorkstation(name).dispose();
+  return name;
+}
+
 /** Runs a command that needs Linux, with the environment of this machine or of the `--demo` workstation. */
 export async function onMachine<T>({ demo }: MachineFlags, work: (env: NodeJS.ProcessEnv) => Promise<T>): Promise<T> {
   const { requireLinux } = await import('../engine/platform');

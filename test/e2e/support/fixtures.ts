@@ -1,0 +1,38 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test as base } from '@playwright/test';
+import { NO_BROWSER, NO_WINDOW, openBrowser, openWindow } from './launch';
+
+export { expect } from '@playwright/test';
+
+export const FRONT_ENDS = ['window', 'browser'];
+
+export const test = base.extend({
+  /** A folder for this test alone. */
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  scratch: async ({}, use) => {
+    const folder = mkdtempSync(join(tmpdir(), 'ipcscope-e2e-'));
+    await use(folder);
+    rmSync(folder, { recursive: true, force: true });
+  },
+
+  /** `start('window' | 'browser', { env, args })`. Within one test, every start has the same history and settings. */
+  start: async ({ scratch }, use) => {
+    const started = [];
+    await use(async (frontEnd, { env = {}, args = [] } = {}) => {
+      const missing = frontEnd === 'window' ? NO_WINDOW : NO_BROWSER;
+      if (missing && process.env.CI) throw new Error(missing);
+      base.skip(Boolean(missing), missing);
+      const own = {
+        XDG_STATE_HOME: join(scratch, 'state'),
+        XDG_CONFIG_HOME: join(scratch, 'config'),
+        IPCSCOPE_WATCH_PID: String(process.pid),
+      };
+      const opened = await (frontEnd === 'window' ? openWindow : openBrowser)({ env: { ...own, ...env }, args });
+      started.push(opened);
+      return opened;
+    });
+    for (const opened of started) await opened.close();
+  },
+});
