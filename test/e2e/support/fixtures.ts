@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test as base } from '@playwright/test';
+import { skipWithout } from '../../support/find-program';
 import { NO_BROWSER, NO_WINDOW, openBrowser, openWindow } from './launch';
 
 export { expect } from '@playwright/test';
@@ -21,9 +22,8 @@ export const test = base.extend({
   start: async ({ scratch }, use) => {
     const started = [];
     await use(async (frontEnd, { env = {}, args = [] } = {}) => {
-      const missing = frontEnd === 'window' ? NO_WINDOW : NO_BROWSER;
-      if (missing && process.env.CI) throw new Error(missing);
-      base.skip(Boolean(missing), missing);
+      if (frontEnd === 'window') skipWithout(base, 'electron', NO_WINDOW);
+      else skipWithout(base, 'chromium', NO_BROWSER);
       const own = {
         XDG_STATE_HOME: join(scratch, 'state'),
         XDG_CONFIG_HOME: join(scratch, 'config'),

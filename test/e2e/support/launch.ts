@@ -4,20 +4,20 @@ import { once } from 'node:events';
 import { _electron, chromium } from '@playwright/test';
 import { findElectron } from '../../../electron/cli/electron-binary';
 import { startServe } from '../../support/serve';
-import { onPath } from '../../support/on-path';
+import { findChromium, findProgram } from '../../support/find-program';
 
 export const NO_WINDOW = !findElectron()
   ? 'Electron’s binary is not here: run `npx install-electron`, or set ELECTRON_OVERRIDE_DIST_PATH'
-  : !process.env.DISPLAY && !onPath('Xvfb')
+  : !process.env.DISPLAY && !findProgram('Xvfb')
     ? 'there is no display and no Xvfb'
     : undefined;
 
-const CHROMIUM = ['chromium', 'chromium-browser', 'google-chrome'].map(onPath).find(Boolean);
+const CHROMIUM = findChromium();
 export const NO_BROWSER = CHROMIUM ? undefined : 'no Chromium is on the PATH';
 
 /** A display of its own where Xvfb is installed, so that tests do not take over the desktop. */
 async function openDisplay() {
-  if (!onPath('Xvfb')) return { name: process.env.DISPLAY, close() {} };
+  if (!findProgram('Xvfb')) return { name: process.env.DISPLAY, close() {} };
   const server = spawn('Xvfb', ['-displayfd', '1', '-screen', '0', '1920x1200x24', '-nolisten', 'tcp', '-noreset'], {
     stdio: ['ignore', 'pipe', 'ignore'],
   });
