@@ -12,7 +12,10 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const NODE = 'node18';
 const CHROME = 'chrome114';
 
-const bundle = (input) =>
+/** The libraries in a bundle ask that their licences travel with them. */
+const license = { fileName: 'licences.md' };
+
+const bundle = (input, options) =>
   build({
     configFile: false,
     logLevel: 'warn',
@@ -21,6 +24,7 @@ const bundle = (input) =>
       ssr: true,
       target: NODE,
       emptyOutDir: false,
+      ...options,
       rolldownOptions: {
         input,
         external: ['electron', 'koffi'],
@@ -37,7 +41,7 @@ const bundle = (input) =>
 const parts = {
   async node() {
     for (const folder of ['chunks', 'workers']) rmSync(join('dist', folder), { recursive: true, force: true });
-    await bundle({ cli: 'electron/cli/main.ts', desktop: 'electron/desktop/main.ts' });
+    await bundle({ cli: 'electron/cli/main.ts', desktop: 'electron/desktop/main.ts' }, { license });
     chmodSync('dist/cli.cjs', 0o755);
     // One file each: a sandboxed preload cannot load chunks, and a worker starts sooner without them.
     await bundle({ preload: 'electron/desktop/preload.ts' });
@@ -53,7 +57,7 @@ const parts = {
       root: 'renderer',
       base: './',
       plugins: [react()],
-      build: { target: CHROME, outDir: '../dist/renderer', emptyOutDir: true, chunkSizeWarningLimit: 1000 },
+      build: { target: CHROME, outDir: '../dist/renderer', emptyOutDir: true, chunkSizeWarningLimit: 1000, license },
     }),
   emulator: () => buildEmulator('dist/emulator'),
 };

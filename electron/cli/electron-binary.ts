@@ -12,9 +12,10 @@ const packageFolder = () =>
 export function findElectron(): string[] | undefined {
   if (packageRoot.endsWith('.asar')) return [process.execPath];
   const folder = packageFolder();
-  const dist = process.env.ELECTRON_OVERRIDE_DIST_PATH ?? (folder && join(folder, 'dist'));
+  const override = process.env.ELECTRON_OVERRIDE_DIST_PATH;
+  // The downloader writes this last, so a binary without it is half unpacked.
   const name = folder && valueOf(attempt(() => readFileSync(join(folder, 'path.txt'), 'utf8')));
-  const binary = dist && join(dist, name ?? 'electron');
+  const binary = override ? join(override, name ?? 'electron') : name && join(folder, 'dist', name);
   return binary && existsSync(binary) ? [binary, packageRoot] : undefined;
 }
 

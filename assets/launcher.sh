@@ -1,0 +1,4 @@
+#!/bin/sh
+# The `ipcscope` command of the packaged app: the command line, run by the Node that is inside Electron.
+app=$(dirname "$(readlink -f "$0")")
+ELECTRON_RUN_AS_NODE=1 exec "$app/ipcscope-window" "$app/resources/app.asar/dist/cli.cjs" "$@"
