@@ -21,6 +21,9 @@ export function cardHeight(topology: Topology): number {
   return HEAD + Math.min(most, MOST_CHIPS) * CHIP.step + 2;
 }
 
+const gibibytes = ({ usedBytes, totalBytes }: { usedBytes: number; totalBytes: number }) =>
+  `${Math.round(usedBytes / 2 ** 30)}/${Math.round(totalBytes / 2 ** 30)} GiB`;
+
 function rankChip(topology: Topology, job: Job, rank: Rank, place: Omit<Frame, 'height'>, owner: string): Box {
   const { x, y, width } = place;
   const trouble = troubleOfRank(topology, job, rank);
@@ -68,6 +71,7 @@ export function gpuCard(topology: Topology, gpu: Gpu, frame: Frame): Box[] {
     description: [`GPU ${gpu.index}`, gpu.name, gpu.lost ? 'lost' : used, trouble].filter(Boolean).join(', '),
     texts: [
       label(`GPU ${gpu.index}`, x + inset, y + 15),
+      ...(memory && width >= ROOMY && !trouble ? [detail(gibibytes(memory), x + width - inset, y + 15, 'end')] : []),
       detail(gpu.lost ? 'Lost' : fit(shortGpuName(gpu), 'detail', width - 2 * inset), x + inset, y + 31),
       ...(note ? [detail(note, x + inset, slotY(shown.length) + CHIP.height / 2)] : []),
     ],

@@ -19,12 +19,18 @@ const COLOURS: Record<Phase, string> = {
 };
 const LETTER_WIDTH = 6.5;
 
-function rowsOf({ ranks, errors, durationMs }: Exchange) {
+/** Starting the processes takes far longer than the exchange, so once that is over the axis begins after it. */
+function originOf({ ranks }: Exchange): number {
+  const begun = ranks.map(({ phases }) => phases.find(({ phase }) => phase !== 'start')?.startMs ?? 0);
+  return Math.min(...begun);
+}
+
+function rowsOf({ ranks, errors, durationMs }: Exchange, originMs: number) {
   return ranks.map(({ rank, pid, phases }) => {
     const spans = phases.map(({ phase, startMs, endMs = Math.max(startMs, durationMs) }) => ({
       phase,
-      startMs,
-      endMs,
+      startMs: startMs - originMs,
+      endMs: endMs - originMs,
     }));
     const failedIn = errors.find((error) => error.rank === rank)?.phase;
     return { rank, pid, spans, failedIn, endMs: Math.max(0.001, ...spans.map(({ endMs }) => endMs)) };
@@ -37,20 +43,22 @@ function Phases({ x, y, width, height, payload }: BarShapeProps) {
   const { spans, endMs, failedIn } = payload as Row;
   return (
     <g>
-      {spans.map((span) => {
-        const left = x + (span.startMs / endMs) * width;
-        const room = ((span.endMs - span.startMs) / endMs) * width;
-        return (
-          <g key={span.phase}>
-            <rect x={left} y={y} width={Math.max(0.5, room - 0.5)} height={height} fill={COLOURS[span.phase]} />
-            {height > 12 && room > span.phase.length * LETTER_WIDTH + 6 && (
-              <text className="phase-name" x={left + 4} y={y + height / 2}>
-                {span.phase}
-              </text>
-            )}
-          </g>
-        );
-      })}
+      {spans
+        .filter(({ startMs }) => startMs >= 0)
+        .map((span) => {
+          const left = x + (span.startMs / endMs) * width;
+          const room = ((span.endMs - span.startMs) / endMs) * width;
+          return (
+            <g key={span.phase}>
+              <rect x={left} y={y} width={Math.max(0.5, room - 0.5)} height={height} fill={COLOURS[span.phase]} />
+              {height > 12 && room > span.phase.length * LETTER_WIDTH + 6 && (
+                <text className="phase-name" x={left + 4} y={y + height / 2}>
+                  {span.phase}
+                </text>
+              )}
+            </g>
+          );
+        })}
       {failedIn && <Sign state="failed" size={14} x={x + width + 3} y={y + height / 2 - 7} />}
     </g>
   );
@@ -72,8 +80,10 @@ function PhaseTimes({ payload }: { payload?: readonly { payload?: Row }[] }) {
 }
 
 export default memo(function PhaseTimeline({ exchange }: { exchange: Exchange }) {
-  const rows = rowsOf(exchange);
-  const height = Math.min(400, Math.max(110, rows.length * 34 + 30));
+  const originMs = originOf(exchange);
+  const rows = rowsOf(exchange, originMs);
+  const drawn = new Set(rows.flatMap(({ spans }) => spans.flatMap(({ phase, startMs }) => (startMs < 0 ? [] : phase))));
+  const height = Math.min(rows.length > 8 ? 340 : 220, Math.max(110, rows.length * 42 + 30));
   return (
     <div className="chart stack tight">
       <BarChart
@@ -84,7 +94,7 @@ export default memo(function PhaseTimeline({ exchange }: { exchange: Exchange })
         data={rows}
         title="Phases of each rank"
         barCategoryGap={rows.length > 16 ? 0.5 : '16%'}
-        margin={{ right: 22 }}
+        margin={{ top: 6, right: 22 }}
       >
         <CartesianGrid horizontal={false} />
         <XAxis type="number" tickFormatter={formatDuration} height={22} tickLine={false} />
@@ -100,16 +110,19 @@ export default memo(function PhaseTimeline({ exchange }: { exchange: Exchange })
         <Bar dataKey="endMs" shape={Phases} isAnimationActive={false} />
       </BarChart>
       <Legend>
-        {Object.entries(COLOURS).map(([phase, colour]) => (
+        {[...drawn].map((phase) => (
           <span key={phase}>
             <svg width={8} height={8} aria-hidden>
-              <rect width={8} height={8} rx={2} fill={colour} />
+              <rect width={8} height={8} rx={2} fill={COLOURS[phase]} />
             </svg>
             {phase}
           </span>
         ))}
         {exchange.errors.length > 0 && <Labelled state="failed">reported an error</Labelled>}
       </Legend>
+      {originMs > 0 && (
+        <p className="muted small">From when every rank was up, which took {formatDuration(originMs)}.</p>
+      )}
     </div>
   );
 });

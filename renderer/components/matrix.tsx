@@ -19,6 +19,8 @@ interface MatrixProps {
   /** Undefined leaves the cell blank. */
   cell(row: number, column: number): Cell | undefined;
   onPick(row: number, column: number): void;
+  /** The cell whose details stand beside the matrix. */
+  picked?: [row: number, column: number];
   /** The most rows at which there is room for text in the cells. */
   textUpTo?: number;
 }
@@ -45,7 +47,7 @@ function moveFocus(event: KeyboardEvent<HTMLTableElement>): void {
     ?.focus();
 }
 
-export function Matrix({ label, noun, indices, cell, onPick, textUpTo = 8 }: MatrixProps) {
+export function Matrix({ label, noun, indices, cell, onPick, picked, textUpTo = 8 }: MatrixProps) {
   const [focused, setFocused] = useState<string>();
   const rows = indices.map((row) =>
     indices.map((column) => ({ row, column, id: `${row}-${column}`, shown: cell(row, column) })),
@@ -76,7 +78,9 @@ export function Matrix({ label, noun, indices, cell, onPick, textUpTo = 8 }: Mat
                 {shown && (
                   <button
                     type="button"
+                    data-state={shown.state}
                     data-tone={toneOf(shown.state)}
+                    aria-current={picked?.[0] === row && picked[1] === column}
                     title={shown.description}
                     aria-label={shown.description}
                     tabIndex={id === stop ? 0 : -1}

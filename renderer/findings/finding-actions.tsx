@@ -18,11 +18,11 @@ const ANSWERS = {
 } as const;
 
 const CHECKS = {
-  exchange: 'Runs the deciding exchange.',
-  host: 'Checks this host again.',
-  pairs: 'Tests the GPU pairs.',
-  builds: 'Reads the builds again.',
-  live: 'Looks at the running jobs again.',
+  exchange: 'runs the deciding exchange on this host.',
+  host: 'checks this host again.',
+  pairs: 'tests this host’s GPU pairs.',
+  builds: 'reads the builds again.',
+  live: 'looks at the running jobs again.',
 };
 
 export function FindingActions({ finding, findingKey }: { finding: Finding; findingKey: string }) {
@@ -37,7 +37,6 @@ export function FindingActions({ finding, findingKey }: { finding: Finding; find
           <Button
             look="primary"
             icon={running ? undefined : ShieldCheck}
-            title={CHECKS[check.kind]}
             aria-disabled={running}
             onClick={() => running || void verify(findingKey, finding, check)}
           >
@@ -52,7 +51,8 @@ export function FindingActions({ finding, findingKey }: { finding: Finding; find
           </Button>
         )}
       </div>
-      <div role="status">
+      {check && !value && <p className="muted small">Verify {CHECKS[check.kind]}</p>}
+      <div className="finding-answer" role="status">
         {value && (
           <Notice state={ANSWERS[value.state][0]}>
             <strong>{ANSWERS[value.state][1]}</strong> <Prose text={value.summary} />{' '}

@@ -9,6 +9,7 @@ import { verifications } from './checklist';
 import { FindingActions } from './finding-actions';
 import './finding-card.css';
 import { FixList } from './fix-list';
+import { Reasons } from './reasons';
 
 const SEVERITIES = { error: 'Error', warning: 'Warning', info: 'Note' };
 const MOST_NAMED = 8;
@@ -22,24 +23,8 @@ function named(noun: string, numbers: number[]): string | false {
   );
 }
 
-function Evidence({ finding: { evidence, fingerprints = [] } }: { finding: Finding }) {
-  const prints = fingerprints.map(
-    ({ rank, fingerprint }) =>
-      `Send and receive code${rank === undefined ? '' : ` of rank ${rank}`}: \`${fingerprint}\``,
-  );
-  return (
-    <ul className="bullets small">
-      {[...evidence, ...prints].map((line, index) => (
-        <li key={index}>
-          <Prose text={line} />
-        </li>
-      ))}
-    </ul>
-  );
-}
-
 export function FindingCard({ finding, scope, leading }: { finding: Finding; scope: string; leading: boolean }) {
-  const { cause, severity, confidence, alternatives, nextTest, fixes, at } = finding;
+  const { cause, severity, confidence, fixes, at } = finding;
   const key = `${scope}/${finding.id}`;
   const open = useStore(expanded)[key] ?? leading;
   const mended = useStore(verifications)[key]?.value?.state === 'mended';
@@ -67,27 +52,10 @@ export function FindingCard({ finding, scope, leading }: { finding: Finding; sco
       </button>
       {open && (
         <div className="finding-body">
-          <div className="stack">
-            <p>
-              <Prose text={finding.summary} />
-            </p>
-            <p className="muted small">
-              <Prose text={finding.explanation} />
-            </p>
-            {finding.evidence.length > 0 && (
-              <Section title="Evidence">
-                <Evidence finding={finding} />
-              </Section>
-            )}
-            {(alternatives.length > 0 || nextTest) && (
-              <Section title={alternatives.length ? 'What else fits' : 'To be sure'}>
-                <p className="small">
-                  <Prose text={[alternatives.map((id) => `\`${id}\``).join(' '), nextTest].join(' ')} />
-                </p>
-              </Section>
-            )}
-          </div>
-          <div className="stack">
+          <p>
+            <Prose text={finding.summary} />
+          </p>
+          <div className="finding-steps stack">
             {fixes.length > 0 && (
               <Section title="What to do">
                 <FixList fixes={fixes} findingKey={key} />
@@ -95,6 +63,7 @@ export function FindingCard({ finding, scope, leading }: { finding: Finding; sco
             )}
             <FindingActions finding={finding} findingKey={key} />
           </div>
+          <Reasons finding={finding} />
         </div>
       )}
     </article>

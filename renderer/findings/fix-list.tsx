@@ -30,16 +30,12 @@ export function FixList({ fixes, findingKey }: { fixes: Fix[]; findingKey: strin
                 </>
               )}
               {command && <CodeBlock text={command} copyLabel="Copy command" />}
-              <p className="muted small">
+              <p className="fix-cost muted small">
+                {root && <Badge tone="warn">Needs root</Badge>}
+                {restart === 'reboot' && <Badge tone="warn">Needs a reboot</Badge>}
+                {restart === 'job' && <Badge>Needs a job restart</Badge>}
                 <Prose text={cost} />
               </p>
-              {(root || restart !== 'none') && (
-                <p className="row">
-                  {root && <Badge tone="warn">Needs root</Badge>}
-                  {restart === 'reboot' && <Badge tone="warn">Needs a reboot</Badge>}
-                  {restart === 'job' && <Badge>Needs a job restart</Badge>}
-                </p>
-              )}
             </div>
           </li>
         );

@@ -1,7 +1,10 @@
 import * as Tabs from '@radix-ui/react-tabs';
 import { ArrowLeftRight, FileText, Network, ScrollText, Stethoscope } from 'lucide-react';
 import { useEffect } from 'react';
+import { Sign } from '../components/sign';
 import icon from '../icon.svg';
+import { liveStatus } from '../state/machine';
+import { useIsLive } from '../state/recording';
 import { useStore } from '../state/store';
 import { view, type View } from '../state/view';
 import { DoctorView } from '../views/doctor/doctor-view';
@@ -17,7 +20,7 @@ import { ErrorBoundary } from './error-boundary';
 import { SettingsControl } from './settings-control';
 
 const VIEWS = {
-  overview: { title: 'Overview', Icon: Network, Content: OverviewView },
+  overview: { title: 'Overview', Icon: OverviewIcon, Content: OverviewView },
   exchange: { title: 'Exchange', Icon: ArrowLeftRight, Content: ExchangeView },
   doctor: { title: 'Doctor', Icon: Stethoscope, Content: DoctorView },
   logs: { title: 'Logs', Icon: ScrollText, Content: LogsView },
@@ -28,6 +31,13 @@ function switchByDigit({ key, target, ctrlKey, altKey, metaKey }: KeyboardEvent)
   const typing = (target as Element).closest('input, textarea, select, [role=dialog]');
   const next = Object.keys(VIEWS)[Number(key) - 1];
   if (next && !typing && !ctrlKey && !altKey && !metaKey) view.set(next as View);
+}
+
+/** The icon gives way to trouble, so that what the monitor finds is seen from the other views too. */
+function OverviewIcon() {
+  const verdict = useStore(liveStatus).value?.verdict;
+  const live = useIsLive();
+  return live && (verdict === 'failing' || verdict === 'degraded') ? <Sign state={verdict} /> : <Network />;
 }
 
 export function App() {

@@ -1,10 +1,10 @@
 // Joins the engine's events and the browser's to the stores, once.
 import type { EngineEvent } from '../../electron/api/contract';
 import { connection, link } from '../connection/engine';
-import { liveStatus, loadMachine } from '../state/machine';
+import { appInfo, liveStatus, loadMachine } from '../state/machine';
 import { settings } from '../state/settings';
-import { doctorProgress } from '../views/doctor/state';
-import { exchangeProgress } from '../views/exchange/state';
+import { buildsRun, doctorProgress, doctorRun } from '../views/doctor/state';
+import { exchangeProgress, exchangeRun } from '../views/exchange/state';
 import { showLogUpdate } from '../views/logs/state';
 import { notifyOfNewErrors } from './notifications';
 
@@ -33,8 +33,19 @@ function followTheme(): void {
   apply();
 }
 
+/** Left on show, another workstation's results would pass for this one's. */
+function forgetRunsOnSwitch(): void {
+  let playing = appInfo.get()?.demo.active;
+  appInfo.subscribe(() => {
+    const next = appInfo.get()?.demo.active;
+    if (playing !== undefined && next !== playing) for (const run of [exchangeRun, doctorRun, buildsRun]) run.show();
+    playing = next;
+  });
+}
+
 export function start(): void {
   followTheme();
+  forgetRunsOnSwitch();
   connection.listen(receive);
   link.subscribe(() => link.get() === 'open' && loadMachine());
   loadMachine();

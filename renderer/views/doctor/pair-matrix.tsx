@@ -10,7 +10,8 @@ import { Labelled, type State } from '../../components/sign';
 import { Facts } from '../../components/table';
 import './pair-matrix.css';
 
-const WORDS: Record<MatrixCell['outcome'], string> = {
+const WORDS: Record<MatrixCell['outcome'] | 'unavailable', string> = {
+  unavailable: 'Unavailable',
   verified: 'Verified',
   unexported: 'No export',
   refused: 'Refused',
@@ -94,6 +95,7 @@ function Matrices({ matrix, emulated }: DoctorResult) {
         noun="GPU"
         indices={[...new Set(matrix.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b)}
         cell={cell}
+        picked={[picked.from, picked.to]}
         onPick={(from, to) => setPicked(find(from, to, transport))}
       />
       <Facts

@@ -11,6 +11,7 @@ import { recording, useIsLive } from '../../state/recording';
 import { useStore } from '../../state/store';
 import { ExchangeForm } from './exchange-form';
 import './exchange-view.css';
+import { headwayOf } from './headway';
 import { PacketInspector } from './packet-inspector';
 import { RankErrors } from './rank-errors';
 import { RanksAtWork } from './ranks-at-work';
@@ -31,7 +32,7 @@ function Finished({ result }: { result: ExchangeResult }) {
     </Button>
   );
   const note = [
-    exchange?.memory === 'host' && 'Host memory: no GPU was tested',
+    exchange?.memory === 'host' && 'Host memory',
     request.fault && `Fault ${request.fault.name} injected on rank ${request.fault.rank}`,
     formatMoment(at),
   ];
@@ -61,8 +62,7 @@ function Finished({ result }: { result: ExchangeResult }) {
 
 function Running() {
   const { run = 1, exchange } = useStore(exchangeProgress) ?? {};
-  const progress = exchange && { done: exchange.transfers.verified, total: exchange.transfers.expected };
-  const doing = progress ? `${progress.done} of ${progress.total} transfers verified` : 'Starting the ranks';
+  const { doing, progress } = exchange ? headwayOf(exchange) : { doing: 'Starting the ranks', progress: undefined };
   const cancel = (
     <Button icon={Square} onClick={cancelTest}>
       Cancel

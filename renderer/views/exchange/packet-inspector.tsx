@@ -78,7 +78,7 @@ export function Packets({ packets }: { packets: Packet[] }) {
     .flatMap((state) => packets.filter((packet) => stateOf(packet) === state))
     .slice(0, MOST_LISTED);
   const packet = listed[chosen] ?? listed[0];
-  if (!packet) return <p className="padded muted">No packet crossed a socket. Only POSIX fds travel in packets.</p>;
+  if (!packet) return null;
   return (
     <div className="packets">
       <div className="packet-list" role="radiogroup" aria-label="Packets, refused ones first">
@@ -86,7 +86,7 @@ export function Packets({ packets }: { packets: Packet[] }) {
           <label key={index}>
             <input type="radio" name={name} checked={one === packet} onChange={() => setChosen(index)} />
             <Labelled state={stateOf(one)}>
-              {one.from ?? '?'} → {one.to}
+              Rank {one.from ?? '?'} → {one.to}
             </Labelled>{' '}
             <span className="muted">{WORDS[stateOf(one)]}</span>
           </label>
@@ -98,6 +98,7 @@ export function Packets({ packets }: { packets: Packet[] }) {
 }
 
 export function PacketInspector({ packets }: { packets: Packet[] }) {
+  if (!packets.length) return null;
   return (
     <Panel title="Packets" note="those refused or flagged, and a sample of the rest" flush>
       <Packets packets={packets} />

@@ -9,7 +9,9 @@ export function pairStates({ pairs, handles, outcome }: Exchange) {
     state !== 'untested' ? state : outcome === 'running' ? 'waiting' : 'not reached';
   const stateOf = (from: number, to: number): PairState => byRanks.get(`${from}>${to}`)?.state ?? 'untested';
   const countOf = (from: number, to: number) => `${byRanks.get(`${from}>${to}`)?.verified ?? 0} of ${handles}`;
+  const textOf = (from: number, to: number) =>
+    stateOf(from, to) === 'verified' ? countOf(from, to) : wordOf(stateOf(from, to));
   const describe = (from: number, to: number) =>
     `Rank ${from} to rank ${to}: ${wordOf(stateOf(from, to))}, ${countOf(from, to)} handles checked`;
-  return { wordOf, stateOf, countOf, describe };
+  return { wordOf, stateOf, textOf, describe };
 }

@@ -17,7 +17,7 @@ const TIMELINE_REFRESH_MS = 1000;
 
 function Pairs({ exchange }: { exchange: Exchange }) {
   const [picked, setPicked] = useState<Pick>();
-  const { wordOf, stateOf, countOf, describe } = pairStates(exchange);
+  const { wordOf, stateOf, textOf, describe } = pairStates(exchange);
   const count = exchange.ranks.length;
   const asTable = count <= MOST_AS_TABLE;
   const tally = (wanted: PairState) =>
@@ -25,7 +25,7 @@ function Pairs({ exchange }: { exchange: Exchange }) {
       ? count * (count - 1) - exchange.pairs.length
       : exchange.pairs.filter(({ state }) => state === wanted).length;
   const cell = (from: number, to: number) =>
-    from === to ? undefined : { state: stateOf(from, to), text: countOf(from, to), description: describe(from, to) };
+    from === to ? undefined : { state: stateOf(from, to), text: textOf(from, to), description: describe(from, to) };
   const shown = picked && picked[0] !== picked[1] && Math.max(...picked) < count;
 
   return (
@@ -37,6 +37,7 @@ function Pairs({ exchange }: { exchange: Exchange }) {
           indices={exchange.ranks.map(({ rank }) => rank)}
           cell={cell}
           onPick={(from, to) => setPicked([from, to])}
+          picked={picked}
           textUpTo={4}
         />
       ) : (
@@ -65,7 +66,7 @@ function Timeline({ exchange }: { exchange: Exchange }) {
   const due = exchange.outcome !== 'running' || Math.abs(exchange.durationMs - drawn.durationMs) >= TIMELINE_REFRESH_MS;
   if (due && drawn !== exchange) setDrawn(exchange);
   return (
-    <Panel title="Phases" note={formatDuration(exchange.durationMs)}>
+    <Panel title="Phases" note={`${formatDuration(exchange.durationMs)} in all`}>
       <Suspense fallback={<Loading>Drawing the timeline.</Loading>}>
         <PhaseTimeline exchange={drawn} />
       </Suspense>

@@ -13,8 +13,9 @@ export function LogForm() {
     <Panel title="Explain a log">
       <TextArea
         label="Paste a log, or one line of it"
-        placeholder="RuntimeError: expected one fd, got header=1, ancillary=0"
+        placeholder={'RuntimeError: expected one fd,\ngot header=1, ancillary=0'}
         rows={10}
+        wrap="off"
         value={text}
         onChange={(value) => patch(logForm, { text: value })}
         onKeyDown={({ key, ctrlKey, metaKey }) =>

@@ -35,11 +35,12 @@ export function DriverPanel({ driver }: { driver: Driver }) {
     <Panel title={TITLES[driver.state]}>
       <p>
         {live ? 'Jobs are still watched, logs explained, and exchanges run on host memory.' : 'No GPU was recorded.'}
-        <span className="muted">
-          {' '}
-          <Prose text={driver.reason ?? ''} />
-        </span>
       </p>
+      {driver.reason && driver.state !== 'absent' && (
+        <p className="muted">
+          <Prose text={driver.reason} />
+        </p>
+      )}
       {live && (
         <div className="row">
           <Button onClick={() => view.set('exchange')}>Test an exchange</Button>

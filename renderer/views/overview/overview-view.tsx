@@ -3,6 +3,7 @@ import { plural } from '../../../electron/api/format';
 import type { Status } from '../../../electron/api/status';
 import { Button } from '../../components/button';
 import { Empty, Failure, Loading } from '../../components/notice';
+import { Panel } from '../../components/panel';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { appInfo, liveStatus, loadStatus } from '../../state/machine';
@@ -12,6 +13,7 @@ import { view } from '../../state/view';
 import { runDoctor } from '../doctor/state';
 import { Details } from './details/details';
 import { DriverPanel } from './driver-panel';
+import { HandleTypes } from './handle-types';
 import { JobsPanel } from './jobs-panel';
 import { TopologyPanel } from './topology-panel';
 import { TrendsPanel } from './trends-panel';
@@ -28,11 +30,14 @@ function inventory({ driver, gpus, jobs }: Status): string {
     .join(' · ');
 }
 
+const UNPROVED = ' To prove that memory really crosses between the GPUs, run doctor.';
+
 function NoFindings({ status, live }: { status: Status; live: boolean }) {
+  const proved = status.proofs.some(({ stale }) => !stale);
   return (
     <Empty icon={status.verdict === 'healthy' ? CircleCheck : Search} title="No findings">
       {live
-        ? 'Warnings appear here as they arise. Watching alone cannot prove that memory crosses between GPUs: run doctor for that.'
+        ? `Warnings appear here as they arise.${proved ? '' : UNPROVED}`
         : 'Nothing was found when this was recorded.'}
     </Empty>
   );
@@ -40,6 +45,7 @@ function NoFindings({ status, live }: { status: Status; live: boolean }) {
 
 function Overview({ status, recorded }: { status: Status; recorded?: Recording }) {
   const result = recorded ?? status;
+  const bare = !status.gpus.length && !status.jobs.length;
   const doctor = (
     <Button look="primary" icon={Stethoscope} onClick={() => void runDoctor()}>
       Run doctor
@@ -50,17 +56,24 @@ function Overview({ status, recorded }: { status: Status; recorded?: Recording }
       <Verdict result={result} note={inventory(status)} actions={!recorded && doctor} />
       <div className="beside-findings">
         <div className="stack">
-          {(status.gpus.length > 0 || status.jobs.length > 0) && <TopologyPanel status={status} />}
+          {!bare && <TopologyPanel status={status} />}
           {!status.gpus.length && <DriverPanel driver={status.driver} />}
           <JobsPanel status={status} />
-          <TrendsPanel recorded={recorded} machine={status.workstation} />
         </div>
-        <Findings
-          findings={result.findings}
-          scope={recorded ? `recording ${recorded.at}` : `live ${status.workstation}`}
-          empty={<NoFindings status={status} live={!recorded} />}
-        />
+        <div className="stack">
+          <Findings
+            findings={result.findings}
+            scope={recorded ? `recording ${recorded.at}` : `live ${status.workstation}`}
+            empty={<NoFindings status={status} live={!recorded} />}
+          />
+          {status.gpus.length > 0 && (
+            <Panel title="Handle types" note="on all GPUs" flush>
+              <HandleTypes gpus={status.gpus} proofs={status.proofs} pairs={status.pairs.length} />
+            </Panel>
+          )}
+        </div>
       </div>
+      {!bare && <TrendsPanel recorded={recorded} machine={status.workstation} />}
       <Details status={status} />
     </>
   );

@@ -11,7 +11,7 @@ const METER_WIDTH = 44;
 
 export const indicesOf = ({ indices }: Rank): string =>
   Object.entries(indices)
-    .map(([kind, index]) => `${kind.toUpperCase()}${index}`)
+    .flatMap(([kind, index]) => (index === undefined ? [] : `${kind.toUpperCase()}${index}`))
     .join(' ');
 
 export const gpusOf = ({ gpus }: Rank): string =>

@@ -8,7 +8,7 @@ import { selection } from './state';
 import './topology-graph.css';
 
 const MARGIN = 3;
-const MOST_ZOOM = 1.25;
+const MOST_ZOOM = 1.2;
 
 function actionOf({ subject, kind }: Box) {
   if (subject) return () => selection.set(subject);

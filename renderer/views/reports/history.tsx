@@ -60,8 +60,11 @@ function Runs({ runs }: { runs: RunSummary[] }) {
               <Labelled state={run.verdict} />
             </td>
             <td className="anywhere">
-              {run.emulated && <EmulatedBadge />} <Prose text={run.summary} />{' '}
-              <code className="muted">{[...new Set(run.causes)].join(', ')}</code>
+              <Prose text={run.summary} />
+              <div className="row muted">
+                {run.emulated && <EmulatedBadge />}
+                <code>{[...new Set(run.causes)].join(', ')}</code>
+              </div>
             </td>
             <td>
               <IconButton icon={Trash2} label="Delete this run" onClick={() => setDoomed(run)} />

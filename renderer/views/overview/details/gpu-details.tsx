@@ -7,7 +7,7 @@ import { read } from '../../../components/reading';
 import { Labelled } from '../../../components/sign';
 import { Facts, Table } from '../../../components/table';
 import { formatClock } from '../../../components/time';
-import { HandleTypes } from './handle-types';
+import { HandleTypes } from '../handle-types';
 import { Sheet } from './sheet';
 
 const usage = ({ usedBytes, totalBytes }: { usedBytes: number; totalBytes: number }) =>
@@ -74,7 +74,13 @@ export function GpuDetails({ status, gpu }: { status: Status; gpu: Gpu }) {
       }}
     >
       <Facts facts={stateOf(status, gpu)} />
-      <HandleTypes gpus={[gpu]} proofs={status.proofs.filter(({ from, to }) => from === index || to === index)} />
+      <Section title="Handle types">
+        <HandleTypes
+          gpus={[gpu]}
+          proofs={status.proofs.filter(({ from, to }) => from === index || to === index)}
+          pairs={status.gpus.length - 1}
+        />
+      </Section>
       <Section title="Links">
         <Facts facts={linksOf(gpu)} />
         {nvlinks.state === 'ok' && nvlinks.value.length > 0 && <NvLinks links={nvlinks.value} />}

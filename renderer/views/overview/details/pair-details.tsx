@@ -1,9 +1,10 @@
 import type { Status } from '../../../../electron/api/status';
 import { describePair, pairOf, proofsOf } from '../../../../electron/api/topology-facts';
+import { Section } from '../../../components/panel';
 import { read } from '../../../components/reading';
 import { Labelled } from '../../../components/sign';
 import { Facts } from '../../../components/table';
-import { HandleTypes } from './handle-types';
+import { HandleTypes } from '../handle-types';
 import { Sheet } from './sheet';
 
 export function PairDetails({ status, a, b }: { status: Status; a: number; b: number }) {
@@ -34,7 +35,9 @@ export function PairDetails({ status, a, b }: { status: Status; a: number; b: nu
           ...Object.fromEntries(gpus.map(({ index, name, busId }) => [`GPU ${index}`, `${name}, ${busId}`])),
         }}
       />
-      <HandleTypes gpus={gpus} proofs={proofsOf(status, a, b)} />
+      <Section title="Handle types">
+        <HandleTypes gpus={gpus} proofs={proofsOf(status, a, b)} pairs={a === b ? 0 : 1} />
+      </Section>
     </Sheet>
   );
 }
