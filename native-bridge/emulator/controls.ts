@@ -27,6 +27,8 @@ export function controlsOf(machine: Machine, publish: () => void) {
     },
     /** A CUresult such as 802, or 0 to let cuInit succeed again. */
     failCudaInit: (cudaInitResult: number) => set(machine, { cudaInitResult }),
+    /** Makes one function, named by its exported symbol, return that result. 0 mends it. */
+    failCall: (call: string, result: number) => set(machine, { failing: { call, result } }),
     loseGpu: (gpu: number) => set(gpuAt(gpu), { lost: true }),
     setMig: (gpu: number, migOn: boolean) => set(gpuAt(gpu), { migOn }),
     setBar1: (gpu: number, bar1Bytes: number) => set(gpuAt(gpu), { bar1Bytes }),

@@ -41,6 +41,7 @@ export interface Machine {
   driverState: 'ok' | 'hung' | 'unloaded' | 'mismatch';
   driverLoads: number;
   cudaInitResult: number;
+  failing: { call: string; result: number };
   gpus: EmulatedGpu[];
   xids: { gpu: number; code: number }[];
 }
@@ -104,6 +105,7 @@ export function assembleMachine(workstation: Workstation): Machine {
     driverState: 'ok',
     driverLoads: 1,
     cudaInitResult: 0,
+    failing: { call: '', result: 0 },
     gpus: workstation.cards.map((model, index) => ({
       ...model,
       ...slotOf(workstation, index),

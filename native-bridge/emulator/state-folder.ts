@@ -2,25 +2,18 @@ import { lstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Refusal } from '../evidence/refusal';
-import { attempt, errorCode, messageOf } from '../evidence/values';
+import { attempt, messageOf } from '../evidence/values';
+import { isAlive } from '../workers/alive';
 
 const PREFIX = 'ipcscope-demo-';
 
 export const removeStateFolder = (folder: string): void => rmSync(folder, { recursive: true, force: true });
 
-function hasEnded(pid: number): boolean {
-  try {
-    return !process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === 'ESRCH';
-  }
-}
-
 /** Removes this user's folders whose owners were killed before they could. */
 function sweep(parent: string): void {
   for (const name of readdirSync(parent)) {
     const owner = name.startsWith(PREFIX) && parseInt(name.slice(PREFIX.length));
-    if (!owner || !hasEnded(owner)) continue;
+    if (!owner || isAlive(owner)) continue;
     const folder = join(parent, name);
     // Another start may be sweeping it too.
     attempt(() => lstatSync(folder).uid === process.getuid?.() && removeStateFolder(folder));

@@ -17,7 +17,8 @@ export const CUDA_ABI = {
     cuDeviceGetCount: ['pointer'],
     cuDeviceGet: ['pointer', 'int'],
     cuDeviceGetName: ['pointer', 'int', 'int'],
-    cuDeviceGetUuid_v2: ['pointer', 'int'],
+    // Under MIG, _v2 names the instance, which NVML does not list among its GPUs. This one names the card.
+    cuDeviceGetUuid: ['pointer', 'int'],
     cuDeviceTotalMem_v2: ['pointer', 'int'],
     cuDeviceGetAttribute: ['pointer', 'int', 'int'],
     cuDeviceCanAccessPeer: ['pointer', 'int', 'int'],

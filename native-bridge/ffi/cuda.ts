@@ -65,7 +65,7 @@ export function loadCuda() {
     deviceName: (device: number) => cString(bytes(NAME_BYTES, 'cuDeviceGetName', NAME_BYTES, device)),
     /** As NVML and nvidia-smi spell it. */
     deviceUuid: (device: number) =>
-      bytes(structs.CUuuid.size, 'cuDeviceGetUuid_v2', device)
+      bytes(structs.CUuuid.size, 'cuDeviceGetUuid', device)
         .toString('hex')
         .replace(/(.{8})(.{4})(.{4})(.{4})/, 'GPU-$1-$2-$3-$4-'),
     totalMemory: (device: number) => Number(u64('cuDeviceTotalMem_v2', device)),

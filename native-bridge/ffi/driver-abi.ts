@@ -10,7 +10,7 @@ export type Parameter = 'int' | 'uint' | 'uint8' | 'uint64' | 'handle' | 'pointe
 /** All that we assume of one of NVIDIA's libraries. test/conformance checks every entry against NVIDIA's header. */
 export interface DriverAbi {
   soname: string;
-  /** By the symbol that the header's macros lead to. Every one returns a result code. */
+  /** By exported symbol, with its version suffix. Every one returns a result code. */
   functions: Record<string, readonly Parameter[]>;
   structs: Record<string, StructLayout>;
   constants: Record<string, number>;

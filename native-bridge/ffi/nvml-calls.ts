@@ -1,3 +1,4 @@
+import { errorCode } from '../evidence/values';
 import { cString, DriverError, openDriverLibrary } from './driver-library';
 import { NVML_ABI } from './nvml-abi';
 
@@ -13,6 +14,23 @@ export const busIdIn = (pciInfo: Buffer): string =>
     .toLowerCase()
     .replace(/^0{1,4}(?=\w{4,}:)/, '');
 
+const TOO_NEW = [
+  'SYMBOL_MISSING',
+  'NVML_ERROR_FUNCTION_NOT_FOUND',
+  'NVML_ERROR_ARGUMENT_VERSION_MISMATCH',
+  'NVML_ERROR_INVALID_ARGUMENT',
+];
+
+/** Asks in the newer way, and in the older if the driver does not know that one. */
+export function orOlder<T>(newer: () => T, older: () => T): T {
+  try {
+    return newer();
+  } catch (error) {
+    if (TOO_NEW.includes(errorCode(error) ?? '')) return older();
+    throw error;
+  }
+}
+
 /** The ways in which NVML's functions answer. Most write through their last argument. */
 export function openNvmlCalls() {
   const library = openDriverLibrary(NVML_ABI, NvmlError);
@@ -25,6 +43,11 @@ export function openNvmlCalls() {
     ...library,
     /** Valid until the next call. */
     struct: (...args: Call) => (call(...args, scratch), scratch),
+    /** The same for a struct that begins with the version asked for. */
+    versioned(symbol: Call[0], device: bigint, version: number) {
+      scratch.fill(0).writeUInt32LE(version);
+      return (call(symbol, device, scratch), scratch);
+    },
     uint: (...args: Call) => (call(...args, scratch), scratch.readUInt32LE(0)),
     text: (...args: Call) => (call(...args, scratch, scratch.length), cString(scratch)),
   };

@@ -1,6 +1,6 @@
 import { errorCode } from '../evidence/values';
 import { NVML_ABI } from './nvml-abi';
-import { busIdIn, u64At, type NvmlCalls } from './nvml-calls';
+import { busIdIn, orOlder, u64At, type NvmlCalls } from './nvml-calls';
 
 const { constants: C, structs } = NVML_ABI;
 
@@ -8,10 +8,10 @@ const { constants: C, structs } = NVML_ABI;
 const LARGEST_REAL_SIZE = 2 ** 63;
 
 /** What one GPU says of itself. */
-export function deviceQueries({ call, struct, uint, text }: NvmlCalls) {
+export function deviceQueries({ call, struct, uint, text, versioned }: NvmlCalls) {
   const current = Buffer.alloc(4);
   const count = Buffer.alloc(4);
-  const { size: entrySize, at: entry } = structs.nvmlProcessInfo_t;
+  const { size: entrySize, at: entry } = structs.nvmlProcessInfo_v2_t;
   let entries = Buffer.alloc(16 * entrySize);
 
   /** These functions also give the mode that follows the next reset. */
@@ -24,7 +24,7 @@ export function deviceQueries({ call, struct, uint, text }: NvmlCalls) {
     const room = entries.length / entrySize;
     count.writeUInt32LE(room);
     try {
-      call('nvmlDeviceGetComputeRunningProcesses_v3', device, count, entries);
+      call('nvmlDeviceGetComputeRunningProcesses_v2', device, count, entries);
     } catch (error) {
       if (errorCode(error) !== 'NVML_ERROR_INSUFFICIENT_SIZE' || count.readUInt32LE() <= room) throw error;
       entries = Buffer.alloc(2 * count.readUInt32LE() * entrySize);
@@ -44,10 +44,19 @@ export function deviceQueries({ call, struct, uint, text }: NvmlCalls) {
     uuid: (device: bigint) => text('nvmlDeviceGetUUID', device),
     serial: (device: bigint) => text('nvmlDeviceGetSerial', device),
     busId: (device: bigint) => busIdIn(struct('nvmlDeviceGetPciInfo_v3', device)),
-    memory(device: bigint) {
-      const [memory, { at }] = [struct('nvmlDeviceGetMemoryInfo', device), structs.nvmlMemory_t];
-      return { totalBytes: u64At(memory, at.total), usedBytes: u64At(memory, at.used) };
-    },
+    /** What programs can allocate. The older call counts the driver's own reserve as used, even on an idle GPU. */
+    memory: (device: bigint) =>
+      orOlder(
+        () => {
+          const memory = versioned('nvmlDeviceGetMemoryInfo_v2', device, C.nvmlMemory_v2);
+          const { free, used } = structs.nvmlMemory_v2_t.at;
+          return { totalBytes: u64At(memory, free) + u64At(memory, used), usedBytes: u64At(memory, used) };
+        },
+        () => {
+          const [memory, { at }] = [struct('nvmlDeviceGetMemoryInfo', device), structs.nvmlMemory_t];
+          return { totalBytes: u64At(memory, at.total), usedBytes: u64At(memory, at.used) };
+        },
+      ),
     bar1(device: bigint) {
       const [bar1, { at }] = [struct('nvmlDeviceGetBAR1MemoryInfo', device), structs.nvmlBAR1Memory_t];
       return { totalBytes: u64At(bar1, at.bar1Total), usedBytes: u64At(bar1, at.bar1Used) };

@@ -1,7 +1,6 @@
 import type { NvLink } from '../evidence/gpus';
-import { errorCode } from '../evidence/values';
 import { NVML_ABI } from './nvml-abi';
-import { busIdIn, NvmlError, type NvmlCalls } from './nvml-calls';
+import { busIdIn, NvmlError, orOlder, type NvmlCalls } from './nvml-calls';
 
 const { constants: C, structs } = NVML_ABI;
 const KIB = 1024;
@@ -40,32 +39,34 @@ const P2P: Record<number, { advertised: boolean; reason?: string }> = {
   [C.NVML_P2P_STATUS_NOT_SUPPORTED]: { advertised: false, reason: 'not supported' },
 };
 
-const FABRIC_STATES: Record<number, 'not-started' | 'in-progress' | 'complete'> = {
+interface Fabric {
+  state: 'not-started' | 'in-progress' | 'complete';
+  healthy?: boolean;
+}
+
+const FABRIC_STATES: Record<number, Fabric['state']> = {
   [C.NVML_GPU_FABRIC_STATE_NOT_STARTED]: 'not-started',
   [C.NVML_GPU_FABRIC_STATE_IN_PROGRESS]: 'in-progress',
   [C.NVML_GPU_FABRIC_STATE_COMPLETED]: 'complete',
 };
 
 /** How GPUs are connected. Where NVML answers that it does not know, these throw as if it were not supported. */
-export function linkQueries({ call, struct, uint }: NvmlCalls) {
+export function linkQueries({ struct, uint, versioned }: NvmlCalls) {
   function known<T>(symbol: string, value: T | undefined): T {
     if (value === undefined) throw new NvmlError(symbol, 'NVML_ERROR_NOT_SUPPORTED');
     return value;
   }
 
-  /** Version 2 is version 3 without the health summary, which then stays "not supported". */
-  function fabricInfo(device: bigint, version: number = C.nvmlGpuFabricInfo_v3): Buffer {
-    const info = Buffer.alloc(structs.nvmlGpuFabricInfo_v3_t.size);
-    info.writeUInt32LE(version, structs.nvmlGpuFabricInfo_v3_t.at.version);
-    try {
-      call('nvmlDeviceGetGpuFabricInfoV', device, info);
-      return info;
-    } catch (error) {
-      const tooNew = errorCode(error) === 'NVML_ERROR_ARGUMENT_VERSION_MISMATCH' && version !== C.nvmlGpuFabricInfo_v2;
-      if (tooNew) return fabricInfo(device, C.nvmlGpuFabricInfo_v2);
-      throw error;
-    }
+  function fabricIn(info: Buffer, at: { state: number; status: number; healthSummary?: number }): Fabric {
+    const state = known('nvmlDeviceGetGpuFabricInfo', FABRIC_STATES[info.readUInt8(at.state)]);
+    if (state !== 'complete') return { state };
+    if (info.readUInt32LE(at.status) !== 0) return { state, healthy: false };
+    const health = at.healthSummary === undefined ? undefined : info.readUInt8(at.healthSummary);
+    if (health === undefined || health === C.NVML_GPU_FABRIC_HEALTH_SUMMARY_NOT_SUPPORTED) return { state };
+    return { state, healthy: health === C.NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY };
   }
+  const versionedFabric = (device: bigint, name: 'nvmlGpuFabricInfo_v2' | 'nvmlGpuFabricInfo_v3') => () =>
+    fabricIn(versioned('nvmlDeviceGetGpuFabricInfoV', device, C[name]), structs[`${name}_t`].at);
 
   return {
     pcie: (device: bigint) => ({
@@ -87,15 +88,13 @@ export function linkQueries({ call, struct, uint }: NvmlCalls) {
     nvlinkPeerBusId: (device: bigint, link: number) =>
       busIdIn(struct('nvmlDeviceGetNvLinkRemotePciInfo_v2', device, link)),
 
-    fabric(device: bigint): { state: (typeof FABRIC_STATES)[number]; healthy?: boolean } {
-      const [info, { at }] = [fabricInfo(device), structs.nvmlGpuFabricInfo_v3_t];
-      const state = known('nvmlDeviceGetGpuFabricInfoV', FABRIC_STATES[info.readUInt8(at.state)]);
-      if (state !== 'complete') return { state };
-      if (info.readUInt32LE(at.status) !== 0) return { state, healthy: false };
-      const health = info.readUInt8(at.healthSummary);
-      if (health === C.NVML_GPU_FABRIC_HEALTH_SUMMARY_NOT_SUPPORTED) return { state };
-      return { state, healthy: health === C.NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY };
-    },
+    /** Only version 3 has a summary of health, and driver 535 has no versions at all. */
+    fabric: (device: bigint) =>
+      orOlder(versionedFabric(device, 'nvmlGpuFabricInfo_v3'), () =>
+        orOlder(versionedFabric(device, 'nvmlGpuFabricInfo_v2'), () =>
+          fabricIn(struct('nvmlDeviceGetGpuFabricInfo', device), structs.nvmlGpuFabricInfo_t.at),
+        ),
+      ),
     ancestor: (a: bigint, b: bigint) =>
       known('nvmlDeviceGetTopologyCommonAncestor', ANCESTORS.get(uint('nvmlDeviceGetTopologyCommonAncestor', a, b))),
     p2p: (a: bigint, b: bigint) =>

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,6 +43,8 @@ void sleep_ms(int ms) { nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000
 void wait_while_driver_hangs(void) {
   while (machine->driver_state == DRIVER_HUNG) sleep_ms(50);
 }
+
+int forced_result(const char *call) { return strcmp(call, machine->failing_call) ? 0 : machine->failing_result; }
 
 bool advertises_p2p(int gpu, int peer) {
   int64_t p2p = machine->gpus[gpu].peers[peer].p2p;

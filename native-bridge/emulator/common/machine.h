@@ -41,6 +41,8 @@ struct machine {
   int64_t driver_state;
   int64_t driver_loads; // A session from before the latest load is dead.
   int64_t cuda_init_result;
+  char failing_call[48];
+  int64_t failing_result;
   int64_t gpu_count;
   struct gpu gpus[MAX_GPUS];
   struct xid xids[MAX_XIDS]; // A ring.
@@ -54,4 +56,6 @@ bool machine_open(void);
 int open_state_file(const char *name, int flags);
 void sleep_ms(int ms);
 void wait_while_driver_hangs(void);
+// What a test has told this function to return instead of working, or 0.
+int forced_result(const char *call);
 bool advertises_p2p(int gpu, int peer);

@@ -28,13 +28,22 @@ EXPORT CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuDeviceGetUuid_v2(unsigned char uuid[16], CUdevice device) {
+EXPORT CUresult cuDeviceGetUuid(unsigned char uuid[16], CUdevice device) {
   ENTER_DEVICE(device, uuid);
   const char *digits = machine->gpus[gpu].uuid + sizeof "GPU";
   for (int index = 0; index < 16; index++, digits += 2) {
     digits += *digits == '-';
     sscanf(digits, "%2hhx", &uuid[index]);
   }
+  return CUDA_SUCCESS;
+}
+
+// Under MIG this names the instance, not the card.
+EXPORT CUresult cuDeviceGetUuid_v2(unsigned char uuid[16], CUdevice device) {
+  TRY(cuDeviceGetUuid(uuid, device));
+  int gpu;
+  TRY(gpu_of(device, &gpu));
+  if (machine->gpus[gpu].mig_on) uuid[0] ^= 0xff;
   return CUDA_SUCCESS;
 }
 

@@ -23,7 +23,7 @@ CUresult session_check(const char *call) {
   count_call(call);
   wait_while_driver_hangs();
   REQUIRE(machine->driver_state != DRIVER_UNLOADED && machine->driver_loads == driver_load, CUDA_ERROR_UNKNOWN);
-  return CUDA_SUCCESS;
+  return forced_result(call);
 }
 
 CUresult gpu_of(CUdevice device, int *gpu) {

@@ -57,6 +57,13 @@ typedef struct {
   uint64_t value;
 } nvmlFieldValue_t;
 
+typedef struct {
+  unsigned char clusterUuid[16];
+  nvmlReturn_t status;
+  unsigned cliqueId;
+  unsigned char state;
+} nvmlGpuFabricInfo_t;
+
 // Version 2 ends before healthSummary.
 typedef struct {
   unsigned version;

@@ -48,6 +48,9 @@ EXPORT nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *eve
   ENTER();
   REQUIRE(set && event, NVML_ERROR_INVALID_ARGUMENT);
   for (int64_t left_ms = timeout_ms; !take_xid(set, event); left_ms -= POLL_MS) {
+    for (int gpu = 0; gpu < machine->gpu_count; gpu++) {
+      if (set->gpus >> gpu & 1) TRY(device_check(&machine->gpus[gpu]));
+    }
     REQUIRE(left_ms > 0, NVML_ERROR_TIMEOUT);
     sleep_ms(POLL_MS);
   }

@@ -3,6 +3,8 @@
 #include "session.h"
 
 #define BAR1_USED_BYTES (2 << 20)
+// The driver's own, on top of what programs can allocate.
+#define RESERVED_BYTES (384 << 20)
 #define NO_INSTANCE UINT32_MAX
 
 static nvmlMemory_t usage(uint64_t total, uint64_t used) {
@@ -12,7 +14,7 @@ static nvmlMemory_t usage(uint64_t total, uint64_t used) {
 
 EXPORT nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
   ENTER_DEVICE(memory);
-  *memory = usage(device->memory_bytes, bytes_used(index_of(device)));
+  *memory = usage(device->memory_bytes + RESERVED_BYTES, bytes_used(index_of(device)) + RESERVED_BYTES);
   return NVML_SUCCESS;
 }
 
@@ -20,7 +22,7 @@ EXPORT nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v
   ENTER_DEVICE(memory);
   REQUIRE(memory->version == STRUCT_VERSION(sizeof *memory, 2), NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
   nvmlMemory_t plain = usage(device->memory_bytes, bytes_used(index_of(device)));
-  *memory = (nvmlMemory_v2_t){.version = memory->version, .total = plain.total, .free = plain.free, .used = plain.used};
+  *memory = (nvmlMemory_v2_t){memory->version, plain.total + RESERVED_BYTES, RESERVED_BYTES, plain.free, plain.used};
   return NVML_SUCCESS;
 }
 
@@ -45,7 +47,7 @@ EXPORT nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, unsigned ki
   return NVML_SUCCESS;
 }
 
-EXPORT nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
+EXPORT nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned *count,
                                                             nvmlProcessInfo_t *processes) {
   ENTER_DEVICE(count && (processes || !*count));
   REQUIRE(!device->mig_on, NVML_ERROR_NO_PERMISSION);
@@ -60,6 +62,9 @@ EXPORT nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device,
   }
   return *count > room ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
 }
+
+EXPORT nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t, unsigned *, nvmlProcessInfo_t *)
+    __attribute__((alias("nvmlDeviceGetComputeRunningProcesses_v2")));
 
 EXPORT nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
                                                              nvmlProcessInfo_t *processes) {

@@ -10,7 +10,7 @@ nvmlReturn_t session_check(const char *call) {
   count_call(call);
   wait_while_driver_hangs();
   REQUIRE(machine->driver_loads == driver_load, NVML_ERROR_DRIVER_NOT_LOADED);
-  return NVML_SUCCESS;
+  return forced_result(call);
 }
 
 nvmlReturn_t device_check(nvmlDevice_t device) {
@@ -32,6 +32,7 @@ EXPORT nvmlReturn_t nvmlInitWithFlags(unsigned flags) {
   wait_while_driver_hangs();
   REQUIRE(machine->driver_state != DRIVER_UNLOADED, NVML_ERROR_DRIVER_NOT_LOADED);
   REQUIRE(machine->driver_state != DRIVER_MISMATCH, NVML_ERROR_LIB_RM_VERSION_MISMATCH);
+  TRY(forced_result("nvmlInit_v2"));
   if (users++ == 0) driver_load = machine->driver_loads;
   return NVML_SUCCESS;
 }

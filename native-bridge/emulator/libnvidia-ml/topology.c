@@ -48,6 +48,19 @@ EXPORT nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t oth
   return NVML_SUCCESS;
 }
 
+static unsigned char fabric_state(nvmlDevice_t device) {
+  if (!device->nvlinks[0].to_switch) return NVML_GPU_FABRIC_STATE_NOT_SUPPORTED;
+  bool ready = machine->cuda_init_result != CUDA_ERROR_SYSTEM_NOT_READY;
+  return ready ? NVML_GPU_FABRIC_STATE_COMPLETED : NVML_GPU_FABRIC_STATE_IN_PROGRESS;
+}
+
+EXPORT nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *info) {
+  ENTER_DEVICE(info);
+  REQUIRE(device->has_fabric, NVML_ERROR_NOT_SUPPORTED);
+  *info = (nvmlGpuFabricInfo_t){.state = fabric_state(device)};
+  return NVML_SUCCESS;
+}
+
 EXPORT nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *info) {
   ENTER_DEVICE(info);
   REQUIRE(device->has_fabric, NVML_ERROR_NOT_SUPPORTED);
@@ -55,12 +68,8 @@ EXPORT nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabr
   bool is_v3 = info->version == STRUCT_VERSION(sizeof *info, 3);
   REQUIRE(is_v3 || info->version == STRUCT_VERSION(v2_size, 2), NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
 
-  nvmlGpuFabricInfoV_t whole = {.version = info->version, .state = NVML_GPU_FABRIC_STATE_NOT_SUPPORTED};
-  if (device->nvlinks[0].to_switch) {
-    bool ready = machine->cuda_init_result != CUDA_ERROR_SYSTEM_NOT_READY;
-    whole.state = ready ? NVML_GPU_FABRIC_STATE_COMPLETED : NVML_GPU_FABRIC_STATE_IN_PROGRESS;
-    whole.healthSummary = ready ? NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY : 0;
-  }
+  nvmlGpuFabricInfoV_t whole = {.version = info->version, .state = fabric_state(device)};
+  if (whole.state == NVML_GPU_FABRIC_STATE_COMPLETED) whole.healthSummary = NVML_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY;
   memcpy(info, &whole, is_v3 ? sizeof whole : v2_size);
   return NVML_SUCCESS;
 }

@@ -31,9 +31,9 @@ export class CudaJoin {
     this.env = unselected;
   }
 
-  /** Asks libcuda if its answer may have changed: in a new session of the driver, under MIG, or after a failure. */
-  refresh(session: number, gpus: NvmlGpu[]): void {
-    const about = `${session}:${gpus.map((gpu) => Number(valueOf(gpu.mig))).join()}`;
+  /** Asks libcuda if its answer may have changed: after an outage, a change in the GPUs, or its own failure. */
+  refresh(outages: number, gpus: NvmlGpu[]): void {
+    const about = `${outages} ${gpus.map(({ lost, mig, fabric }) => [lost, valueOf(mig), valueOf(fabric)?.state])}`;
     if (this.asking || !gpus.length || (about === this.askedAbout && performance.now() < this.retryAt)) return;
     this.askedAbout = about;
     this.asking = true;

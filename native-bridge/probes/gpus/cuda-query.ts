@@ -1,13 +1,14 @@
 import type { CudaDevice } from '../../evidence/gpus';
 import { startWorker } from '../../workers/parent';
+import { SAMPLER_TIMINGS, startAllowanceMs } from './timings';
 import { describeDeath } from './worker-death';
 
 type Answer = { state: 'ok'; devices: CudaDevice[] } | { state: 'failed'; call: string; code: string; message: string };
 export type CudaQuery = Answer & { workstation?: string };
 export type CudaQueryMessage = Answer | { state: 'loaded'; workstation?: string };
 
-/** Without persistence mode, cuInit takes seconds for each GPU. */
-const DEADLINE_MS = 30_000;
+/** cuInit does more than NVML's start, and on a busy host it queues behind the job's own calls. */
+const EXTRA_MS = 20_000;
 
 const failed = (code: string, message: string): Answer => ({ state: 'failed', call: 'cuInit', code, message });
 
@@ -17,7 +18,10 @@ const failed = (code: string, message: string): Answer => ({ state: 'failed', ca
  */
 export async function queryCuda(
   env: NodeJS.ProcessEnv,
-  { deadlineMs = DEADLINE_MS, signal }: { deadlineMs?: number; signal?: AbortSignal } = {},
+  {
+    deadlineMs = startAllowanceMs(env, SAMPLER_TIMINGS) + EXTRA_MS,
+    signal,
+  }: { deadlineMs?: number; signal?: AbortSignal } = {},
 ): Promise<CudaQuery> {
   let label: { workstation?: string } = {};
   let settle: (answer: Answer) => void;

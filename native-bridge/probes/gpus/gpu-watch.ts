@@ -1,37 +1,39 @@
 import type { Reading, Unread } from '../../evidence/reading';
-import { errorCode, ok, unread } from '../../evidence/values';
+import { errorCode, ok, unread, valueOf } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
-import { unreadFrom } from './driver-reading';
-import { nvlinkRateReader, nvlinkReader } from './nvlink-readers';
+import { driverReading, unreadFrom } from './driver-reading';
+import { NO_NVLINK, nvlinkRateReader, nvlinkReader } from './nvlink-readers';
 import type { NvmlGpu } from './nvml-protocol';
 import { readPciPlace } from './pci-place';
 
-const EVERY_SAMPLE = ['memory', 'loadPercent', 'temperatureC', 'powerWatts', 'processes', 'nvlinks', 'nvlinkRates'] as const;
-/** These seldom change. */
-const EVERY_FEW_SAMPLES = ['bar1', 'mig', 'ecc', 'pcie', 'fabric'] as const;
-const FEW = 5;
-const FIELDS = ['serial', ...EVERY_SAMPLE, ...EVERY_FEW_SAMPLES, 'pcieRates'] as const;
+const QUICK = ['memory', 'loadPercent', 'temperatureC', 'powerWatts', 'processes', 'nvlinkRates'] as const;
+/** These seldom change, and take many calls: one for each of an H100's 18 links. */
+const SLOW = ['bar1', 'mig', 'ecc', 'pcie', 'fabric', 'nvlinks'] as const;
+const FIELDS = ['serial', ...QUICK, ...SLOW, 'pcieRates'] as const;
 type Field = (typeof FIELDS)[number];
 
 export interface GpuWatch {
   /** Absent for a GPU that could not be opened. */
   device?: bigint;
-  /** What has changed since the last call. */
+  /** Reads the quick fields, and gives all that has changed since the last call. */
   sample(): Partial<NvmlGpu>;
-  /** Takes tens of milliseconds. Its result goes with the next sample. */
+  readSlowFields(): void;
+  /** Takes tens of milliseconds. */
   measurePcieRates(): void;
 }
 
-const isLoss = (error: unknown) => errorCode(error) === 'NVML_ERROR_GPU_IS_LOST';
+const LOSSES = ['NVML_ERROR_GPU_IS_LOST', 'NVML_ERROR_RESET_REQUIRED'];
 
 const allUnread = (why: Unread) => Object.fromEntries(FIELDS.map((field) => [field, why])) as Record<Field, Unread>;
 
 function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWatch {
   const device = nvml.device(index);
-  const busId = nvml.busId(device);
+  const uuid = nvml.uuid(device);
+  // An integrated GPU is on no PCI bus.
+  const busId = valueOf(driverReading(() => nvml.busId(device))) ?? '';
   let changes: Partial<NvmlGpu> = {
     index,
-    uuid: nvml.uuid(device),
+    uuid,
     name: nvml.name(device),
     busId,
     lost: false,
@@ -42,16 +44,21 @@ function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWat
   const unsupported = new Set<Field>();
   const lastSent = new Map<Field, string>();
   let lost = false;
-  let samples = 0;
+
+  function read(field: Field): Reading<unknown> {
+    // Drivers differ in what they say of the traffic on links that are not there: zero, or one of several errors.
+    if (field === 'nvlinkRates' && unsupported.has('nvlinks')) return NO_NVLINK;
+    return field === 'nvlinks' || field === 'nvlinkRates' ? stateful[field]() : ok(nvml[field](device));
+  }
 
   function refresh(field: Field): void {
     if (lost || unsupported.has(field)) return;
     let reading: Reading<unknown>;
     try {
-      reading = field === 'nvlinks' || field === 'nvlinkRates' ? stateful[field]() : ok(nvml[field](device));
+      reading = read(field);
     } catch (error) {
       reading = unreadFrom(error);
-      lost = isLoss(error);
+      lost = LOSSES.includes(errorCode(error) ?? '');
       if (lost) return void Object.assign(changes, { lost }, allUnread(reading));
     }
     if (reading.state === 'unsupported') unsupported.add(field);
@@ -61,15 +68,16 @@ function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWat
   }
 
   refresh('serial');
+  SLOW.forEach(refresh);
   return {
     device,
     sample() {
-      EVERY_SAMPLE.forEach(refresh);
-      if (samples++ % FEW === 0) EVERY_FEW_SAMPLES.forEach(refresh);
+      QUICK.forEach(refresh);
       const taken = changes;
       changes = {};
       return taken;
     },
+    readSlowFields: () => SLOW.forEach(refresh),
     measurePcieRates: () => refresh('pcieRates'),
   };
 }
@@ -82,13 +90,14 @@ function watchUnopenedGpu(index: number, error: unknown): GpuWatch {
     uuid: '',
     name: 'Unknown GPU',
     busId: '',
-    lost: isLoss(error),
+    // To a new session, one that has fallen off the bus is most often an "unknown error".
+    lost: why.state === 'failed',
     bridges: [],
     numaNode: why,
     ...allUnread(why),
   };
   const unsent = [gpu];
-  return { sample: () => unsent.pop() ?? {}, measurePcieRates() {} };
+  return { sample: () => unsent.pop() ?? {}, readSlowFields() {}, measurePcieRates() {} };
 }
 
 export function watchGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWatch {

@@ -3,11 +3,23 @@ import { unread, valueOf } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
 import { driverReading } from './driver-reading';
 import { watchGpu, type GpuWatch } from './gpu-watch';
-import type { NvmlChanges, NvmlPair } from './nvml-protocol';
+import type { NvmlChanges, NvmlGpu, NvmlPair } from './nvml-protocol';
 import { watchXids } from './xid-watch';
 
-const PCIE_GPUS_PER_TURN = 2;
-const PCIE_TURN_GAP_MS = 500;
+/** The GPUs take turns at their slow fields, so that no pause between samples is filled. */
+const TURNS = 4;
+/** Measuring PCIe traffic blocks, and would hold up samples that come in quick succession. */
+const RATES_GAP_MS = 500;
+
+type Modes = { mig?: boolean; fabric?: string };
+
+/** Whether the GPU has changed in a way that decides what it supports, NVLink and P2P included. */
+function noteModes(modes: Modes, changes: Partial<NvmlGpu>): boolean {
+  const { mig, fabric } = modes;
+  modes.mig = valueOf(changes.mig) ?? mig;
+  modes.fabric = valueOf(changes.fabric)?.state ?? fabric;
+  return (mig !== undefined && mig !== modes.mig) || (fabric !== undefined && fabric !== modes.fabric);
+}
 
 function readPairs(nvml: Nvml, gpus: GpuWatch[]): NvmlPair[] {
   return gpus.flatMap(({ device: first }, a) =>
@@ -24,40 +36,43 @@ function readPairs(nvml: Nvml, gpus: GpuWatch[]): NvmlPair[] {
 /** Follows every GPU of an initialised NVML. `onProgress` is called as each one is opened. */
 export function watchMachine(nvml: Nvml, env: NodeJS.ProcessEnv, onProgress: () => void) {
   const gpus = Array.from({ length: nvml.deviceCount() }, (_, index) => (onProgress(), watchGpu(nvml, index, env)));
-  const readXids = watchXids(nvml, gpus.map(({ device }) => device));
-  const migModes: (boolean | undefined)[] = [];
+  const readXids = watchXids(
+    nvml,
+    gpus.map(({ device }) => device),
+  );
+  const modes = gpus.map((): Modes => ({}));
   let pairs: NvmlPair[] | undefined = readPairs(nvml, gpus);
-  let pcieTurn = 0;
-  let pcieTurnAt = 0;
+  let turn = 0;
+  let ratesTurn = 0;
+  let ratesAt = 0;
 
   function sampleGpu(gpu: GpuWatch, index: number) {
     const changes = gpu.sample();
-    const mig = valueOf(changes.mig);
-    const switched = mig !== undefined && mig !== (migModes[index] ?? mig);
-    migModes[index] = mig ?? migModes[index];
-    if (!switched) return changes;
-    // MIG decides what a GPU supports, P2P included, so all of that is asked afresh.
+    if (!noteModes(modes[index] as Modes, changes)) return changes;
     const fresh = (gpus[index] = watchGpu(nvml, index, env));
     pairs = readPairs(nvml, gpus);
     return fresh.sample();
   }
 
+  const whoseTurn = (count: number) =>
+    gpus.filter((_, index) => index % TURNS === count % Math.min(TURNS, gpus.length));
+
   return {
     /** Throws when the driver as a whole is gone. */
-    sample(): NvmlChanges {
+    sample(thorough: boolean): NvmlChanges {
+      if (thorough) for (const gpu of gpus) gpu.readSlowFields();
       const changes = { gpus: gpus.map(sampleGpu), pairs, newXids: readXids() };
       pairs = undefined;
       // Asked last, so that the readings of a driver that went away meanwhile are never passed on.
       if (nvml.deviceCount() !== gpus.length) throw new Error('the number of GPUs has changed');
       return changes;
     },
-    /** For the time between samples. The GPUs take turns, so that it stays short however many there are. */
-    measureSlowFields(): void {
-      if (Math.abs(Date.now() - pcieTurnAt) < PCIE_TURN_GAP_MS) return;
-      for (let done = 0; done < Math.min(PCIE_GPUS_PER_TURN, gpus.length); done++) {
-        gpus[pcieTurn++ % gpus.length]?.measurePcieRates();
-      }
-      pcieTurnAt = Date.now();
+    /** For the time between samples. What it finds goes with the next. */
+    readSlowFields(): void {
+      for (const gpu of whoseTurn(turn++)) gpu.readSlowFields();
+      if (Math.abs(Date.now() - ratesAt) < RATES_GAP_MS) return;
+      for (const gpu of whoseTurn(ratesTurn++)) gpu.measurePcieRates();
+      ratesAt = Date.now();
     },
   };
 }

@@ -8,6 +8,8 @@ import { driverReading, unreadFrom } from './driver-reading';
 /** The most that any NVML allows. An older one refuses the higher numbers. */
 const MAX_LINKS = 36;
 
+export const NO_NVLINK = unread('unsupported', 'This GPU has no NVLink');
+
 function findLinks(nvml: Nvml, device: bigint): number[] {
   const links = [];
   for (let link = 0; link < MAX_LINKS; link++) {
@@ -22,6 +24,16 @@ function findLinks(nvml: Nvml, device: bigint): number[] {
   return links;
 }
 
+/** A link that the driver has disabled is "not supported" from then on. */
+function isUp(nvml: Nvml, device: bigint, link: number): boolean {
+  try {
+    return nvml.nvlinkIsUp(device, link);
+  } catch (error) {
+    if (errorCode(error) === 'NVML_ERROR_NOT_SUPPORTED') return false;
+    throw error;
+  }
+}
+
 function describeFarEnd(nvml: Nvml, device: bigint, link: number): Pick<NvLink, 'version' | 'peer' | 'peerBusId'> {
   return {
     version: valueOf(driverReading(() => nvml.nvlinkVersion(device, link))),
@@ -34,7 +46,10 @@ type ErrorsOf = (place: number, link: number) => LinkErrors;
 
 /** Whichever way of counting errors this GPU supports, tried once on a link that is up. */
 function chooseErrorReader(nvml: Nvml, device: bigint, links: number[]): Reading<() => ErrorsOf> {
-  const place = Math.max(0, links.findIndex((link) => nvml.nvlinkIsUp(device, link)));
+  const place = Math.max(
+    0,
+    links.findIndex((link) => isUp(nvml, device, link)),
+  );
   const tried = (reader: () => ErrorsOf) => driverReading(() => (reader()(place, links[place] ?? 0), reader));
   const batched = tried(nvml.nvlinkErrorReader(device, links));
   return batched.state === 'ok' ? batched : tried(() => (_place, link) => nvml.nvlinkErrors(device, link));
@@ -42,7 +57,7 @@ function chooseErrorReader(nvml: Nvml, device: bigint, links: number[]): Reading
 
 function watchLinks(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
   const links = findLinks(nvml, device);
-  if (!links.length) return () => unread('unsupported', 'This GPU has no NVLink');
+  if (!links.length) return () => NO_NVLINK;
   const errorReader = chooseErrorReader(nvml, device, links);
   // Read while a link is up and then kept, so that a link that goes down still says where it led.
   const farEnds = new Map<number, ReturnType<typeof describeFarEnd>>();
@@ -51,7 +66,7 @@ function watchLinks(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
     const errorsOf = errorReader.state === 'ok' ? driverReading(errorReader.value) : errorReader;
     return ok(
       links.map((link, place) => {
-        const up = nvml.nvlinkIsUp(device, link);
+        const up = isUp(nvml, device, link);
         if (up && !farEnds.has(link)) farEnds.set(link, describeFarEnd(nvml, device, link));
         const { version, peer = 'unknown', peerBusId } = farEnds.get(link) ?? {};
         const errors = errorsOf.state === 'ok' ? driverReading(() => errorsOf.value(place, link)) : errorsOf;

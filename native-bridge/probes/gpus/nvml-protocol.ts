@@ -13,7 +13,8 @@ export interface NvmlChanges {
   newXids: Reading<Xid[]>;
 }
 
-export type NvmlRequest = 'sample';
+/** A thorough sample reads the slow fields too. */
+export type NvmlRequest = { thorough: boolean };
 
 export type NvmlMessage =
   /** Sent at each step of starting, which can be slow without being hung. */

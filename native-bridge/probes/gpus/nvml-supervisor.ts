@@ -2,7 +2,7 @@ import type { Driver } from '../../evidence/gpus';
 import { startWorker, type Worker } from '../../workers/parent';
 import { NvmlPicture } from './nvml-picture';
 import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
-import type { SamplerTimings } from './timings';
+import { startAllowanceMs, type SamplerTimings } from './timings';
 import { describeDeath } from './worker-death';
 
 // The worker makes little garbage and runs for a moment each second: helper threads would cost more than they save.
@@ -13,8 +13,8 @@ export class NvmlSupervisor {
   readonly picture = new NvmlPicture();
   driver: Driver = { state: 'starting', reason: 'The driver has not answered yet' };
   workstation: string | undefined;
-  /** How many workers have given a first sample. */
-  sessions = 0;
+  /** How often the driver has failed or gone away. */
+  outages = 0;
 
   private worker: Worker<NvmlRequest> | undefined;
   private phase: 'starting' | 'sampling' | 'ending' = 'starting';
@@ -29,8 +29,12 @@ export class NvmlSupervisor {
     private readonly timings: SamplerTimings,
   ) {}
 
+  get awaitsAnswer(): boolean {
+    return this.question !== undefined;
+  }
+
   /** Asks for a sample unless one is on its way. Resolves when it has come or cannot, which a hung driver delays. */
-  ask(): Promise<void> {
+  ask(thorough: boolean): Promise<void> {
     if (this.question) return this.question.answered;
     if (!this.worker && performance.now() >= this.retryAt) this.start();
     if (!this.worker || this.phase === 'ending') return Promise.resolve();
@@ -39,20 +43,25 @@ export class NvmlSupervisor {
     const answered = new Promise<void>((resolve) => (settle = resolve));
     this.question = { answered, settle };
     this.heardAt = performance.now();
-    this.worker.send('sample');
+    this.worker.send({ thorough });
     return answered;
   }
 
   /** Calls the driver hung if an answer is overdue. A slow one may still come, so the worker is given longer. */
   checkDeadline(): void {
     if (!this.question) return;
-    const { hungMs, hungAtStartMs, replaceMs } = this.timings;
+    const { hungMs, replaceMs } = this.timings;
+    const allowedMs = this.phase === 'starting' ? startAllowanceMs(this.env, this.timings) : hungMs;
     const silentMs = performance.now() - this.heardAt;
-    if (silentMs < (this.phase === 'starting' ? hungAtStartMs : hungMs)) return;
+    if (silentMs < allowedMs) return;
     if (this.driver.state !== 'hung') {
-      this.driver = { ...this.driver, state: 'hung', reason: `NVML gave no answer in ${Math.round(silentMs / 1000)} s` };
+      this.driver = {
+        ...this.driver,
+        state: 'hung',
+        reason: `NVML gave no answer in ${Math.round(silentMs / 1000)} s`,
+      };
     }
-    if (silentMs >= replaceMs) void this.endWorker();
+    if (silentMs >= allowedMs + replaceMs) void this.endWorker();
   }
 
   async stop(): Promise<void> {
@@ -83,8 +92,7 @@ export class NvmlSupervisor {
     if (message.type === 'starting') return void (this.workstation = message.workstation);
     if (message.type === 'failed') return this.fail(message.driver);
 
-    if (this.phase === 'starting') this.sessions++;
-    else this.failures = 0;
+    if (this.phase === 'sampling') this.failures = 0;
     this.phase = 'sampling';
     this.driver = message.driver;
     this.picture.apply(message.changes);
@@ -98,6 +106,7 @@ export class NvmlSupervisor {
     const { firstRetryMs, longestRetryMs, absentRetryMs } = this.timings;
     const backoffMs = Math.min(firstRetryMs * 2 ** this.failures++, longestRetryMs);
     this.retryAt = performance.now() + (driver.state === 'absent' ? absentRetryMs : backoffMs);
+    this.outages++;
     this.driver = driver;
     if (driver.state !== 'failed') this.picture.forgetGpus(driver.reason ?? driver.state);
     void this.endWorker();

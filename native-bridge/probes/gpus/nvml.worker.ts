@@ -26,9 +26,9 @@ try {
   nvml.init();
   driver = { state: 'ok', version: nvml.driverVersion(), cudaVersion: valueOf(driverReading(nvml.cudaVersion)) };
   const machine = watchMachine(nvml, process.env, reportProgress);
-  for (const requests = parent.requests(); !requests.next().done; ) {
-    parent.send({ type: 'sample', driver, changes: machine.sample() });
-    machine.measureSlowFields();
+  for (const { thorough } of parent.requests()) {
+    parent.send({ type: 'sample', driver, changes: machine.sample(thorough) });
+    machine.readSlowFields();
   }
 } catch (error) {
   const failure: Driver = driver

@@ -4,72 +4,65 @@ import { NvmlSupervisor } from './nvml-supervisor';
 import { SAMPLER_TIMINGS, type SamplerTimings } from './timings';
 
 export interface GpuSampler {
-  /** Answers promptly whatever the driver does, and never rejects. */
-  sample(): Promise<GpuSnapshot>;
+  /**
+   * Answers promptly whatever the driver does, and never rejects. A `thorough` sample instead gives both libraries
+   * until their deadlines, and reads the slow fields anew.
+   */
+  sample(options?: { thorough?: boolean }): Promise<GpuSnapshot>;
   stop(): Promise<void>;
 }
 
 function atMost(ms: number, work: Promise<void>): Promise<void> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms);
+    // Timers run before reads: after Ctrl-Z or a busy moment, the answer may be waiting unread.
+    const timer = setTimeout(() => setImmediate(resolve), ms);
     void work.then(() => resolve(clearTimeout(timer)));
   });
 }
 
-function openSampler(env: NodeJS.ProcessEnv, timings: SamplerTimings) {
+/** Watches the GPUs through workers, which it starts at the first sample and replaces as the driver comes and goes. */
+export function startGpuSampler(env: NodeJS.ProcessEnv, timings: SamplerTimings = SAMPLER_TIMINGS): GpuSampler {
   const nvml = new NvmlSupervisor(env, timings);
   const cuda = new CudaJoin(env, timings);
+  let first = true;
   let stopped = false;
 
+  async function askNvml(patienceMs: number, thorough = false): Promise<void> {
+    await atMost(nvml.driver.state === 'hung' ? 0 : patienceMs, nvml.ask(thorough));
+    nvml.checkDeadline();
+    if (nvml.driver.state === 'ok' && !stopped) cuda.refresh(nvml.outages, nvml.picture.gpus);
+  }
+
+  async function askThoroughly(): Promise<void> {
+    do await askNvml(timings.patienceMs, true);
+    while (nvml.awaitsAnswer && nvml.driver.state !== 'hung');
+    if (nvml.driver.state === 'ok') await cuda.settled;
+  }
+
+  /** A first picture with both libraries in it is worth a little longer. */
+  const askFirst = (ms: number) =>
+    atMost(
+      ms,
+      askNvml(ms).then(() => cuda.settled),
+    );
+
   return {
-    async askNvml(patienceMs: number): Promise<void> {
-      await atMost(patienceMs, nvml.ask());
-      nvml.checkDeadline();
-      if (nvml.driver.state === 'ok' && !stopped) cuda.refresh(nvml.sessions, nvml.picture.gpus);
+    async sample({ thorough = false } = {}) {
+      await (thorough ? askThoroughly() : first ? askFirst(timings.firstPatienceMs) : askNvml(timings.patienceMs));
+      first = false;
+      const { driver, workstation, picture } = nvml;
+      const gpus = picture.gpus.map((gpu) => ({ ...gpu, cuda: cuda.readingFor(gpu.uuid) }));
+      return { driver, ...(workstation && { workstation }), gpus, pairs: picture.pairs, xids: picture.xids };
     },
-    cudaSettled: () => cuda.settled,
-    state: () => nvml.driver.state,
-    snapshot: (): GpuSnapshot => ({
-      driver: nvml.driver,
-      ...(nvml.workstation && { workstation: nvml.workstation }),
-      gpus: nvml.picture.gpus.map((gpu) => ({ ...gpu, cuda: cuda.readingFor(gpu.uuid) })),
-      pairs: nvml.picture.pairs,
-      xids: nvml.picture.xids,
-    }),
-    async stop(): Promise<void> {
+    async stop() {
       stopped = true;
       await Promise.all([nvml.stop(), cuda.stop()]);
     },
   };
 }
 
-/** Watches the GPUs through workers, which it starts at the first sample and replaces as the driver comes and goes. */
-export function startGpuSampler(env: NodeJS.ProcessEnv, timings: SamplerTimings = SAMPLER_TIMINGS): GpuSampler {
-  const sampler = openSampler(env, timings);
-  let first = true;
-  return {
-    async sample() {
-      if (first) {
-        first = false;
-        // A first picture with both libraries in it is worth a little longer.
-        await atMost(timings.firstPatienceMs, sampler.askNvml(timings.firstPatienceMs).then(sampler.cudaSettled));
-      } else {
-        await sampler.askNvml(sampler.state() === 'hung' ? 0 : timings.patienceMs);
-      }
-      return sampler.snapshot();
-    },
-    stop: sampler.stop,
-  };
-}
-
-/** One snapshot, for which both libraries get until their deadlines. Rates need two, and are `untested`. */
-export async function readGpus(env: NodeJS.ProcessEnv, timings: SamplerTimings = SAMPLER_TIMINGS): Promise<GpuSnapshot> {
-  const sampler = openSampler(env, timings);
-  try {
-    while (sampler.state() === 'starting') await sampler.askNvml(timings.patienceMs);
-    await sampler.cudaSettled();
-    return sampler.snapshot();
-  } finally {
-    await sampler.stop();
-  }
+/** One thorough snapshot. Rates need two, and are `untested`. */
+export function readGpus(env: NodeJS.ProcessEnv): Promise<GpuSnapshot> {
+  const sampler = startGpuSampler(env);
+  return sampler.sample({ thorough: true }).finally(sampler.stop);
 }

@@ -1,5 +1,5 @@
 import type { Reading } from '../../evidence/reading';
-import { unread } from '../../evidence/values';
+import { ok, unread } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
 import { driverReading } from './driver-reading';
 import type { Xid } from './nvml-protocol';
@@ -17,12 +17,14 @@ export function watchXids(nvml: Nvml, devices: (bigint | undefined)[]): () => Re
   const refusals = outcomes.filter((outcome) => outcome.state !== 'ok');
   if (refusals.length === outcomes.length) return () => refusals[0] ?? unread('unsupported', 'No GPU can be opened');
 
-  return () =>
-    driverReading(() => {
-      const xids: Xid[] = [];
-      for (let event; xids.length < MOST_PER_SAMPLE && (event = nvml.nextXid(set.value)); ) {
+  return () => {
+    const xids: Xid[] = [];
+    const drained = driverReading(() => {
+      for (let event; xids.length < MOST_PER_SAMPLE && (event = nvml.nextXid(set.value));) {
         xids.push({ at: Date.now(), gpu: devices.indexOf(event.device), xid: event.xid });
       }
-      return xids;
     });
+    // The wait that follows a fatal Xid fails, and must not take that Xid with it.
+    return drained.state === 'ok' || xids.length ? ok(xids) : drained;
+  };
 }
