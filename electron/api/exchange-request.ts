@@ -14,7 +14,7 @@ export const ExchangeRequest = z
     handles: between('handles', 1, 4096).default(4),
     /** Rounded up to the memory's granularity. By default 2 MiB on a GPU and 64 KiB on the host. */
     sizeBytes: between('size in bytes', 1, 2 ** 40).optional(),
-    /** Indices as nvidia-smi shows them, dealt to the ranks in turn. By default every visible GPU. */
+    /** Indices as nvidia-smi shows them, dealt to the ranks in turn. By default the most that have P2P with one another. */
     gpus: z
       .array(between('a GPU index', 0, 1023))
       .min(1)

@@ -1,11 +1,11 @@
 import type { FaultName, Transport } from '../../native-bridge/evidence/exchange';
-import type { CudaDevice, GpuSnapshot } from '../../native-bridge/evidence/gpus';
+import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import { Refusal } from '../../native-bridge/evidence/refusal';
-import { valueOf } from '../../native-bridge/evidence/values';
-import { checkGpuFit, checkHostFit } from '../../native-bridge/exchange/fit';
+import { checkGpuFit, checkHostFit, CONTEXT_BYTES } from '../../native-bridge/exchange/fit';
 import type { Plan } from '../../native-bridge/exchange/plan';
 import type { CudaQuery } from '../../native-bridge/probes/gpus/cuda-query';
 import type { ExchangeRequest } from '../api/exchange-request';
+import { chooseGpus } from './exchange-gpus';
 import { settingFor } from './exchange-setting';
 
 const DEFAULT_RANKS = 4;
@@ -16,7 +16,8 @@ const PAGE = 4096;
 const NO_GPU = ['LIBRARY_MISSING', 'CUDA_ERROR_STUB_LIBRARY', 'CUDA_ERROR_NO_DEVICE'];
 
 export type CudaFailure = Extract<CudaQuery, { state: 'failed' }>;
-export type Planned = { plan: Plan; snapshot?: GpuSnapshot } | { failure: CudaFailure };
+/** `withoutP2p` lists the GPUs that would have had a rank, if they had P2P with the chosen ones. */
+export type Planned = { plan: Plan; snapshot?: GpuSnapshot; withoutP2p?: number[] } | { failure: CudaFailure };
 
 function transportsFor(fault: FaultName): Transport[] | undefined {
   if (fault === 'stall' || fault === 'crash' || fault === 'corrupt') return undefined;
@@ -40,27 +41,6 @@ function checkRequest({ fault, transport, memory, gpus }: ExchangeRequest, ranks
       : '';
   if (gpuOnly && memory === 'host') throw new Refusal(`${gpuOnly} needs GPU memory, not host memory`);
   return memory === 'gpu' || gpuOnly !== '';
-}
-
-/** The visible devices under NVML's indices. Without NVML, CUDA's ordinals have to do. */
-function chooseGpus(wanted: number[] | undefined, devices: CudaDevice[], snapshot: GpuSnapshot) {
-  const visible = devices
-    .map(({ uuid, ordinal, totalBytes }) => {
-      const known = snapshot.gpus.find((gpu) => gpu.uuid === uuid);
-      const usage = valueOf(known?.memory);
-      return {
-        uuid,
-        index: known?.index ?? ordinal,
-        freeBytes: usage ? usage.totalBytes - usage.usedBytes : totalBytes,
-      };
-    })
-    .sort((a, b) => a.index - b.index);
-  const find = (index: number) => {
-    const gpu = visible.find((candidate) => candidate.index === index);
-    if (gpu) return gpu;
-    throw new Refusal(`there is no GPU ${index} to test: CUDA shows GPU ${visible.map((one) => one.index).join(', ')}`);
-  };
-  return wanted?.map(find) ?? visible;
 }
 
 /** Settles the defaults, and refuses at once what cannot be run. */
@@ -88,10 +68,9 @@ export async function planExchange(
   if (request.memory === 'host') return onHost('host memory was asked for');
 
   const { queryCuda } = await import('../../native-bridge/probes/gpus/cuda-query');
-  const query = await queryCuda(setting.env, {
-    signal,
-    deadlineMs: request.timeoutSeconds && Math.max(timeoutMs, 5000),
-  });
+  const { readGpus } = await import('../../native-bridge/probes/gpus/sampler');
+  // Side by side: a cold driver takes seconds to answer each.
+  const [query, snapshot] = await Promise.all([queryCuda(setting.env, { signal }), readGpus(ownEnv)]);
   if (query.state === 'failed') {
     if (needsGpu || !NO_GPU.includes(query.code)) return { failure: query };
     return onHost(
@@ -100,14 +79,13 @@ export async function planExchange(
     );
   }
 
-  const { readGpus } = await import('../../native-bridge/probes/gpus/sampler');
-  const snapshot = await readGpus(ownEnv);
-  const gpus = chooseGpus(request.gpus, query.devices, snapshot);
+  const { gpus, leftOut } = chooseGpus(request.gpus, query.devices, snapshot);
   const seats = Array.from({ length: ranks }, (_, rank) => ({ gpu: gpus[rank % gpus.length] }));
   const sizeBytes = request.sizeBytes ?? GPU_SIZE;
   for (const gpu of gpus) {
     const sharers = seats.filter((seat) => seat.gpu === gpu).length;
-    checkGpuFit({ ranks: sharers, handles, sizeBytes: Math.max(sizeBytes, GPU_SIZE) }, gpu.index, gpu.freeBytes);
+    const load = { ranks: sharers, handles, sizeBytes: Math.max(sizeBytes, GPU_SIZE) };
+    checkGpuFit(load, gpu.index, gpu.freeBytes, CONTEXT_BYTES);
   }
   const needsSocket = transport === 'auto' && fault && transportsFor(fault.name);
   const chosen = needsSocket ? 'posix-fd' : transport;
@@ -119,5 +97,6 @@ export async function planExchange(
   return {
     plan: { ...common, ranks: seats, memory: 'gpu', transport: chosen, sizeBytes, reasons, workstation },
     snapshot,
+    withoutP2p: ranks > gpus.length ? leftOut : [],
   };
 }

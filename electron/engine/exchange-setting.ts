@@ -50,5 +50,5 @@ export function settingFor({ like, nofile }: ExchangeRequest, env: NodeJS.Proces
   const setting = like === undefined ? likeShell(env) : likeProcess(like, env, ownHard);
   if (nofile === undefined) return setting;
   if (nofile > ownHard) throw new Refusal(`nofile ${nofile} is above this shell's hard limit of ${ownHard}`);
-  return { ...setting, limits: { soft: nofile, hard: nofile, source: 'the nofile option' } };
+  return { ...setting, limits: { soft: nofile, hard: ownHard, source: 'the nofile option' } };
 }

@@ -10,7 +10,7 @@ import { formatDuration } from '../api/format';
 import { parseInput } from '../api/parse';
 import { conclude, resultOf } from '../diagnosis/conclude';
 import { judgeExchange } from '../diagnosis/rules/exchange';
-import { judgeCudaStart } from '../diagnosis/rules/exchange-start';
+import { judgeCudaStart, noteGpusLeftOut } from '../diagnosis/rules/exchange-start';
 import { suspectBlockedP2p } from '../diagnosis/rules/p2p-blocked';
 import type { Suspicion } from '../diagnosis/suspicion';
 import type { EngineContext } from './context';
@@ -76,7 +76,7 @@ export async function runExchangeTest(input: ExchangeRequestInput, options: Exch
     return { ...resultOf(findings, { emulated, healthy: '', unknown }), kind: 'exchange', request };
   }
 
-  const { plan, snapshot } = planned;
+  const { plan, snapshot, withoutP2p = [] } = planned;
   const weight = ({ outcome, ranks }: Exchange) =>
     outcome === 'failed' ? 2 : Number(ranks.some(({ inFlightRetries }) => inFlightRetries));
   let [runs, failed] = [0, 0];
@@ -93,6 +93,7 @@ export async function runExchangeTest(input: ExchangeRequestInput, options: Exch
   const suspicions = withHostEvidence(judgeExchange(exchange), plan.env, exchange, snapshot);
   if (repeats?.failed)
     suspicions[0]?.evidence.push(`It failed in ${failed} of ${runs} runs: a ${repeats.pattern} fault.`);
+  if (withoutP2p.length) suspicions.push(noteGpusLeftOut(withoutP2p, exchange));
   const unexplained = exchange.outcome === 'failed' ? 'The exchange failed, and no rank said why.' : undefined;
   const outcome = {
     emulated: plan.workstation !== undefined,

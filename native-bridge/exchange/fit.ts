@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { Refusal } from '../evidence/refusal';
 import { attempt, valueOf } from '../evidence/values';
-import { CHUNK_BYTES } from './memory/memory';
 
 /** What a rank process needs of its own, rounded up. */
 const RANK_BYTES = 32 * 2 ** 20;
+
+/** The most that a CUDA context is known to take of its GPU (555 MiB, on an RTX PRO 6000), and the staging buffer. */
+export const CONTEXT_BYTES = 560 * 2 ** 20;
 
 const mebibytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20).toLocaleString('en-US')} MiB`;
 
@@ -19,15 +21,16 @@ interface Load {
 function check({ ranks, handles, sizeBytes }: Load, perRank: number, where: string, freeBytes: number): void {
   const needed = ranks * (handles * sizeBytes + perRank);
   if (needed <= freeBytes) return;
+  const overhead = perRank ? ` with each rank’s own ${mebibytes(perRank)}` : '';
   throw new Refusal(
     `the test does not fit in ${where}: ${ranks} × ${handles} handles of ${sizeBytes.toLocaleString('en-US')} bytes ` +
-      `need ${mebibytes(needed)}, and ${mebibytes(freeBytes)} is free. Use fewer ranks or handles, or a smaller size.`,
+      `need ${mebibytes(needed)}${overhead}, and ${mebibytes(freeBytes)} is free. Use fewer ranks or handles, or a smaller size.`,
   );
 }
 
-/** `load` counts only the ranks on this GPU. */
-export const checkGpuFit = (load: Load, gpu: number, freeBytes: number): void =>
-  check(load, CHUNK_BYTES, `the memory of GPU ${gpu}`, freeBytes);
+/** `load` counts only the ranks on this GPU. `perRank` is for the contexts that have yet to be made. */
+export const checkGpuFit = (load: Load, gpu: number, freeBytes: number, perRank = 0): void =>
+  check(load, perRank, `the memory of GPU ${gpu}`, freeBytes);
 
 /** Past this, the kernel would kill some process to make room, and it might be the operator's job. */
 export function checkHostFit(load: Load): void {

@@ -72,6 +72,10 @@ function judgeByKind(error: RankError, exchange: Exchange): Judged {
         return { cause: 'fd-limit', summary: `The open-file limit is too low to start rank ${rank}.` };
       return { cause: 'peer-died', ranks: lost, summary: `R${message.slice(1)} in the ${phase} phase.` };
     default: {
+      if (error.code === 'CUDA_ERROR_DEVICE_UNAVAILABLE') {
+        const summary = `GPU ${gpuOf(rank)} takes one process at a time (an exclusive compute mode). Give each rank an idle GPU of its own.`;
+        return { cause: 'exchange-failed', confidence: 'likely', summary };
+      }
       const found = causeOfCall(error, exchange.transport);
       const summary =
         CALL_SUMMARIES[found.cause]?.(reporter, other) ?? `${reporter} failed in the ${phase} phase: ${message}`;

@@ -1,3 +1,4 @@
+import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import type { Suspicion } from '../suspicion';
 import { causeOfCall } from './exchange-call';
 
@@ -15,5 +16,17 @@ export function judgeCudaStart({ call, code, message }: { call: string; code: st
     severity: absent ? 'warning' : 'error',
     summary: absent ?? `CUDA does not start on this machine: ${message}`,
     evidence: [message],
+  };
+}
+
+export function noteGpusLeftOut(leftOut: number[], { ranks }: Exchange): Suspicion {
+  const used = [...new Set(ranks.flatMap(({ gpu }) => gpu ?? []))];
+  return {
+    cause: 'p2p-unsupported',
+    severity: 'info',
+    confidence: 'confirmed',
+    gpus: leftOut,
+    summary: `The ranks kept to GPU ${used.join(', ')}: the driver offers no P2P from there to GPU ${leftOut.join(', ')}.`,
+    evidence: [`To try it all the same, name the GPUs: --gpus ${used[0]},${leftOut[0]}`],
   };
 }

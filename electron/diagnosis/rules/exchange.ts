@@ -56,7 +56,7 @@ export function judgeExchange(exchange: Exchange): Suspicion[] {
         ...(echo ? [`Rank ${echo.rank} then said: ${echo.message}`] : []),
         ...(cause === 'fd-limit'
           ? [
-              `Each rank holds ${ranks.length} × ${handles} fds at once, under a limit of ${limits.soft} (${limits.source}).`,
+              `Each rank holds ${ranks.length} × ${handles} fds at once beside its other files, under a limit of ${limits.soft} (${limits.source}).`,
             ]
           : []),
       ],

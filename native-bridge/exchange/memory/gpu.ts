@@ -32,8 +32,8 @@ export function openGpuMemory(uuid: string): MemoryBackend {
   if (device === undefined) throw new CudaError('cuDeviceGet', 'CUDA_ERROR_INVALID_DEVICE', `${uuid} is not visible`);
   cuda.setCurrentContext(cuda.retainPrimaryContext(device));
 
-  let stagingPointer: bigint | undefined;
-  const staging = () => (stagingPointer ??= cuda.memAlloc(CHUNK_BYTES));
+  // It lasts as long as the context.
+  const staging = cuda.memAlloc(CHUNK_BYTES);
 
   const mapHandle = (handle: bigint, size: number) => {
     const pointer = cuda.addressReserve(size);
@@ -56,19 +56,19 @@ export function openGpuMemory(uuid: string): MemoryBackend {
   const peerBytes = (pointer: bigint, size: number, unmap: () => void): Mapping => ({
     unmap,
     read(offset, into) {
-      cuda.copyOnDevice(staging(), pointer + BigInt(offset), into.length);
-      cuda.copyFromDevice(into, staging());
+      cuda.copyOnDevice(staging, pointer + BigInt(offset), into.length);
+      cuda.copyFromDevice(into, staging);
     },
     write(offset, from) {
-      cuda.copyToDevice(staging(), from);
-      cuda.copyOnDevice(pointer + BigInt(offset), staging(), from.length);
+      cuda.copyToDevice(staging, from);
+      cuda.copyOnDevice(pointer + BigInt(offset), staging, from.length);
       cuda.synchronize();
     },
     measure() {
       const bytes = Math.min(size, CHUNK_BYTES);
       for (let copies = 1; ; copies *= 4) {
         const start = process.uptime();
-        for (let copy = 0; copy < copies; copy++) cuda.copyOnDevice(staging(), pointer, bytes);
+        for (let copy = 0; copy < copies; copy++) cuda.copyOnDevice(staging, pointer, bytes);
         cuda.synchronize();
         const seconds = process.uptime() - start;
         if (seconds * 4 >= MEASURE_SECONDS) return (copies * bytes) / seconds;
@@ -103,9 +103,10 @@ export function openGpuMemory(uuid: string): MemoryBackend {
     };
   };
 
+  const exportsFds = cuda.attribute(device, 'vmm') && cuda.attribute(device, 'posix-fd');
   return {
-    // A driver without VMM still has legacy IPC, whose allocations are best kept to whole 2 MiB blocks too.
-    granularity: cuda.attribute(device, 'vmm') ? cuda.granularity(device, 'posix-fd') : 2 * 2 ** 20,
+    // A driver that exports no fds still has legacy IPC, whose allocations are best kept to whole 2 MiB blocks too.
+    granularity: exportsFds ? cuda.granularity(device, 'posix-fd') : 2 * 2 ** 20,
     freeBytes: () => cuda.memGetInfo().freeBytes,
 
     allocate(size, transport) {
@@ -136,11 +137,6 @@ export function openGpuMemory(uuid: string): MemoryBackend {
       } catch {
         return undefined;
       }
-    },
-
-    trim() {
-      if (stagingPointer !== undefined) cuda.memFree(stagingPointer);
-      stagingPointer = undefined;
     },
   };
 }

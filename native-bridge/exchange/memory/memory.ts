@@ -39,6 +39,4 @@ export interface MemoryBackend {
   importHandle?(handle: Buffer, size: number, transport: Transport): Import;
   /** Undefined for the rank's own GPU, and where the driver will not say. */
   canAccess?(gpuUuid: string): boolean | undefined;
-  /** Frees what the back end itself holds. It can still be used afterwards. */
-  trim?(): void;
 }

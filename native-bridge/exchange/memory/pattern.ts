@@ -25,6 +25,8 @@ function compare(found: Buffer, expected: Buffer, length: number, offset: number
 }
 
 let noise = new Uint32Array(0);
+/** Kept between rounds, since fresh pages cost more than the comparison. */
+let scratch = Buffer.alloc(0);
 
 /** The same in every process. Stamps overwrite only the words that the next stamps overwrite again. */
 function noiseOf(words: number): Uint32Array {
@@ -51,7 +53,8 @@ export class Pattern {
     const chunk = Math.min(size, CHUNK_BYTES);
     this.words = noiseOf(chunk / 4);
     this.expected = Buffer.from(this.words.buffer, 0, chunk);
-    this.found = Buffer.allocUnsafeSlow(chunk);
+    if (scratch.length < chunk) scratch = Buffer.allocUnsafeSlow(chunk);
+    this.found = scratch.subarray(0, chunk);
     this.slotsAt = size - worldSize * SLOT_BYTES;
   }
 

@@ -64,7 +64,6 @@ function perform(step: Step): Answers[Phase] {
       return round.confirm(step.input);
     case 'release':
       round.release();
-      setting.memory.trim?.();
       return { leakedFds: fdTable().open - fdsAtRest };
   }
 }

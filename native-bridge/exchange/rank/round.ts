@@ -141,6 +141,8 @@ export class Round {
         this.fail(owner, error);
       }
     }
+    // Now, since freeing legacy IPC memory that a peer still has open is undefined, and owners free theirs together.
+    this.releaseImports();
     return { owners };
   }
 
@@ -165,16 +167,19 @@ export class Round {
     return {};
   }
 
+  private releaseImports(): void {
+    for (const imported of [...this.imports.values()].flat()) {
+      imported.release();
+      this.setting.report.tick();
+    }
+    this.imports.clear();
+  }
+
   release(): void {
     const { report } = this.setting;
     this.inbox?.close();
     if (this.listener !== undefined) close(this.listener);
-    for (const imports of this.imports.values()) {
-      for (const imported of imports) {
-        imported.release();
-        report.tick();
-      }
-    }
+    this.releaseImports();
     for (const allocation of this.allocations) {
       allocation.free();
       report.tick();
