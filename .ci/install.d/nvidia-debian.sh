@@ -1,24 +1,33 @@
 #!/usr/bin/env bash
 # NVIDIA's real driver libraries and nvitop, unpacked from Debian's packages. Nothing is installed, and apt works on
-# a private copy of the machine's sources, so the machine stays as it was.
+# a private list of sources, so the machine stays as it was.
 set -euo pipefail
+umask 022 # An ordinary user runs the tests too.
 prefix="${IPCSCOPE_TOOLS:-$HOME/.cache/ipcscope-tools}/nvidia-debian"
-[ -e "$prefix/installed" ] && exit 0
+cmp -s "$0" "$prefix/installed" && exit 0
+
+mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p) || {
+  echo "$0: apt knows of no Debian mirror, so this must run on Debian" >&2
+  exit 1
+}
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+rm -rf "$prefix"
 mkdir -p "$work"/{lists/partial,cache,parts} "$prefix"
-cd "$work"
 
-mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$')
-release=$(. /etc/os-release && echo "$VERSION_CODENAME")
-# nvitop is newer than Debian 12. It is pure Python, so a later release's package runs anywhere.
-nvitop_release=trixie
-printf 'deb %s %s non-free\ndeb %s %s contrib\n' "$mirror" "$release" "$mirror" "$nvitop_release" > sources.list
+# Debian 12 has driver 535, which is old enough to lack some of what we bind. nvitop came with Debian 13, and is
+# pure Python.
+keyring='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
+printf 'deb %s %s %s\n' "$keyring" "$mirror" 'bookworm non-free' "$keyring" "$mirror" 'trixie contrib' >"$work/sources.list"
 
-apt=(apt-get -qq -o APT::Sandbox::User="$(id -un)" -o Dir::Cache="$work/cache" -o Dir::State::Lists="$work/lists"
+apt=(apt-get -qq -o APT::Sandbox::User="$(id -un)" -o Acquire::Retries=3
+  -o Dir::Cache="$work/cache" -o Dir::State::Lists="$work/lists" -o Dir::State::Status=/dev/null
   -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts="$work/parts")
-"${apt[@]}" update
-"${apt[@]}" download libcuda1 libnvidia-ml1 nvitop
-for package in *.deb; do dpkg -x "$package" "$prefix"; done
-touch "$prefix/installed"
+"${apt[@]}" update --error-on=any
+(cd "$work" && "${apt[@]}" download libcuda1 libnvidia-ml1 nvitop)
+for package in "$work"/*.deb; do dpkg -x "$package" "$prefix"; done
+# The path of the libraries differs by architecture.
+ln -sr "$prefix"/usr/lib/*/nvidia/current "$prefix/lib"
+[ -e "$prefix/lib/libcuda.so.1" ]
+cp "$0" "$prefix/installed"
