@@ -1,0 +1,24 @@
+// npm's `prepare`: builds dist/ after `npm install`, before `npm pack`, and in the clone made for a git URL.
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+
+const npm = (...args) =>
+  execFileSync(process.execPath, [process.env.npm_execpath, ...args], { stdio: ['ignore', 'pipe', 'inherit'] });
+
+/**
+ * For `npm install --global GIT_URL`, npm runs `npm install` in a temporary clone and lets --global leak into it. That
+ * installs no build tools, and puts a link to the clone where the package should go, which dangles once the clone is gone.
+ */
+function mendGlobalGitInstall() {
+  if (!existsSync('node_modules/vite'))
+    npm('ci', '--global=false', '--location=project', '--prefix=.', '--include=dev', '--ignore-scripts');
+  const destination = join(String(npm('root', '--global')).trim(), 'ipcscope');
+  if (existsSync(destination) && realpathSync(destination) === realpathSync('.')) {
+    rmSync(destination);
+    mkdirSync(destination);
+  }
+}
+
+if (basename(process.cwd()).startsWith('git-clone')) mendGlobalGitInstall();
+await import('./build.mjs');
