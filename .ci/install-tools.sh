@@ -20,6 +20,12 @@ install_packages() {
     # Electron's libraries. Newer releases add t64 to some names.
     'libgtk-3-0t64 | libgtk-3-0' 'libasound2t64 | libasound2' libnss3 libgbm1 libnotify4
   )
+  # The libc bindings are checked against both architectures' headers.
+  if [[ $(uname -m) == aarch64 ]]; then
+    packages+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
+  else
+    packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+  fi
   # Ubuntu has Chromium only as a snap, and its hosted runners come with a browser.
   type -P chromium google-chrome | grep -q . || packages+=(chromium)
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0)

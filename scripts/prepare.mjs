@@ -1,6 +1,6 @@
 // npm's `prepare`: builds dist/ after `npm install`, before `npm pack`, and in the clone made for a git URL.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, realpathSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 const npm = (...args) =>
@@ -12,11 +12,21 @@ const npm = (...args) =>
  */
 function mendGlobalGitInstall() {
   if (!existsSync('node_modules/vite'))
-    npm('ci', '--global=false', '--location=project', '--prefix=.', '--include=dev', '--ignore-scripts');
+    npm(
+      'ci',
+      '--global=false',
+      '--location=project',
+      '--prefix=.',
+      '--include=dev',
+      '--ignore-scripts',
+      '--prefer-offline',
+    );
   const destination = join(String(npm('root', '--global')).trim(), 'ipcscope');
   if (existsSync(destination) && realpathSync(destination) === realpathSync('.')) {
     rmSync(destination);
-    mkdirSync(destination);
+    // The link replaced the dependencies that npm had already put there.
+    for (const name of ['node_modules/koffi', 'node_modules/@koromix'])
+      cpSync(name, join(destination, name), { recursive: true });
   }
 }
 
