@@ -1,4 +1,4 @@
-import { lazy, memo, Suspense, useEffect } from 'react';
+import { lazy, memo, Suspense, useEffect, useRef, useState, type RefObject } from 'react';
 import type { Trends } from '../../../electron/api/status';
 import { Loading } from '../../components/notice';
 import { Panel } from '../../components/panel';
@@ -8,29 +8,43 @@ import { createStore, useStore } from '../../state/store';
 
 const TrendCharts = lazy(() => import('../../charts/trend-charts'));
 
-/** Charts are the dearest thing on this screen to draw, so they lag the figures, and wait for the first paint. */
-const FIRST_MS = 2500;
 const REFRESH_MS = 10_000;
+/** Until there are enough samples for a line. */
+const RETRY_MS = 2000;
 
 const liveTrends = createStore<{ machine?: string; trends: Trends } | undefined>(undefined);
 
+const drawable = (trends?: Trends): trends is Trends => trends?.series.some(({ points }) => points.length > 1) ?? false;
+
+/** Charts are the dearest thing on this screen to draw, so they are kept up only while they can be seen. */
+function useInView(element: RefObject<Element | null>): boolean {
+  const [inView, setInView] = useState(false);
+  useEffect(() => {
+    const observer = new IntersectionObserver((entries) => setInView(entries.at(-1)?.isIntersecting ?? false));
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, [element]);
+  return inView;
+}
+
 function useLiveTrends(wanted: boolean, machine?: string): Trends | undefined {
+  const latest = useStore(liveTrends);
+  const trends = latest?.machine === machine ? latest?.trends : undefined;
+  const everyMs = drawable(trends) ? REFRESH_MS : RETRY_MS;
   useEffect(() => {
     if (!wanted) return;
-    function refresh() {
-      // A lost connection has its own banner, and the old charts are better than none.
-      if (!document.hidden)
-        call('status.trends', null).then(
-          (trends) => liveTrends.set({ machine, trends }),
-          () => undefined,
-        );
-    }
-    const first = setTimeout(refresh, FIRST_MS);
-    const later = setInterval(refresh, REFRESH_MS);
-    return () => [first, later].forEach(clearTimeout);
-  }, [wanted, machine]);
-  const latest = useStore(liveTrends);
-  return latest?.machine === machine ? latest?.trends : undefined;
+    // A lost connection has its own banner, and the old charts are better than none.
+    const refresh = () =>
+      document.hidden ||
+      call('status.trends', null).then(
+        (next) => liveTrends.set({ machine, trends: next }),
+        () => undefined,
+      );
+    void refresh();
+    const timer = setInterval(refresh, everyMs);
+    return () => clearInterval(timer);
+  }, [wanted, machine, everyMs]);
+  return trends;
 }
 
 export const TrendsPanel = memo(function TrendsPanel({
@@ -40,21 +54,24 @@ export const TrendsPanel = memo(function TrendsPanel({
   recorded?: Recording;
   machine?: string;
 }) {
-  const live = useLiveTrends(!recorded, machine);
+  const frame = useRef<HTMLDivElement>(null);
+  const live = useLiveTrends(useInView(frame) && !recorded, machine);
   const trends = recorded ? recorded.trends : live;
   return (
-    <Panel title="Recent history">
-      {trends?.series.some(({ points }) => points.length > 1) ? (
-        <Suspense fallback={<Loading>Drawing the charts.</Loading>}>
-          <TrendCharts trends={trends} />
-        </Suspense>
-      ) : (
-        <p className="muted">
-          {recorded
-            ? 'This recording holds too few samples for a chart.'
-            : 'Charts of fds, memory and link rates appear once a GPU or a rank has been watched for a few seconds.'}
-        </p>
-      )}
-    </Panel>
+    <div ref={frame}>
+      <Panel title="Recent history">
+        {drawable(trends) ? (
+          <Suspense fallback={<Loading>Drawing the charts.</Loading>}>
+            <TrendCharts trends={trends} />
+          </Suspense>
+        ) : (
+          <p className="muted">
+            {recorded
+              ? 'This recording holds too few samples for a chart.'
+              : 'Charts of fds, memory and link rates appear once a GPU or a rank has been watched for a few seconds.'}
+          </p>
+        )}
+      </Panel>
+    </div>
   );
 });

@@ -46,7 +46,10 @@ export async function openWindow({ env = {}, args = [], command = findElectron()
     app,
     pid: app.process().pid,
     resize: (width, height) =>
-      app.evaluate(({ BrowserWindow }, size) => BrowserWindow.getAllWindows()[0].setContentSize(...size), [width, height]),
+      app.evaluate(
+        ({ BrowserWindow }, size) => BrowserWindow.getAllWindows()[0].setContentSize(...size),
+        [width, height],
+      ),
     async saveDownload(path, click) {
       await app.evaluate(({ session }, savePath) => {
         globalThis.download = new Promise((resolve) =>

@@ -1,0 +1,27 @@
+import type { Status } from '../api/status';
+
+/** Sending and drawing a status costs more than sampling it, and figures that flicker every second read no better. */
+const FIGURES_EVERY_MS = 5000;
+
+/** All that an operator must see at once. */
+const newsOf = ({ workstation, verdict, driver, findings, gpus, jobs, proofs }: Status) =>
+  JSON.stringify([
+    [workstation, verdict, driver.state, proofs],
+    findings.map(({ id, severity, confidence, ranks }) => [id, severity, confidence, ranks]),
+    gpus.map(({ uuid, lost, cuda }) => [uuid, lost, cuda.state]),
+    jobs.map(({ id, transport, ranks }) => [
+      [id, transport?.value],
+      ranks.map(({ pid, exitedAt, gpus: used }) => [pid, exitedAt, used.map(({ gpu }) => gpu)]),
+    ]),
+  ]);
+
+/** Returns the test of whether a front end is due a status: at once if it has news, else every few seconds. */
+export function paceStatuses(): (status: Status) => boolean {
+  let sent = { news: '', at: 0 };
+  return (status) => {
+    const news = newsOf(status);
+    if (news === sent.news && Math.abs(status.at - sent.at) < FIGURES_EVERY_MS) return false;
+    sent = { news, at: status.at };
+    return true;
+  };
+}
