@@ -1,6 +1,7 @@
 import { version } from '../../package.json';
 import { emulatorUnavailable, WORKSTATIONS } from '../../native-bridge/emulator/play';
 import { Refusal } from '../../native-bridge/evidence/refusal';
+import { sweepSocketFolders, tempDirOf } from '../../native-bridge/exchange/socket-folder';
 import type { AppInfo } from '../api/app';
 import type { Connection, EngineEvent, Handlers } from '../api/contract';
 import { dispatch } from '../api/dispatch';
@@ -13,9 +14,10 @@ import { doctorHandlers } from './doctor';
 import { exchangeHandlers } from './exchange';
 import { historyHandlers } from './history';
 import { logHandlers } from './logs';
-import { createTestSlot } from './test-slot';
 import { unsupportedPlatform } from './platform';
 import { reportHandlers } from './reports';
+import { paceStatuses } from './status-pace';
+import { createTestSlot } from './test-slot';
 import { verifyFinding } from './verify';
 import { startWatch, type Watch } from './watch';
 
@@ -60,11 +62,12 @@ export async function startEngine({ env, demo, onRaised }: EngineOptions): Promi
 
   /** The new watch starts before the old one stops, so that a refused name changes nothing. */
   async function switchTo(workstation: string | null): Promise<void> {
+    const isDue = paceStatuses();
     const isCurrent = () => watch === next;
     const next: Watch = await startWatch(workstation, {
       env,
       proofs: (snapshot) => history.proofs(snapshot),
-      onStatus: (status) => isCurrent() && context.emit('status.update', status),
+      onStatus: (status) => isCurrent() && isDue(status) && context.emit('status.update', status),
       onRaised(finding, status) {
         if (!isCurrent()) return;
         if (finding.severity !== 'info') void history.keep(status);
@@ -106,6 +109,7 @@ export async function startEngine({ env, demo, onRaised }: EngineOptions): Promi
     'finding.verify': (input) => verifyFinding(input, tests, context),
   };
 
+  sweepSocketFolders(tempDirOf(env));
   if (!unsupported) await switchTo(demo ?? null);
 
   return {

@@ -1,7 +1,7 @@
 import type { Exchange, Transport } from '../evidence/exchange';
 import { checkGpuFit, checkHostFit, roundUp } from './fit';
 import type { Plan } from './plan';
-import { RankProcess } from './rank-process';
+import { RankProcess, type RankEvent } from './rank-process';
 import { ExchangeRecord } from './record';
 import { share } from './share';
 import { sweepSocketFolders } from './socket-folder';
@@ -46,6 +46,10 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
   });
   const { facts } = record;
   const running = () => record.snapshot('running');
+  const observe = (event: RankEvent) => {
+    record.add(event);
+    onChange?.(running);
+  };
   const processes: RankProcess[] = [];
   const stopAll = () => Promise.all(processes.map((process) => process.stop()));
   const cancel = () => void stopAll();
@@ -56,10 +60,7 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
       if (signal?.aborted) return;
       const { rank } = own;
       const gpuUuid = plan.ranks[rank]?.gpu?.uuid;
-      const process = new RankProcess(rank, gpuUuid, plan.env, (event) => {
-        record.add(event);
-        onChange?.(running);
-      });
+      const process = new RankProcess(rank, gpuUuid, plan.env, observe, handles * facts.ranks.length);
       processes.push(process);
       own.pid = process.pid;
       const input = { rank, worldSize: facts.ranks.length, gpuUuid, limits, timeoutMs };

@@ -10,6 +10,8 @@ const LEAST_START_MS = 60_000;
 
 /** A rank spends its short life in system calls, where V8's helper threads only add to the cost of starting. */
 const NODE_FLAGS = ['--single-threaded', '--v8-pool-size=1'];
+/** With fewer fds than this to handle, the optimising compiler costs a rank more time than it saves. */
+const FDS_WORTH_OPTIMISING = 20_000;
 
 /** The coordinator's end of one rank: it asks for steps, and notices a death or a silence. */
 export class RankProcess {
@@ -25,10 +27,11 @@ export class RankProcess {
     readonly gpuUuid: string | undefined,
     env: NodeJS.ProcessEnv,
     private readonly observe: (event: RankEvent) => void,
+    expectedFds = 0,
   ) {
     this.worker = startWorker<Step, RankMessage>('rank', {
       env,
-      nodeFlags: NODE_FLAGS,
+      nodeFlags: expectedFds < FDS_WORTH_OPTIMISING ? [...NODE_FLAGS, '--no-opt'] : NODE_FLAGS,
       onMessage: (message) => {
         this.heardAt = performance.now();
         if (!this.usable || message.type === 'alive') return;

@@ -48,6 +48,8 @@ export function checked<Args extends unknown[]>(prototype: string, name?: string
   };
 }
 
+export const fcntl = checked<[fd: number, command: number, argument: number]>('int fcntl(int, int, long)');
+
 /** Never restarted: Linux frees the fd even when close is interrupted. */
 export const close: (fd: number) => void = libc.func('int close(int)');
 

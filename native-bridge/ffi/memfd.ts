@@ -1,9 +1,8 @@
-import { checked, close, libc } from './libc';
+import { checked, close, fcntl, libc } from './libc';
 import { C } from './libc-abi';
 
 const memfdCreate = checked<[string, number]>('int memfd_create(const char *, uint)');
 const ftruncate = checked<[number, number]>('int ftruncate(int, long)');
-const fcntl = checked<[number, number, number]>('int fcntl(int, int, long)');
 const mmap = checked<[0, number, number, number, number, 0]>('intptr_t mmap(intptr_t, size_t, int, int, int, long)');
 
 export const pageSize = libc.func('int getpagesize()')() as number;

@@ -3,7 +3,7 @@ import type { Phase } from '../../evidence/exchange';
 import { messageOf } from '../../evidence/values';
 import { setFileLimits } from '../../ffi/process';
 import { connectToParent } from '../../workers/child';
-import { fdTable } from '../fd-table';
+import { fdTable, growFdTable } from '../fd-table';
 import { openGpuMemory } from '../memory/gpu';
 import { hostMemory } from '../memory/host';
 import type { MemoryBackend } from '../memory/memory';
@@ -48,6 +48,7 @@ function perform(step: Step): Answers[Phase] {
       return start(step.input);
     case 'allocate':
       fdsAtRest = fdTable().open;
+      growFdTable(fdsAtRest + (step.input.handles + 1) * setting.worldSize);
       round = new Round(setting, step.input);
       return round.allocate();
     case 'export':

@@ -1,15 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runExchangeTest } from '../../../electron/engine/exchange';
-import { attempt, valueOf } from '../../../native-bridge/evidence/values';
 import { createSocketFolder, sweepSocketFolders } from '../../../native-bridge/exchange/socket-folder';
 import { runCli, scratchFolder, startCli } from '../../support/cli';
-
-const statOf = (pid) => valueOf(attempt(() => readFileSync(`/proc/${pid}/stat`, 'utf8')))?.split(') ')[1];
-const childrenOf = (pid) => readdirSync('/proc').filter((child) => statOf(child)?.split(' ')[1] === String(pid));
-/** An orphan may wait for an init that never reaps. */
-const stillRunning = (pids) => pids.filter((pid) => /^[^Z]/.test(statOf(pid) ?? ''));
+import { childrenOf, stillRunning } from '../../support/processes';
 
 /** The command, once its three ranks are stuck in the exchange. */
 async function startStuck() {
