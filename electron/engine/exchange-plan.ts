@@ -70,7 +70,7 @@ export async function planExchange(
   const { queryCuda } = await import('../../native-bridge/probes/gpus/cuda-query');
   const { readGpus } = await import('../../native-bridge/probes/gpus/sampler');
   // Side by side: a cold driver takes seconds to answer each.
-  const [query, snapshot] = await Promise.all([queryCuda(setting.env, { signal }), readGpus(ownEnv)]);
+  const [query, snapshot] = await Promise.all([queryCuda(setting.env, { signal }), readGpus(ownEnv, { signal })]);
   if (query.state === 'failed') {
     if (needsGpu || !NO_GPU.includes(query.code)) return { failure: query };
     return onHost(

@@ -20,7 +20,8 @@ static int size_class(uint64_t size) { return 64 - __builtin_clzll(size - 1); }
 
 CUresult heap_open(void) {
   if (own_arena) return CUDA_SUCCESS;
-  own_arena_fd = memfd_create("nvidiactl", MFD_CLOEXEC);
+  // Named so that, in /proc, an exported fd looks like a real one.
+  own_arena_fd = memfd_create("/dev/nvidiactl", MFD_CLOEXEC);
   REQUIRE(own_arena_fd >= 0, CUDA_ERROR_OPERATING_SYSTEM);
   if (ftruncate(own_arena_fd, ARENA_BYTES) < 0 || !(own_arena = arena_map(own_arena_fd))) {
     close(own_arena_fd);

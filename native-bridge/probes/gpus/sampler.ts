@@ -61,8 +61,19 @@ export function startGpuSampler(env: NodeJS.ProcessEnv, timings: SamplerTimings 
   };
 }
 
-/** One thorough snapshot. Rates need two, and are `untested`. */
-export function readGpus(env: NodeJS.ProcessEnv): Promise<GpuSnapshot> {
+/** One thorough snapshot. Rates need two, and are `untested`. Aborting returns what is known by then. */
+export async function readGpus(
+  env: NodeJS.ProcessEnv,
+  { signal }: { signal?: AbortSignal } = {},
+): Promise<GpuSnapshot> {
   const sampler = startGpuSampler(env);
-  return sampler.sample({ thorough: true }).finally(sampler.stop);
+  const stop = () => void sampler.stop();
+  if (signal?.aborted) stop();
+  signal?.addEventListener('abort', stop);
+  try {
+    return await sampler.sample({ thorough: true });
+  } finally {
+    signal?.removeEventListener('abort', stop);
+    await sampler.stop();
+  }
 }
