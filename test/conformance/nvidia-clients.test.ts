@@ -1,0 +1,67 @@
+// The emulator must not be the only judge of the bindings, nor they of it: NVIDIA's own clients use it too.
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { queryCuda } from '../../native-bridge/probes/gpus/cuda-query';
+import { readGpus } from '../../native-bridge/probes/gpus/sampler';
+import { startCudaPuppet } from '../support/cuda-puppet';
+import { toolOrSkip } from '../support/find-program';
+import { workstationForTest } from '../support/workstation';
+
+const MiB = 2 ** 20;
+
+function python(context, env, ...args) {
+  const program = toolOrSkip(context, 'nvidia-sdk', 'bin/python');
+  return promisify(execFile)(program, args, { env }).then(({ stdout }) => JSON.parse(stdout));
+}
+
+const share = (context, env, transport) =>
+  python(context, env, join(__dirname, 'share-with-nvidia-bindings.py'), transport);
+
+async function allocateOnGpu1(env) {
+  const cuda = startCudaPuppet({ ...env, CUDA_DEVICE_ORDER: 'PCI_BUS_ID' });
+  await cuda.enter(1);
+  await cuda.memAlloc(100 * MiB);
+  return cuda.pid;
+}
+
+test.for([
+  ['pcie-4', 'posix-fd'],
+  ['pcie-4', 'legacy-ipc'],
+  ['nvswitch-8', 'fabric'],
+])(
+  'on %s, cuda-bindings shares memory both ways by %s, and lists the devices as we do',
+  async ([name, transport], context) => {
+    const { env } = workstationForTest(name);
+    const { devices, ...seen } = await share(context, env, transport);
+    expect(seen).toEqual({ importerRead: 'hello', ownerRead: 'jello' });
+    expect((await queryCuda(env)).devices).toMatchObject(devices);
+  },
+);
+
+test.for([
+  ['no-imex', 'fabric', 'CUDA_ERROR_NOT_PERMITTED'],
+  ['geforce-2', 'legacy-ipc', 'CUDA_ERROR_PEER_ACCESS_UNSUPPORTED'],
+])('on %s, cuda-bindings is refused %s with %s', async ([name, transport, result], context) => {
+  await expect(share(context, workstationForTest(name).env, transport)).rejects.toThrow(result);
+});
+
+test.for(['geforce-2', 'no-imex', 'nvswitch-8'])('nvidia-ml-py reads of %s what we read', async (name, context) => {
+  const { env, countLinkErrors } = workstationForTest(name);
+  if (name !== 'geforce-2') countLinkErrors(1, 3, { replay: 1, recovery: 2, crc: 2 ** 33 });
+  const pid = await allocateOnGpu1(env);
+  const theirs = await python(context, env, join(__dirname, 'read-with-nvidia-bindings.py'));
+  expect(theirs.gpus[1].processes.value).toMatchObject([{ pid }]);
+  expect(await readGpus(env)).toMatchObject(theirs);
+});
+
+test('gpustat sees in NVML the memory that a process took through libcuda', async (context) => {
+  const { env } = workstationForTest('pcie-4');
+  const pid = await allocateOnGpu1(env);
+  const { gpus } = await python(context, env, '-m', 'gpustat', '--json');
+  const withContext = 100 + 256;
+  expect(gpus.map(({ processes }) => processes)).toMatchObject([[], [{ pid, gpu_memory_usage: withContext }], [], []]);
+  expect(gpus[1]['memory.used'] - gpus[2]['memory.used']).toBe(withContext);
+  expect(gpus.map(({ uuid }) => uuid)).toEqual((await readGpus(env)).gpus.map(({ uuid }) => uuid));
+});
