@@ -27,7 +27,10 @@ export function reportHandlers(
       const seen = unsupported ? nothingSeen(unsupported) : await lookAtHost();
       const named = await namedRuns(history, runs);
       // In the window the operator picks the runs, so none is added unasked.
-      return forSharing(assembleReport({ ...seen, chosen: named.runs, recent: [], unread: [...seen.unread, ...named.unread] }), { redact });
+      return forSharing(
+        assembleReport({ ...seen, chosen: named.runs, recent: [], unread: [...seen.unread, ...named.unread] }),
+        { redact },
+      );
     },
     'report.render': async ({ report, format }) => ({
       fileName: reportFileName(report, format),

@@ -72,7 +72,8 @@ function exchangeOutcomes(result: ExchangeResult): Outcome[] {
 }
 
 export function trialOf(run: Run, bootId?: string): Trial | undefined {
-  if (run.kind === 'doctor') return { at: run.at, conditions: conditionsOf(run, bootId), outcomes: doctorOutcomes(run) };
+  if (run.kind === 'doctor')
+    return { at: run.at, conditions: conditionsOf(run, bootId), outcomes: doctorOutcomes(run) };
   if (run.kind !== 'exchange' || !run.hardware) return undefined;
   const conditions = { ...run.hardware, bootId, workstation: run.exchange?.workstation };
   return { at: run.at, conditions, outcomes: exchangeOutcomes(run) };

@@ -64,7 +64,11 @@ export function parseReport(name: string, text: string): Report {
 function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   if (first === 0xff || second === 0) return bytes.toString('utf16le');
-  if (first === 0xfe || first === 0) return bytes.subarray(0, bytes.length & ~1).swap16().toString('utf16le');
+  if (first === 0xfe || first === 0)
+    return bytes
+      .subarray(0, bytes.length & ~1)
+      .swap16()
+      .toString('utf16le');
   return bytes.toString('utf8');
 }
 

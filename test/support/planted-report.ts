@@ -13,7 +13,11 @@ export function plantedReport(text) {
   const points = [0, 1].map((n) => [sample.AT + n * 1000, 100 + n]);
   return sample.sampleReport({
     findings,
-    status: sample.sampleStatus({ findings, jobs: [job], gpus: [0, 1].map((n) => sample.sampleGpu(n, { name: text })) }),
+    status: sample.sampleStatus({
+      findings,
+      jobs: [job],
+      gpus: [0, 1].map((n) => sample.sampleGpu(n, { name: text })),
+    }),
     trends: { series: [{ metric: 'fds', label: text, limit: 1024, points }], marks: [] },
     doctor: sample.sampleDoctor({
       checks: [{ id: 'tmpdir', title: text, state: 'pass', detail: text, causes: [] }],

@@ -27,5 +27,7 @@ export async function printComparison(pathA: string, pathB: string, json: boolea
   const sections = groupBy(differences, ({ section }) => section).map(([section, all]) =>
     [colours.bold(section), ...all.map(differenceText)].join('\n'),
   );
-  console.log([summary, `${named('A', pathA, a.emulated)}\n${named('B', pathB, b.emulated)}`, ...sections].join('\n\n'));
+  console.log(
+    [summary, `${named('A', pathA, a.emulated)}\n${named('B', pathB, b.emulated)}`, ...sections].join('\n\n'),
+  );
 }

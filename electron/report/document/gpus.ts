@@ -26,13 +26,20 @@ const gpuRow = (gpu: Gpu): Cell[] => [
   shown(gpu.nvlinks, nvlinkCell),
 ];
 
-const HEALTH_TONES: Record<Health, Tone> = { verified: 'good', failed: 'error', untested: 'muted', unavailable: 'muted' };
+const HEALTH_TONES: Record<Health, Tone> = {
+  verified: 'good',
+  failed: 'error',
+  untested: 'muted',
+  unavailable: 'muted',
+};
 
 /** Sixteen GPUs make 120 pairs, but only a few kinds of pair. */
 function pairRows(status: Status): Cell[][] {
   const pairs = status.pairs.map(({ a, b }) => ({ name: `${a}–${b}`, ...describePair(status, a, b) }));
   return groupBy(pairs, ({ link, label, health }) => `${link} ${label} ${health}`).map(([, alike]) => [
-    alike.length > 3 && alike.length === pairs.length ? `all ${pairs.length}` : alike.map(({ name }) => name).join(', '),
+    alike.length > 3 && alike.length === pairs.length
+      ? `all ${pairs.length}`
+      : alike.map(({ name }) => name).join(', '),
     alike[0].link,
     alike[0].label,
     toned(alike[0].health, HEALTH_TONES[alike[0].health]),

@@ -14,11 +14,14 @@ const rankRow = ({ rank, pid, title, gpus, fds, nvidiaFds, sockets, exitedAt }: 
   String(pid),
   literal(title),
   gpus.map(({ gpu }) => gpu).join(', ') || NONE,
-  fds.open === null ? toned('unknown', 'muted') : `${fds.open} of ${fds.softLimit ?? '?'} (hard ${fds.hardLimit ?? '?'})`,
+  fds.open === null
+    ? toned('unknown', 'muted')
+    : `${fds.open} of ${fds.softLimit ?? '?'} (hard ${fds.hardLimit ?? '?'})`,
   shown(nvidiaFds, String),
   shown(
     sockets,
-    (all) => all.map(({ kind, queuedFds }) => (queuedFds ? `${kind} (${queuedFds} fds queued)` : kind)).join(', ') || NONE,
+    (all) =>
+      all.map(({ kind, queuedFds }) => (queuedFds ? `${kind} (${queuedFds} fds queued)` : kind)).join(', ') || NONE,
   ),
   exitedAt === undefined ? 'running' : toned(`exited ${formatTime(exitedAt)}`, 'warning'),
 ];
@@ -31,7 +34,9 @@ const variablesOf = ({ environment }: Rank): string =>
 function variables({ ranks }: Job): Maybe {
   const groups = groupBy(ranks, variablesOf).filter(([lines]) => lines);
   const numbers = (alike: Rank[]) => alike.map(({ rank }) => rank);
-  return code(groups.map(([lines, alike]) => `# Variables of ${numbered('rank', numbers(alike))}\n${lines}`).join('\n'));
+  return code(
+    groups.map(([lines, alike]) => `# Variables of ${numbered('rank', numbers(alike))}\n${lines}`).join('\n'),
+  );
 }
 
 function jobPart(status: Status, job: Job): Maybe {

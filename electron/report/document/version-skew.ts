@@ -24,7 +24,9 @@ const isProtocolError = ({ cause, severity }: Finding) => severity !== 'info' &&
 
 export function versionSkewPart(report: Report): Maybe {
   const { status, builds, logs, exchanges, incidents = [] } = report;
-  const inJobs = [status, ...logs, ...incidents, builds].flatMap((result) => result?.findings ?? []).find(isProtocolError);
+  const inJobs = [status, ...logs, ...incidents, builds]
+    .flatMap((result) => result?.findings ?? [])
+    .find(isProtocolError);
   const lasting = exchanges.find((run) => run.findings.some(isProtocolError) && run.repeats?.pattern !== 'passing');
   const finding = inJobs ?? lasting?.findings.find(isProtocolError);
   if (!finding) return undefined;

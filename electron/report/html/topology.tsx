@@ -46,7 +46,9 @@ export function TopologyFigure({ status }: { status: Status }): ReactNode {
         ))}
         {shapes(false)}
       </svg>
-      <figcaption className="muted">✓ verified · ? untested · – no peer access · ✗ failed · ! warning · ■ exited</figcaption>
+      <figcaption className="muted">
+        ✓ verified · ? untested · – no peer access · ✗ failed · ! warning · ■ exited
+      </figcaption>
     </figure>
   );
 }

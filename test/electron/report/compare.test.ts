@@ -46,7 +46,9 @@ test('a good host and a bad one', () => {
     status: sample.sampleStatus({ gpus: [sample.sampleGpu(0), narrow] }),
     doctor: sample.sampleDoctor({ matrix: [sample.sampleCell({ outcome: 'corrupt' })] }),
   });
-  expect(compareReports(sample.sampleReport({ doctor: sample.sampleDoctor() }), bad).differences.map(Object.values)).toEqual([
+  expect(
+    compareReports(sample.sampleReport({ doctor: sample.sampleDoctor() }), bad).differences.map(Object.values),
+  ).toEqual([
     ['Versions', 'ipcscope', '0.1.0', '0.2.0'],
     ['GPUs', 'GPU 1 PCIe', 'generation 5, ×16', 'generation 5, ×4'],
     ['Pairs', 'GPU 0 → 1, POSIX fd', 'verified', 'corrupt'],

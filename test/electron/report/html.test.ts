@@ -34,11 +34,14 @@ test('it loads nothing, needs no script, and shows planted markup as text', asyn
   }
 });
 
-test.for(['light', 'dark'])('axe finds nothing in the %s theme, and nothing overflows', async (colorScheme, context) => {
-  const viewport = { width: 900, height: 700 };
-  const { page } = await openInChromium(context, plantedReport('x'.repeat(300)), { colorScheme, viewport });
-  expect((await new AxeBuilder({ page }).analyze()).violations.map(({ id }) => id)).toEqual([]);
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(viewport.width);
-  await page.emulateMedia({ media: 'print' });
-  expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(255, 255, 255)');
-});
+test.for(['light', 'dark'])(
+  'axe finds nothing in the %s theme, and nothing overflows',
+  async (colorScheme, context) => {
+    const viewport = { width: 900, height: 700 };
+    const { page } = await openInChromium(context, plantedReport('x'.repeat(300)), { colorScheme, viewport });
+    expect((await new AxeBuilder({ page }).analyze()).violations.map(({ id }) => id)).toEqual([]);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(viewport.width);
+    await page.emulateMedia({ media: 'print' });
+    expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(255, 255, 255)');
+  },
+);

@@ -42,7 +42,9 @@ test('a report that fits is not cut', () => {
 
 test('a huge log is cut, says so, and costs the findings nothing', () => {
   const lines = Array.from({ length: 5000 }, (_, n) => `${n} ${'x'.repeat(300)}`);
-  const markdown = renderMarkdown(sample.sampleReport({ findings: [sample.sampleFinding()], logs: [sample.sampleLog(lines)] }));
+  const markdown = renderMarkdown(
+    sample.sampleReport({ findings: [sample.sampleFinding()], logs: [sample.sampleLog(lines)] }),
+  );
   expect(markdown.length).toBeLessThanOrEqual(MAX_MARKDOWN);
   expect(markdown).toContain('> Cut to fit an issue: Log excerpts. ');
   expect(markdown).toMatch(/_\d+ more lines cut\._/);
@@ -69,7 +71,10 @@ const failedWith = (cause, pattern) =>
   });
 
 test('a lasting protocol error is a version-skew bug report, with each build and the command', () => {
-  const builds = sample.sampleBuilds([sample.sampleEnvironment(0, 'aaaa'), sample.sampleEnvironment(1, 'bbbb', '0.6.0')]);
+  const builds = sample.sampleBuilds([
+    sample.sampleEnvironment(0, 'aaaa'),
+    sample.sampleEnvironment(1, 'bbbb', '0.6.0'),
+  ]);
   const skew = skewOf({ builds, exchanges: [failedWith('sender-batches-fds', 'lasting')] });
   expect(skew).toContain('It failed in 3 of 3 runs.');
   expect(skew).toMatch(/rank 0 \| 0.5.9 \| `aaaa`.*\n\| rank 1 \| 0.6.0 \| `bbbb`/);
