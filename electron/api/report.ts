@@ -7,7 +7,7 @@ import { Result } from './finding';
 import { ExplainResult } from './logs';
 import { Status, Trends } from './status';
 
-export const MAX_REPORT_BYTES = 64 * 2 ** 20;
+export { MAX_REPORT_BYTES } from './size-limits';
 
 export const Report = Result.extend({
   kind: z.literal('ipcscope-report'),

@@ -1,5 +1,6 @@
 // The part of a report that needs Linux. It only reads, unless it is asked to test the pairs.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { startDemoJob } from '../../native-bridge/demo/job';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { messageOf } from '../../native-bridge/evidence/values';
 import type { Status } from '../api/status';
@@ -8,8 +9,8 @@ import { startMonitor } from '../monitor/monitor';
 import type { Material } from '../report/collect/assemble';
 import { recentRuns } from '../report/collect/kept-runs';
 import { withPairTests } from '../report/collect/verdict';
-import { runBuilds } from './builds';
 import { type DoctorOptions, runDoctor } from './doctor';
+import { readSoftware } from './reports-software';
 
 interface SurveyOptions {
   env: NodeJS.ProcessEnv;
@@ -30,11 +31,11 @@ export async function surveyHost(options: SurveyOptions & { status: Status }): P
       return void unread.push({ what, reason: messageOf(error) });
     });
   const checked = await unlessItFails('The host checks', runDoctor({ env, status, pairs: false, useBusyGpus: false }));
-  const builds = await unlessItFails('The builds', runBuilds({ env, pythons, test: false, jobs: status.jobs }));
+  const software = await unlessItFails('The builds', readSoftware(env, pythons, status.jobs));
   return {
     status,
     doctor: checked && tested ? withPairTests(checked, tested) : (checked ?? tested),
-    builds: builds?.environments.length ? builds : undefined,
+    ...software,
     recent,
     unread,
   };
@@ -47,15 +48,19 @@ const SAMPLE_MS = 1000;
 interface WatchOptions extends SurveyOptions, Pick<DoctorOptions, 'signal' | 'onProgress'> {
   /** Given to run the pair tests first. */
   pairs?: { useBusyGpus: boolean };
+  /** Whether to look at the demo's stand-in job, and not at this machine's real ones. */
+  demo: boolean;
 }
 
 /** For the command line, which has no monitor running. */
-export async function watchHost({ pairs, signal, onProgress, ...options }: WatchOptions): Promise<Material> {
+export async function watchHost({ pairs, demo, signal, onProgress, ...options }: WatchOptions): Promise<Material> {
   const { env, history } = options;
   const tested = pairs && (await runDoctor({ env, ...pairs, signal, onProgress }));
   if (tested) await history.keep(tested);
   onProgress?.(0, 1, 'Looking at the host');
-  const monitor = startMonitor({ env, proofs: history.proofs, intervalMs: null });
+  const job = demo ? await startDemoJob(env) : undefined;
+  const pid = demo && !env.IPCSCOPE_WATCH_PID ? process.pid : undefined;
+  const monitor = startMonitor({ env, pid, proofs: history.proofs, intervalMs: null });
   try {
     let status = await monitor.status();
     for (let taken = 0; taken < MORE_SAMPLES && status.jobs.length && !signal?.aborted; taken++) {
@@ -65,5 +70,6 @@ export async function watchHost({ pairs, signal, onProgress, ...options }: Watch
     return { ...(await surveyHost({ ...options, status })), trends: monitor.trends(), chosen: tested ? [tested] : [] };
   } finally {
     await monitor.stop();
+    await job?.stop();
   }
 }

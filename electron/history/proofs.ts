@@ -1,11 +1,9 @@
 // What kept runs prove about the GPUs that are here now.
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
-import type { PairTest } from '../../native-bridge/evidence/pair-tests';
-import type { DoctorResult } from '../api/doctor';
-import type { ExchangeResult } from '../api/exchange';
 import type { Hardware } from '../api/hardware';
 import type { Run } from '../api/history';
 import type { Proof } from '../api/status';
+import { doctorOutcomes, exchangeOutcomes, type Outcome } from './outcomes';
 
 /** Where a run took place. */
 export interface Conditions extends Hardware {
@@ -13,8 +11,6 @@ export interface Conditions extends Hardware {
   /** The emulated workstation, if it was one. */
   workstation?: string;
 }
-
-type Outcome = Pick<Proof, 'from' | 'to' | 'transport' | 'state'>;
 
 /** All that proofs need of a run. */
 export interface Trial {
@@ -29,47 +25,6 @@ export const conditionsOf = ({ driver, gpus, workstation }: GpuSnapshot, bootId?
   driverVersion: driver.version,
   gpus: gpus.map(({ index, uuid, busId }) => ({ index, uuid, busId })),
 });
-
-/** A test that was broken on purpose: its failure says nothing about the host. */
-export const isStaged = ({ request }: ExchangeResult): boolean =>
-  request.fault !== undefined || request.nofile !== undefined;
-
-const STATE_AFTER: Record<PairTest['outcome'], Proof['state'] | undefined> = {
-  verified: 'verified',
-  unexported: 'unavailable',
-  refused: 'failed',
-  corrupt: 'failed',
-  hung: 'failed',
-  crashed: 'failed',
-  untested: undefined,
-};
-
-const doctorOutcomes = ({ matrix }: DoctorResult): Outcome[] =>
-  matrix.flatMap(({ from, to, transport, outcome, advertised }) => {
-    // A refusal of what was never promised, such as P2P on GeForce, is no failure.
-    const state = outcome === 'refused' && advertised === false ? 'unavailable' : STATE_AFTER[outcome];
-    return state ? { from, to, transport, state } : [];
-  });
-
-/** Sockets and limits fail too, but only these phases use the path between two GPUs. */
-const MAPPING_PHASES = ['import', 'verify', 'confirm'];
-
-function exchangeOutcomes(result: ExchangeResult): Outcome[] {
-  const { exchange } = result;
-  if (exchange?.memory !== 'gpu') return [];
-  const gpuOf = new Map(exchange.ranks.map(({ rank, gpu }) => [rank, gpu]));
-  const blamesGpus = !isStaged(result) && exchange.errors.some(({ phase }) => MAPPING_PHASES.includes(phase));
-  const outcomes = new Map<string, Outcome>();
-  for (const { state, ...ranks } of exchange.pairs) {
-    const [from, to] = [gpuOf.get(ranks.from), gpuOf.get(ranks.to)];
-    if (from === undefined || to === undefined) continue;
-    // Where ranks share GPUs, one failure outweighs the other ranks' success.
-    if (state === 'failed' ? blamesGpus : state === 'verified' && !outcomes.has(`${from} ${to}`)) {
-      outcomes.set(`${from} ${to}`, { from, to, transport: exchange.transport, state: state as Outcome['state'] });
-    }
-  }
-  return [...outcomes.values()];
-}
 
 export function trialOf(run: Run, bootId?: string): Trial | undefined {
   if (run.kind === 'doctor')

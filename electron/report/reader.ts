@@ -3,7 +3,8 @@ import { stat } from 'node:fs/promises';
 import { version } from '../../package.json';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { formatBytes } from '../api/format';
-import { MAX_REPORT_BYTES, Report } from '../api/report';
+import { Report } from '../api/report';
+import { MAX_REPORT_BYTES } from '../api/size-limits';
 import { fileTrouble } from './file-trouble';
 import { withoutSecrets } from './secrets';
 

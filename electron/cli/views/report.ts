@@ -5,7 +5,7 @@ import { explainLogs } from '../../engine/logs';
 import { unsupportedPlatform } from '../../engine/platform';
 import { openHistory } from '../../history/history';
 import { assembleReport, type Material, nothingSeen } from '../../report/collect/assemble';
-import { causesOf } from '../../report/document/wording';
+import { causeLines } from '../../report/document/heading';
 import { readReport } from '../../report/reader';
 import { forSharing } from '../../report/redaction/redact';
 import { prepareTarget } from '../../report/target';
@@ -37,8 +37,11 @@ async function lookAtHost(flags: ReportFlags): Promise<Material> {
       history: openHistory(),
       pythons: flags.python,
       pairs: flags.doctor ? { useBusyGpus: flags.yes ?? false } : undefined,
+      demo: Boolean(flags.demo),
       signal,
-      onProgress: (_done, _total, doing) => progress.show(doing),
+      // A terminal rewrites its one line for each pair; a log would get hundreds.
+      onProgress: (_done, total, doing) =>
+        progress.show(total > 1 && !process.stderr.isTTY ? 'Testing the GPU pairs' : doing),
     }).finally(progress.clear);
     if (signal.aborted) throw new Refusal(`Interrupted; ${flags.output} was not written.`, 'unavailable');
     return material;
@@ -54,9 +57,9 @@ async function collect(flags: ReportFlags): Promise<Report> {
 }
 
 function receipt(report: Report, file: string): string {
-  const causes = causesOf(report);
+  const causes = causeLines(report).map((line) => line.replaceAll('`', ''));
   const state = report.redacted ? 'redacted; read it before you share it' : 'not redacted, but without secrets';
-  return `${causes.length ? `Causes: ${causes.join(', ')}\n` : ''}Wrote ${inert(file)} (${state}).`;
+  return [...causes, `Wrote ${inert(file)} (${state}).`].join('\n');
 }
 
 export async function writeReport(flags: ReportFlags): Promise<void> {

@@ -15,6 +15,8 @@ export interface Material extends Pick<Report, 'trends' | 'doctor' | 'builds' | 
   chosen: Run[];
   /** What history had besides. */
   recent: Run[];
+  /** Python packages and their versions. One that differs between environments comes more than once. */
+  packages?: [name: string, version: string][];
 }
 
 const unwatched = (reason: string): Status => ({
@@ -29,21 +31,24 @@ const unwatched = (reason: string): Status => ({
 });
 
 /** The report with every name still in it. */
-export function assembleReport({ chosen, recent, trends, ...material }: Material): Report {
+export function assembleReport({ chosen, recent, trends, packages = [], ...material }: Material): Report {
   const status = typeof material.status === 'string' ? unwatched(material.status) : material.status;
   const doctor = ofKind(chosen, 'doctor')[0] ?? material.doctor;
   const builds = ofKind(chosen, 'builds')[0] ?? material.builds;
   const runs = [...chosen, ...recent];
+  const tests = chosen.filter(({ kind }) => kind !== 'status');
   // On a laptop that only reads a server's logs, the logs are all that the report is about.
-  const asked = status === material.status || !chosen.length ? [...chosen, status] : chosen;
-  const others = [...standingExchanges(ofKind(recent, 'exchange')), doctor, builds].filter((run) => run !== undefined);
+  const asked = status === material.status || !tests.length ? [...tests, status] : tests;
+  const others = [...ofKind(chosen, 'status'), ...standingExchanges(ofKind(recent, 'exchange')), doctor, builds].filter(
+    (run) => run !== undefined,
+  );
   const emulated = [status, ...runs].some((run) => run.emulated);
   const parts = { status, doctor, builds };
   return {
     kind: 'ipcscope-report',
     ...overallResult(asked, others, emulated),
     redacted: false,
-    host: describeHost(parts),
+    host: describeHost(parts, packages),
     ...parts,
     trends,
     exchanges: ofKind(runs, 'exchange'),

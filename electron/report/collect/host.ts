@@ -3,13 +3,22 @@ import { homedir, hostname, release, type, userInfo } from 'node:os';
 import { version } from '../../../package.json';
 import { attempt, valueOf } from '../../../native-bridge/evidence/values';
 import type { Report } from '../../api/report';
+import { groupBy } from '../document/wording';
 
-export function describeHost({ status, builds }: Pick<Report, 'status' | 'builds'>): Report['host'] {
+const distinct = (versions: string[]) => [...new Set(versions)].join(', ');
+
+export function describeHost(
+  { status, builds }: Pick<Report, 'status' | 'builds'>,
+  packages: [string, string][],
+): Report['host'] {
   const osRelease = valueOf(attempt(() => readFileSync('/etc/os-release', 'utf8'))) ?? '';
-  const sglang = new Set(builds?.environments.flatMap(({ build }) => valueOf(build)?.version ?? []));
+  const sglang = builds?.environments.flatMap(({ build }) => valueOf(build)?.version ?? []) ?? [];
   const versions = {
     ipcscope: version,
-    sglang: [...sglang].join(', '),
+    sglang: distinct(sglang),
+    ...Object.fromEntries(
+      groupBy(packages, ([name]) => name).map(([name, all]) => [name, distinct(all.map(([, one]) => one))]),
+    ),
     'NVIDIA driver': status.driver.version,
     'CUDA driver API': status.driver.cudaVersion,
     distribution: /^PRETTY_NAME="?([^"\n]*)/m.exec(osRelease)?.[1],

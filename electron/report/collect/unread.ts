@@ -1,7 +1,9 @@
 // Unknown is not healthy: a report names what it could not see.
+import type { Environment } from '../../../native-bridge/evidence/builds';
 import type { Unread } from '../../../native-bridge/evidence/reading';
 import type { Report } from '../../api/report';
 import { jobName } from '../../api/topology-facts';
+import { ownersOf } from '../document/builds';
 import { groupBy, numbered } from '../document/wording';
 
 type Entry = Report['unread'][number];
@@ -24,11 +26,17 @@ function folded(noun: string, fields: ReturnType<typeof unreadFields>): Entry[] 
 
 const entry = (what: string, reason: string | false | undefined): Entry[] => (reason ? [{ what, reason }] : []);
 
+const unreadBuilds = (environments: Environment[]): Entry[] =>
+  groupBy(environments, ({ build }) => (build.state === 'ok' ? '' : build.reason)).flatMap(([reason, alike]) =>
+    entry(`The build of ${ownersOf(alike)}`, reason),
+  );
+
 export function unreadIn({ status, doctor, builds }: Pick<Report, 'status' | 'doctor' | 'builds'>): Entry[] {
-  const untested = status.gpus.length > 0 && !doctor?.matrix.length;
+  const untested = status.gpus.length > 0 && !doctor?.matrix.length && !doctor?.skipped.length;
   return [
     ...entry('The GPUs', status.driver.state !== 'ok' && (status.driver.reason ?? status.driver.state)),
     ...entry('The pair matrix', untested && 'no pair test holds for this boot; `ipcscope report --doctor` runs them'),
+    ...(doctor?.skipped ?? []).flatMap(({ gpu, reason }) => entry(`The pairs of GPU ${gpu}`, reason)),
     ...folded(
       'GPU',
       status.gpus.flatMap((gpu) => unreadFields(gpu.index, gpu)),
@@ -45,8 +53,6 @@ export function unreadIn({ status, doctor, builds }: Pick<Report, 'status' | 'do
     ...(doctor?.checks ?? []).flatMap(({ title, state, detail }) =>
       entry(title, (state === 'unknown' || state === 'crashed') && detail),
     ),
-    ...(builds?.environments ?? []).flatMap(({ label, build }) =>
-      entry(`The build of ${label}`, build.state !== 'ok' && build.reason),
-    ),
+    ...unreadBuilds(builds?.environments ?? []),
   ];
 }

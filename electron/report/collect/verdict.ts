@@ -3,17 +3,18 @@ import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
 import { type Finding, type Result, Severity } from '../../api/finding';
 import { resultOf } from '../../diagnosis/conclude';
-import { isStaged } from '../../history/proofs';
+import { isStaged } from '../../history/outcomes';
 import { groupBy } from '../document/wording';
 import { exchangeCommand } from '../exchange-command';
 
 const weight = ({ severity }: Finding) => Severity.options.indexOf(severity);
 
-/** The most severe first, each once, with ids that stay unique. */
-export function mergeFindings(findings: Finding[]): Finding[] {
+/** The most severe first, each once, with ids that stay unique. A job's lasting trouble is told as it was last seen. */
+function mergeFindings(findings: Finding[]): Finding[] {
   const bySeverity = [...findings].sort((a, b) => weight(a) - weight(b));
+  const troubles = groupBy(bySeverity, ({ job, id, summary }) => (job ? id : id + summary)).map(([, [first]]) => first);
   const ids = new Set<string>();
-  return groupBy(bySeverity, ({ cause, summary }) => `${cause} ${summary}`).map(([, [finding]], index) => {
+  return groupBy(troubles, ({ cause, summary }) => `${cause} ${summary}`).map(([, [finding]], index) => {
     const id = ids.has(finding.id) ? `${finding.id}#r${index}` : finding.id;
     ids.add(id);
     return { ...finding, id };

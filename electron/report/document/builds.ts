@@ -1,14 +1,12 @@
 import type { Environment } from '../../../native-bridge/evidence/builds';
-import type { BuildsResult } from '../../api/builds';
 import type { Report } from '../../api/report';
-import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
-import { NONE, shown } from './wording';
+import { type Cell, code, list, literal, type Maybe, table, toned } from './blocks';
+import { groupBy, NONE, numbered, shown } from './wording';
 
-function buildRow({ label, build }: Environment): Cell[] {
-  if (build.state !== 'ok') return [label, toned(build.state, 'muted'), NONE, NONE, build.reason];
+function buildCells({ build }: Environment): Cell[] {
+  if (build.state !== 'ok') return [toned(build.state, 'muted'), NONE, NONE, build.reason];
   const { version, module, matchesRecord, location, editable } = build.value;
   return [
-    label,
     `${version ?? 'unknown'}${editable ? ' (editable)' : ''}`,
     shown(module, ({ fingerprint }) => literal(fingerprint)),
     shown(matchesRecord, (matches) => (matches ? 'as installed' : toned('modified', 'warning'))),
@@ -16,8 +14,19 @@ function buildRow({ label, build }: Environment): Cell[] {
   ];
 }
 
-export const buildsTable = (builds: BuildsResult | undefined): Maybe =>
-  table(['Rank', 'Version', 'Fingerprint', 'File', 'Location'], builds?.environments.map(buildRow) ?? []);
+/** "ranks 0, 2", or the interpreters as they were named. */
+export const ownersOf = (environments: Environment[]): string =>
+  numbered(
+    'rank',
+    environments.flatMap(({ rank }) => rank ?? []),
+  ) || environments.map(({ label }) => label).join(', ');
+
+/** One row for each build, so that the odd rank of 64 stands out. */
+const buildRows = (environments: Environment[]): Cell[][] =>
+  groupBy(environments, (one) => JSON.stringify([one.job, buildCells(one)])).map(([, alike]) => [
+    ownersOf(alike),
+    ...buildCells(alike[0]),
+  ]);
 
 function testLines({ label, test }: Environment): string[] {
   if (test?.state !== 'ok') return test ? [`${label} was not tested: ${test.reason}`] : [];
@@ -26,9 +35,8 @@ function testLines({ label, test }: Environment): string[] {
   );
 }
 
-export const buildsPart = ({ builds }: Report): Maybe =>
-  part('Builds', [
-    buildsTable(builds),
-    list(builds?.environments.flatMap(testLines) ?? []),
-    ...(builds?.diffs ?? []).flatMap(({ a, b, diff }) => [text(`From ${a} to ${b}:`), code(diff, 'diff')]),
-  ]);
+export const buildBlocks = ({ builds }: Report): Maybe[] => [
+  table(['Of', 'sglang', 'Fingerprint', 'File', 'Location'], buildRows(builds?.environments ?? [])),
+  list(builds?.environments.flatMap(testLines) ?? []),
+  ...(builds?.diffs ?? []).map(({ diff }) => code(diff, 'diff')),
+];

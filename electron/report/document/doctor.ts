@@ -2,16 +2,26 @@ import type { HostCheck, MatrixCell } from '../../api/doctor';
 import { formatRate, plural } from '../../api/format';
 import type { Report } from '../../api/report';
 import { TRANSPORT_NAMES } from '../../api/topology-facts';
+import { stateOfCell } from '../../history/outcomes';
 import { type Cell, list, type Maybe, part, table, text, toned, type Tone } from './blocks';
 import { groupBy, NONE } from './wording';
 
 function outcomeCell(cell: MatrixCell | undefined): Cell {
   if (!cell) return toned(NONE, 'muted');
-  const { outcome, advertised, bytesPerSecond } = cell;
+  const { outcome, bytesPerSecond } = cell;
   if (outcome === 'verified') return toned(`✓ ${bytesPerSecond ? formatRate(bytesPerSecond) : outcome}`, 'good');
-  const expected = outcome === 'untested' || outcome === 'unexported' || (outcome === 'refused' && !advertised);
-  return expected ? toned(outcome, 'muted') : toned(`✗ ${outcome}`, 'error');
+  return stateOfCell(cell) === 'failed' ? toned(`✗ ${outcome}`, 'error') : toned(outcome, 'muted');
 }
+
+/** One line for each kind of error, with the first pair's own words. */
+const errorLines = (cells: MatrixCell[]): string[] =>
+  groupBy(
+    cells.filter(({ error }) => error),
+    ({ outcome, error }) => `${outcome} ${error?.call} ${error?.code}`,
+  ).map(([, [{ from, to, error }, ...others]]) => {
+    const more = others.length ? ` and ${plural(others.length, 'more pair')}` : '';
+    return `GPU ${from} → ${to}${more}: ${error?.message}`;
+  });
 
 function transportPart(cells: [MatrixCell, ...MatrixCell[]]): Maybe {
   const gpus = [...new Set(cells.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
@@ -31,7 +41,7 @@ function transportPart(cells: [MatrixCell, ...MatrixCell[]]): Maybe {
         ['From', ...gpus.map((to) => `to ${to}`)],
         gpus.map((from) => [`GPU ${from}`, ...gpus.map((to) => outcomeCell(at.get(`${from} ${to}`)))]),
       ),
-    list([...new Set(cells.flatMap(({ error }) => error?.message ?? []))]),
+    list(errorLines(cells)),
   ]);
 }
 
@@ -39,7 +49,6 @@ export const matrixPart = ({ doctor, emulated }: Report): Maybe =>
   part('Pair matrix', [
     text(emulated && Boolean(doctor?.matrix.length) && 'The GPUs are emulated, so these speeds are not a GPU’s.'),
     ...groupBy(doctor?.matrix ?? [], ({ transport }) => transport).map(([, cells]) => transportPart(cells)),
-    list(doctor?.matrix.length ? doctor.skipped.map(({ gpu, reason }) => `GPU ${gpu} was left out: ${reason}`) : []),
   ]);
 
 const CHECK_TONES: Record<HostCheck['state'], Tone> = {

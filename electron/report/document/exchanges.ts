@@ -5,7 +5,7 @@ import type { Report } from '../../api/report';
 import { TRANSPORT_NAMES } from '../../api/topology-facts';
 import { exchangeCommand } from '../exchange-command';
 import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
-import { causesOf, formatTime, NONE, sentences, verdictBadge } from './wording';
+import { causeList, causesOf, formatTime, NONE, sentences, verdictBadge } from './wording';
 
 const ACCEPTED_SHOWN = 3;
 
@@ -49,14 +49,14 @@ function exchangeBlocks(exchange: Exchange): Maybe[] {
 
 function exchangePart(result: ExchangeResult): Maybe {
   const { request, repeats, exchange } = result;
-  const causes = causesOf(result).map((cause) => `\`${cause}\``);
+  const causes = causesOf(result);
   return part(
     `${formatTime(result.at)}${result.emulated ? ' (emulated)' : ''}`,
     [
       text(
         sentences(
           result.summary,
-          causes.length > 0 && `Causes: ${causes.join(', ')}.`,
+          causes.length > 0 && `Causes: ${causeList(causes)}.`,
           request.fault && 'The fault was injected on purpose.',
           repeats && `${repeats.failed} of ${repeats.runs} runs failed.`,
         ),

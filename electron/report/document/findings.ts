@@ -1,7 +1,8 @@
-import type { Finding, Fix } from '../../api/finding';
+import type { Finding, Fix, Result } from '../../api/finding';
 import type { Report } from '../../api/report';
+import { isStaged } from '../../history/outcomes';
 import { code, list, type Maybe, part, present, type Step, text } from './blocks';
-import { formatTime, numbered, sentences } from './wording';
+import { causeList, formatTime, groupBy, numbered, sentences } from './wording';
 
 const RESTARTS = { none: '', job: 'Restarts the job.', reboot: 'Needs a reboot.' };
 
@@ -11,34 +12,55 @@ const stepOf = ({ title, command, snippet, cost, root, restart }: Fix): Step => 
   blocks: present([code(command, 'sh'), text(snippet && `In ${snippet.file}:`), code(snippet?.text)]),
 });
 
-function findingPart(finding: Finding): Maybe {
-  const { cause, severity, confidence, alternatives, fixes, at } = finding;
+/** Rank 1 of a job is not rank 1 of a test, so a reader must know which of them a finding is about. */
+function sourceOf({ cause, summary }: Finding, report: Report): string | undefined {
+  const holds = (result: Result | undefined) =>
+    result?.findings.some((finding) => finding.cause === cause && finding.summary === summary);
+  const test = report.exchanges.find(holds);
+  if (report.logs.some(holds)) return 'from the log';
+  if (holds(report.status)) return 'from the monitor';
+  if (test) return isStaged(test) ? 'from a test exchange that was broken on purpose' : 'from a test exchange';
+  if (holds(report.doctor)) return 'from doctor';
+  if (holds(report.builds)) return 'from the builds';
+  return report.incidents?.some(holds) ? 'from the monitor, earlier' : undefined;
+}
+
+function sighting(finding: Finding, report: Report): Maybe[] {
+  const { severity, confidence, ranks, gpus, at } = finding;
   const facts = [
-    `Cause \`${cause}\``,
-    confidence,
-    numbered('rank', finding.ranks),
-    numbered('GPU', finding.gpus),
+    `${confidence} ${severity}`.replace(/ info$/, ''),
+    sourceOf(finding, report),
+    numbered('rank', ranks),
+    numbered('GPU', gpus),
     at !== undefined && `since ${formatTime(at)}`,
   ];
+  return [text(`${finding.summary} (${facts.filter(Boolean).join('; ')})`), list(finding.evidence)];
+}
+
+/** A cause is explained and mended once, however often it was seen. The first sighting is the most severe. */
+function causePart(alike: [Finding, ...Finding[]], report: Report): Maybe {
+  const [{ cause, title, severity, explanation, alternatives, nextTest }] = alike;
+  // What is merely informative needs no mending; its steps are in the JSON.
+  const fixes = alike.flatMap((finding) => (finding.severity === 'info' ? [] : finding.fixes));
+  const steps = groupBy(fixes, (fix) => fix.title).map(([, [fix]]) => stepOf(fix));
   return part(
-    finding.title,
+    title,
     [
-      text(facts.filter(Boolean).join(' · ')),
-      text(finding.summary),
-      text(finding.explanation),
-      list(finding.evidence),
+      ...alike.flatMap((finding) => sighting(finding, report)),
+      text(`Cause \`${cause}\`. ${explanation}`),
       text(
         sentences(
-          alternatives.length > 0 && `Also fits: ${alternatives.map((other) => `\`${other}\``).join(', ')}.`,
-          finding.nextTest && `To tell: ${finding.nextTest}`,
+          alternatives.length > 0 && `Also fits: ${causeList(alternatives)}.`,
+          nextTest && `To tell: ${nextTest}`,
         ),
       ),
-      // What is merely informative needs no mending; its steps are in the JSON.
-      severity !== 'info' && fixes.length && { kind: 'steps', steps: fixes.map(stepOf) },
+      steps.length && { kind: 'steps', steps },
     ],
     { text: severity, tone: severity },
   );
 }
 
-export const findingsPart = ({ findings }: Report): Maybe =>
-  part('Findings and fixes', findings.length ? findings.map(findingPart) : [text('None.')]);
+export function findingsPart(report: Report): Maybe {
+  const causes = groupBy(report.findings, ({ cause }) => cause).map(([, alike]) => causePart(alike, report));
+  return part('Findings and fixes', causes.length ? causes : [text('None.')]);
+}

@@ -1,6 +1,6 @@
 import type { Gpu, NvLink } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
-import { formatBytes } from '../../api/format';
+import { formatBytes, plural } from '../../api/format';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
 import { describePair, type Health, TRANSPORT_NAMES } from '../../api/topology-facts';
@@ -59,11 +59,15 @@ const HANDLE_TYPES = ['fabric', 'posix-fd', 'legacy-ipc'] as const;
 
 function handleCell({ proofs }: Status, { index, cuda }: Gpu, type: (typeof HANDLE_TYPES)[number]): Cell {
   const tests = proofs.filter(({ from, transport }) => from === index && transport === type);
-  const latest = (state: string) => tests.find((proof) => proof.state === state && !proof.stale);
-  const [proved, failed] = [latest('verified'), latest('failed')];
-  if (failed) return toned(`failed ${formatTime(failed.at)}`, 'error');
-  if (proved) return toned(`proved ${formatTime(proved.at)}`, 'good');
-  const caveat = latest('unavailable') ? ', but declined in a test' : tests.length ? '; its test is stale' : '';
+  const count = (state: string) => tests.filter((proof) => proof.state === state && !proof.stale).length;
+  const [proved, failed] = [count('verified'), count('failed')];
+  if (failed) return toned(`failed with ${failed} of ${plural(proved + failed, 'peer')}`, 'error');
+  if (proved) return toned('proved', 'good');
+  const caveat = count('unavailable')
+    ? ', but declined in a test'
+    : tests.length
+      ? '; its test is stale'
+      : ', not tested';
   return shown(cuda, ({ advertised }) =>
     shown(advertised[type], (yes) => (yes ? `advertised${caveat}` : toned('not advertised', 'muted'))),
   );

@@ -3,13 +3,17 @@ import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES } from '../../api/topology-facts';
-import { shellQuote } from '../../diagnosis/fixes/quote';
+import { shellCommand } from '../../diagnosis/fixes/quote';
 import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
 import { formatTime, groupBy, NONE, numbered, sentences, shown, verdictBadge } from './wording';
 
-export const commandLine = ({ launcher }: Job): string => launcher.command.map((word) => shellQuote(word)).join(' ');
+/** A launcher that has set its title has one word left, with all the others in it. */
+export const commandLine = ({ launcher: { command } }: Job): string =>
+  shellCommand(command.length === 1 ? command.join().split(' ') : command);
 
-const rankRow = ({ rank, pid, title, gpus, fds, nvidiaFds, sockets, exitedAt }: Rank): Cell[] => [
+const endingOf = (exit: Rank['exit']): string => (exit ? ` (${exit.signal ?? `code ${exit.code}`})` : '');
+
+const rankRow = ({ rank, pid, title, gpus, fds, nvidiaFds, sockets, exitedAt, exit }: Rank): Cell[] => [
   String(rank),
   String(pid),
   literal(title),
@@ -23,8 +27,11 @@ const rankRow = ({ rank, pid, title, gpus, fds, nvidiaFds, sockets, exitedAt }: 
     (all) =>
       all.map(({ kind, queuedFds }) => (queuedFds ? `${kind} (${queuedFds} fds queued)` : kind)).join(', ') || NONE,
   ),
-  exitedAt === undefined ? 'running' : toned(`exited ${formatTime(exitedAt)}`, 'warning'),
+  exitedAt === undefined ? 'running' : toned(`exited${endingOf(exit)} at ${formatTime(exitedAt)}`, 'warning'),
 ];
+
+const rankTable = ({ ranks }: Job): Maybe =>
+  table(['Rank', 'Pid', 'Title', 'GPU', 'Open fds', 'NVIDIA fds', 'Sockets', 'State'], ranks.map(rankRow));
 
 const variablesOf = ({ environment }: Rank): string =>
   Object.entries(valueOf(environment) ?? {})
@@ -44,13 +51,13 @@ function jobPart(status: Status, job: Job): Maybe {
   return part(jobName(status, job), [
     text(
       sentences(
-        `Started by pid ${launcher.pid} (${launch.kind}${launch.name ? ` ${launch.name}` : ''}).`,
+        `Launcher: pid ${launcher.pid}, under ${launch.kind === 'shell' ? 'a shell' : launch.kind}${launch.name ? ` (${launch.name})` : ''}.`,
         transport && `Transport: ${TRANSPORT_NAMES[transport.value]}, ${transport.basis}.`,
-        transport?.evidence.join(' '),
       ),
     ),
+    list(transport?.evidence ?? []),
     code(commandLine(job), 'sh'),
-    table(['Rank', 'Pid', 'Title', 'GPU', 'Open fds', 'NVIDIA fds', 'Sockets', 'State'], job.ranks.map(rankRow)),
+    rankTable(job),
     variables(job),
   ]);
 }
@@ -58,17 +65,23 @@ function jobPart(status: Status, job: Job): Maybe {
 export const jobsPart = ({ status }: Report): Maybe =>
   part('Jobs', status.jobs.length ? status.jobs.map((job) => jobPart(status, job)) : [text('No job was seen.')]);
 
-function incidentPart(status: Status): Maybe {
+/** `told` are the jobs that the report has described already. */
+function incidentPart(status: Status, told: Set<string>): Maybe {
   const involved = status.jobs.filter(({ id }) => status.findings.some(({ job }) => job === id));
   return part(
     formatTime(status.at),
     [
-      list(status.findings.map(({ cause, summary }) => `\`${cause}\`: ${summary}`)),
-      ...involved.map((job) => jobPart(status, job)),
+      ...status.findings.flatMap(({ cause, summary, evidence }) => [text(`\`${cause}\`: ${summary}`), list(evidence)]),
+      ...involved.map((job) => (told.has(job.id) ? rankTable(job) : (told.add(job.id), jobPart(status, job)))),
     ],
     verdictBadge(status),
   );
 }
 
-export const incidentsPart = ({ incidents = [] }: Report): Maybe =>
-  part('Raised earlier by the monitor', incidents.map(incidentPart));
+export function incidentsPart({ status, incidents = [] }: Report): Maybe {
+  const told = new Set(status.jobs.map(({ id }) => id));
+  return part(
+    'Raised earlier by the monitor',
+    incidents.map((incident) => incidentPart(incident, told)),
+  );
+}

@@ -4,9 +4,9 @@ import type { Finding } from '../../api/finding';
 import type { Report } from '../../api/report';
 import { exchangeCommand } from '../exchange-command';
 import { code, type Maybe, part, text } from './blocks';
-import { buildsTable } from './builds';
+import { buildBlocks } from './builds';
 import { commandLine } from './jobs';
-import { sentences } from './wording';
+import { groupBy, numbered, sentences } from './wording';
 
 /** A full fd table gives the same message, but it is no disagreement between builds. */
 const PROTOCOL_ERRORS: CauseId[] = [
@@ -22,19 +22,42 @@ const PROTOCOL_ERRORS: CauseId[] = [
 
 const isProtocolError = ({ cause, severity }: Finding) => severity !== 'info' && PROTOCOL_ERRORS.includes(cause);
 
+function buildNote({ builds }: Report, { fingerprints = [] }: Finding): string {
+  if (builds?.environments.some(({ rank }) => rank !== undefined)) return '';
+  const then = groupBy(fingerprints, ({ fingerprint }) => fingerprint).map(([fingerprint, alike]) =>
+    `\`${fingerprint}\` ${numbered(
+      'rank',
+      alike.flatMap(({ rank }) => rank ?? []),
+    )}`.trim(),
+  );
+  return sentences(
+    then.length > 0 && `Fingerprints when it failed: ${then.join('; ')}.`,
+    builds
+      ? 'No running rank was read: these are environments on disk.'
+      : 'No build was read. Make the report while the job runs, or name its interpreter with `--python PATH`.',
+  );
+}
+
 export function versionSkewPart(report: Report): Maybe {
   const { status, builds, logs, exchanges, incidents = [] } = report;
   const inJobs = [status, ...logs, ...incidents, builds]
     .flatMap((result) => result?.findings ?? [])
     .find(isProtocolError);
-  const lasting = exchanges.find((run) => run.findings.some(isProtocolError) && run.repeats?.pattern !== 'passing');
+  // One failure counts if the operator chose it for the report, and so made its finding the report's.
+  const lasting = exchanges.find(({ findings, repeats }) => {
+    const cause = findings.find(isProtocolError)?.cause;
+    return cause && (repeats ? repeats.pattern === 'lasting' : report.findings.some((one) => one.cause === cause));
+  });
   const finding = inJobs ?? lasting?.findings.find(isProtocolError);
   if (!finding) return undefined;
+  // A log names no job.
+  const [onlyJob, another] = status.jobs.filter(({ framework }) => framework === 'sglang');
   const test = inJobs ? undefined : lasting;
   const request = test?.request ?? finding.reproduce;
-  const job = [status, ...incidents].flatMap(({ jobs }) => jobs).find(({ id }) => id === finding.job);
+  const job =
+    [status, ...incidents].flatMap(({ jobs }) => jobs).find(({ id }) => id === finding.job) ??
+    (test || another ? undefined : onlyJob);
   const messages = test?.exchange?.errors.map(({ message }) => message) ?? finding.evidence;
-  const fingerprints = finding.fingerprints?.map(({ rank, fingerprint }) => `rank ${rank ?? '?'} ${fingerprint}`);
   return part('Version-skew bug report', [
     text(
       sentences(
@@ -44,13 +67,9 @@ export function versionSkewPart(report: Report): Maybe {
       ),
     ),
     code([...new Set(messages)].join('\n')),
-    part('The build of each rank', [
-      buildsTable(builds) ||
-        text('No build was read. Make the report while the job runs, or name its interpreter with `--python PATH`.'),
-      text(fingerprints?.length ? `Fingerprints when it failed: ${fingerprints.join(', ')}.` : undefined),
-    ]),
+    part('The build of each rank', [text(buildNote(report, finding)), ...buildBlocks(report)]),
     part('To reproduce', [
-      text(job && 'The job:'),
+      text(job && (job.id === finding.job ? 'The job:' : 'The job that is running now:')),
       code(job && commandLine(job), 'sh'),
       text(request && (test ? 'The test that failed:' : 'The same error on the wire, with no model and no GPU:')),
       code(request && exchangeCommand(request), 'sh'),

@@ -31,7 +31,11 @@ export const verdictBadge = ({ verdict }: Result): NonNullable<Part['badge']> =>
   tone: VERDICT_TONES[verdict],
 });
 
-export const causesOf = ({ findings }: Result): string[] => [...new Set(findings.map(({ cause }) => cause))];
+export const causesOf = ({ findings }: Pick<Result, 'findings'>): string[] => [
+  ...new Set(findings.map(({ cause }) => cause)),
+];
+
+export const causeList = (causes: string[]): string => causes.map((cause) => `\`${cause}\``).join(', ');
 
 export function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, [T, ...T[]]][] {
   const groups = new Map<string, [T, ...T[]]>();

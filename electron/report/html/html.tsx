@@ -8,7 +8,7 @@ const POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; 
 
 /** One file that loads nothing and runs nothing. React sets every string as text. */
 export function renderHtml(report: Report): string {
-  const { title, badge, summary, causes, about, sections } = outlineOf(report);
+  const { title, badge, summary, causes, machine, about, sections } = outlineOf(report);
   const page = (
     <html lang="en">
       <head>
@@ -24,11 +24,11 @@ export function renderHtml(report: Report): string {
           <p className="verdict">
             <Badge badge={badge} /> <Prose text={summary} />
           </p>
-          {causes.length > 0 && (
-            <p>
-              <Prose text={`Causes: ${causes.map((cause) => `\`${cause}\``).join(', ')}`} />
+          {[...causes, machine].filter(Boolean).map((line) => (
+            <p key={line}>
+              <Prose text={line} />
             </p>
-          )}
+          ))}
           <p className="muted">
             <Prose text={about} />
           </p>

@@ -2,7 +2,7 @@ import type { Report } from '../../api/report';
 import type { Block } from '../document/blocks';
 import { type Outline, outlineOf } from '../document/outline';
 import { type Detail, sectionMarkdown } from './blocks';
-import { codeSpan, prose } from './escape';
+import { prose } from './escape';
 
 /** The most that the body of a GitHub issue holds. Counted here in bytes, which are never fewer than characters. */
 export const MAX_MARKDOWN = 65_536;
@@ -22,13 +22,16 @@ const sizeOf = (text: string) => Buffer.byteLength(text) + '\n\n'.length;
 
 const shortened = (text: string) => prose(text.length > 1000 ? `${text.slice(0, 1000)}…` : text);
 
-const header = ({ title, badge, summary, causes, about }: Outline): string =>
+const header = ({ title, badge, summary, causes, machine, about }: Outline): string =>
   [
     `# ${title}`,
     `**${badge.text.toUpperCase()}.** ${shortened(summary)}`,
-    ...(causes.length ? [`Causes: ${causes.map(codeSpan).join(', ')}`] : []),
+    ...causes.map(prose),
+    shortened(machine),
     shortened(about),
-  ].join('\n\n');
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 
 interface Setting {
   section: Block;

@@ -35,6 +35,32 @@ test('a doctor run proves each cell that it tested', async () => {
   expect(proofs.map(({ state }) => state)).toEqual(['verified', 'unavailable', 'unavailable', 'failed']);
 });
 
+const refusal = (call, code, fields = {}) => ({
+  rank: 1,
+  phase: 'import',
+  kind: 'call',
+  message: '',
+  call,
+  code,
+  ...fields,
+});
+
+test.each([
+  [refusal('pidfd_getfd', 'EPERM'), ['unavailable']],
+  [refusal('pidfd_open', 'ENOSYS'), ['unavailable']],
+  [refusal('cuMemSetAccess', 'CUDA_ERROR_INVALID_DEVICE', { peerAccess: false }), ['unavailable']],
+  [refusal('cuMemSetAccess', 'CUDA_ERROR_INVALID_DEVICE', { peerAccess: true }), ['failed']],
+  [refusal('pidfd_getfd', 'EMFILE'), []],
+])('what a stock host declines is no failure, in doctor or in an exchange: %#', async (error, states) => {
+  const pairs = [{ from: 0, to: 1, state: 'failed', verified: 0 }];
+  for (const run of [
+    sampleDoctor({ matrix: [sampleCell({ transport: 'pidfd', outcome: 'refused', error })] }),
+    sampleExchange({ exchange: { transport: 'pidfd', outcome: 'failed', pairs, errors: [error] } }),
+  ]) {
+    expect((await proofsAfter([run])).map(({ state }) => state)).toEqual(states);
+  }
+});
+
 test('the latest test counts, as soon as it is kept or removed', async () => {
   const { history } = scratchHistory();
   await history.keep(sampleExchange());

@@ -2,7 +2,7 @@ import { truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MAX_REPORT_BYTES } from '../../../electron/api/report';
+import { MAX_REPORT_BYTES } from '../../../electron/api/size-limits';
 import { parseReport, readReport } from '../../../electron/report/reader';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
 import { scratchFolder } from '../../support/cli';

@@ -1,0 +1,19 @@
+import { attempt, valueOf } from '../../evidence/values';
+import type { Interpreter } from './interpreter';
+import { siteFolders } from './site-folders';
+
+/** The packages that decide how GPU memory is shared. An installer names its folder after the name and version. */
+const METADATA =
+  /^(vllm|torch|nvidia_nccl_cu\d+|flashinfer(?:_python)?|sgl(?:ang)?_kernel|tensorrt_llm|cuda_python)-(\d[\w.+!]*)\.dist-info$/i;
+
+/** Their versions by name, as this interpreter would import them. None of the environment's code runs. */
+export function packageVersions(interpreter: Interpreter): Map<string, string> {
+  const folders = valueOf(attempt(() => siteFolders(interpreter).flatMap((site) => interpreter.files.list(site))));
+  const versions = new Map<string, string>();
+  for (const folder of folders ?? []) {
+    const [, spelt, version] = METADATA.exec(folder) ?? [];
+    const name = spelt?.toLowerCase().replaceAll('_', '-');
+    if (name && version && !versions.has(name)) versions.set(name, version);
+  }
+  return versions;
+}
