@@ -11,12 +11,16 @@ const KEY_KINDS = 'api|access|secret|private|auth|admin|master|account|license|s
 const SECRET = new RegExp(
   [
     '(password|passwd|passphrase|secret|credential)s?$',
-    'token$',
+    'token( (value|string|prod|dev|read|write))?$',
+    '(password|secret|api ?key) (?!file|path|dir|name|id|env|url|header|len|type|required|enabled|ref)[a-z]+$',
     `(${KEY_KINDS}) ?keys?( id| base)?$`,
     '\\b(auth|authorization|cookie)$',
     '. (pwd|pass|pat)$',
   ].join('|'),
 );
+
+/** A bare "key" is a secret in a variable or a flag, but in a log it is a dictionary's. */
+const KEY = /^(?:[A-Z][A-Z\d_]*_KEY|--(?!input|label|prompt|metadata|cache)(?:[a-z-]+-)?key)$/;
 
 /** Language models have tokens of their own, and their servers count them in every other line. */
 const ORDINARY =
@@ -25,7 +29,7 @@ const ORDINARY =
 /** Whether a flag, variable, header or field of this name holds a secret. */
 export function isSecretName(name: string): boolean {
   const words = wordsOf(name);
-  return /^[A-Z][A-Z\d_]*_KEY$/.test(name) || (SECRET.test(words) && !ORDINARY.test(words));
+  return KEY.test(name) || (SECRET.test(words) && !ORDINARY.test(words));
 }
 
 /** In a URL's query, shorter names hold secrets too. */

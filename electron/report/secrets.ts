@@ -5,17 +5,33 @@ import { hidesNothing, isSecretName, isSecretParameter } from './secret-names';
 /** A bare word, so that a command or a URL that holds it stays well formed. */
 export const REMOVED = 'REDACTED';
 
+const GAP = String.raw`(?:%3[AD]|%2[02]|\x1b\[[\d;]{0,12}m|[ \t'"\`\\:=,>\])]){1,12}`;
+
+/** However the two are joined, a word of letters and digits that follows "password" or "API key" is taken for one. */
+const IN_A_SENTENCE = new RegExp(
+  String.raw`((?:(?:password|passphrase|secret|(?:api|access)[ _-]?key|token|bearer)(?:${GAP}(?:is|was|provided|value))?${GAP}|\b(?:pwd?|pass|passcode)=))` +
+    String.raw`(?=[\w+~-]{0,80}\d)(?=[\w+~-]{0,80}[a-z])\w[\w+~-]{7,}(?![\w+~-]|=[\w'"])(?:[./]?[\w+~=-])*`,
+  'gi',
+);
+
 /** Secrets that show themselves whatever they are called. The first group is what stays. */
 const SHAPES = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:[\w+/=\s\\]|-(?!-))*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?/g,
   /(?<![a-zA-Z\d])()(?:hf|gh[pousr]|gsk|npm|[sr]k_live)_[a-zA-Z\d]{16,}/g,
   /(?<![a-zA-Z\d])()(?:sk-|github_pat_|glpat-|nvapi-|xox[abprs]-|pypi-Ag|AIza|wandb_v1_)[\w-]{16,}/g,
+  /(?<![a-zA-Z\d])()(?:hf_|sk-)(?=[a-zA-Z]{0,15}\d)[a-zA-Z\d]{8,}(?![\w-])/g,
+  /(hooks\.slack\.com\/services\/|\/api\/webhooks\/)[\w/-]+/g,
   /\b()(?:AKIA|ASIA)[A-Z\d]{16}\b/g,
   /(?<![\w-])()eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*/g,
   /\b([Bb]earer )(?![a-z]{1,15}(?![\w~+/=-]))[\w.~+/=-]{4,}/g,
   // A URL's password, which people leave unescaped, and a token in the place of its user.
   /(:\/\/[^\s:/@'"]{0,200}:)(?!\d+\/)[^\s'"]{1,300}(?=@[\w[])/g,
   /(:\/\/)[\w.~-]{20,300}(?=(?::[\w-]*)?@)/g,
+  /(https?:\/\/)(?=[a-zA-Z_-]{0,20}\d)[\w-]{8,20}(?=@)/g,
+  /(%3A%2F%2F[\w.-]{0,100}%3A)[\w.%~-]{1,300}(?=%40)/gi,
+  /(\b(?:sshpass -p ?|mysql (?:\S{1,100} ){0,6}-p|wandb login (?:--\w{1,20} )?))[^\s'"-][^\s'"]*/g,
+  /(\bCookie: )[^\n'"]+/g,
+  IN_A_SENTENCE,
   /( (?:-u|--user)[ =]['"]?[a-zA-Z][\w.@-]{0,100}:)(?=\S{6})[^\s'"]+/g,
 ];
 
@@ -29,7 +45,7 @@ const VALUES = [
   /(b?')((?:'\\''|'"'"'|\\'(?![\s,)]|$)|[^'\n])*)/y,
   /(")((?:\\.|[^"\n])*)/y,
   /([[(]\\?["'])(.*?)(?=\\?["'],?[\])]|$)/my,
-  /((?:Bearer|Basic|Token) )([^\s'"]*)/iy,
+  /((?:Bearer|Basic|Token|ApiKey|Negotiate|NTLM) )([^\s'"]*)/iy,
   /()((?:\\ |["'](?=\w)|[^\s'"])*?)(?=[,;)}]{0,4}(?:\s|$|\\?["'](?!\w)))/y,
 ];
 const QUERY_VALUE = /()([^\s&#'"]*)/y;

@@ -37,10 +37,16 @@ export function addressRedactor(knownUuids: string[], pseudonym: Pseudonyms): (t
     return pseudonym(prefix ? (prefix === 'MIG' ? 'MIG-redacted' : 'GPU-redacted') : 'uuid', digits);
   }
 
+  function forBareUuid(digits: string): string {
+    const gpu = gpus.find((uuid) => uuid.replaceAll('-', '') === digits.toLowerCase());
+    return gpu ? pseudonym('GPU-redacted', gpu) : digits;
+  }
+
   return (text) =>
     text
       .replace(UUID, forUuid)
       .replace(UUID_PREFIX, forUuid)
+      .replace(/\b[\da-f]{32}\b/gi, forBareUuid)
       .replace(EMAIL, (address) => pseudonym('email', address))
       .replace(MAC, (address) => pseudonym('mac', address.replaceAll('-', ':')))
       .replace(IPV6, (address) => (isIPv6(address) ? pseudonym('ip', address) : address))

@@ -3,6 +3,9 @@ import { isPseudonym, type Kind, type Pseudonyms } from './pseudonyms';
 
 export const literally = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
+/** An escape, a colour or a URL's code ends in a letter or a digit, and still parts two words. */
+const WORD_START = String.raw`(?<=^|[^\p{L}\d]|\\[nrt]|\[[\d;]{0,12}m|%[\dA-F]{2})`;
+
 const anyOf = (names: string[]) =>
   names
     .sort((a, b) => b.length - a.length)
@@ -33,7 +36,7 @@ export function createNames(pseudonym: Pseudonyms, isOrdinary: (name: string) =>
     const distinct = anyOf([...known.keys()].filter((name) => !isPlain(name)));
     const plain = anyOf([...known.keys()].filter(isPlain));
     const pattern = new RegExp(
-      `(?<![\\p{L}\\d])(?:${distinct})(?![\\p{L}\\d])|(?<![\\w.-])(?:${plain})(?=@[a-z])|(?<=\\w@)(?:${plain})(?![\\w.-])`,
+      `${WORD_START}(?:${distinct})(?![\\p{L}\\d])|(?<![\\w.-])(?:${plain})(?=@[a-z])|(?<=\\w@)(?:${plain})(?![\\w.-])`,
       'giu',
     );
     return (text) => text.replace(pattern, (name) => known.get(name.toLowerCase()) ?? name);

@@ -27,6 +27,21 @@ test.each([
   ["dist_init_addr='osprey:5000' tcp://osprey:29500", "dist_init_addr='host-2:5000' tcp://host-2:29500"],
   ['bo@osprey:~$ ssh chidi@10.1.2.3', 'user-2@host-2:~$ ssh user-3@ip-1'],
   ['https://bo:hunter2@models.acme.io/x', 'https://user-2:REDACTED@host-2/x'],
+  ['closed by remote peer osprey<4567>', 'closed by remote peer host-2<4567>'],
+  [
+    'failed to connect to [osprey]:29500, connect to (heron, 29500)',
+    'failed to connect to [host-2]:29500, connect to (host-3, 29500)',
+  ],
+  ['[osprey:4100 :0]  cuda_ipc_md.c:12 UCX ERROR', '[host-2:4100 :0]  cuda_ipc_md.c:12 UCX ERROR'],
+  ["slurmstepd-osprey: error; node 'heron3_41_0'", "slurmstepd-host-2: error; node 'host-3_41_0'"],
+  ['mount of filer.lab.acme.net failed', 'mount of host-2 failed'],
+  [
+    'postgres://db7:5432/x uid=1000(tariq) /data/users/yusuf/x',
+    'postgres://host-2:5432/x uid=1000(user-2) /data/users/user-3/x',
+  ],
+  ['/mnt/c/Users/Jane Smith/x', '/mnt/c/Users/user-2/x'],
+  ['%2Fhome%2Famara \\nkestrel7 \x1b[1mkestrel7', '%2Fhome%2Fuser-1 \\nhost-1 \x1b[1mhost-1'],
+  [sampleUuid(1).slice(4).replaceAll('-', ''), 'GPU-redacted-2'],
   ['on ip-172-31-5-10.ec2.internal', 'on host-2'],
   ['10.1.2.3:80 203.0.113.9 eth0:10.1.2.3<0> ip=10.1.2.3.', 'ip-1:80 ip-2 eth0:ip-1<0> ip=ip-1.'],
   ['ib0:fe80::a:1%ib0 [2001:db8::7]:80 ::ffff:10.1.2.3', 'ib0:ip-1%ib0 [ip-2]:80 ::ffff:ip-3'],
@@ -44,6 +59,7 @@ test.each([
   'sglang 0.4.9.2, cuDNN 9.1.0.70, 5.15.167.4-microsoft-standard-WSL2',
   "host='0.0.0.0' http://127.0.0.1:30000 http://localhost:8000 ::1 https://pytorch.org/docs",
   '--fault omit-fd@1 user@1000.service @tmp/nccl-socket-0-abcdef image@sha256:ab amarathon kestrel70',
+  'torch.distributed.io libcuda.so.1 tp_worker.py model.net NUMA node 1, host memory, file:///tmp/x nvidia.com/gpu',
   'ERROR 05-30 19:59:18 [core.py:87000] 2026-01-15T12:34:56Z INFO worker: ready',
 ])('leaves %j alone', (line) => {
   expect(redactLines([line])).toEqual([line]);
