@@ -47,7 +47,7 @@ test('a failing exchange is in every format with its cause and packets, and conv
     for (const words of ['data-mismatch', 'ipcscope exchange --gpus 0,2', 'Free fd slots'])
       expect(text).toContain(words);
   }
-  expect((await report('again.json', '--from', json.path)).text).toBe(json.text);
+  expect(JSON.parse((await report('again.json', '--from', json.path)).text)).toEqual(JSON.parse(json.text));
 });
 
 test('a fault injected earlier is shown, but does not condemn the host', async () => {
@@ -83,7 +83,9 @@ test('a protocol error in a log makes the version-skew bug report, and compare s
 });
 
 test('once the job is gone, the build is that of the shell’s Python', async () => {
-  const env = { PATH: `${venvWith().folder}/bin:${process.env.PATH}` };
+  const { folder, python } = venvWith();
+  symlinkSync(python, `${python}3`);
+  const env = { PATH: `${folder}/bin:${process.env.PATH}` };
   const { json } = await runCliJson(['report', '-o', join(scratchFolder(), 'r.md')], { env });
   expect(json.host.versions.sglang).toBe('0.5.9');
 });

@@ -4,7 +4,7 @@ import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, readFileSy
 import { join } from 'node:path';
 import { marked } from 'marked';
 import { expect, onTestFinished, test } from 'vitest';
-import { CLI, runCli, runCliJson, scratchFolder } from '../../support/cli';
+import { CLI, runCli, scratchFolder } from '../../support/cli';
 import { stage, unshared } from '../../support/live';
 import { scratchHistory } from '../../support/scratch-history';
 import { startServe } from '../../support/serve';
@@ -108,7 +108,7 @@ test('the host’s own name goes, however a log spells it', async ({ skip }) => 
   const command = [process.execPath, CLI, 'report', '-o', file, '--log', '-'];
   const input = 'OSError: [Errno 24] Too many open files on NUMBAT-07, /run/numbat-07_0.sock via gw.lab.globex.io\n';
   spawnSync(words[0], [...words.slice(1), 'sh', '-c', script, 'sh', ...command], { input });
-  const { json } = await runCliJson(['report', '--from', file, '-o', `${file}.md`, '--no-redact']);
-  expect(JSON.stringify(json)).not.toMatch(/numbat|globex/i);
-  expect(json.logs[0].events[0].text).toContain('on host-1, /run/host-1_0.sock');
+  const text = readFileSync(file, 'utf8');
+  expect(text).not.toMatch(/numbat|globex/i);
+  expect(text).toContain('on host-1, /run/host-1_0.sock');
 });

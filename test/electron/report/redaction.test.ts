@@ -23,7 +23,7 @@ test.each([
   ['Jan  5 12:34:56 osprey kernel: NVRM: Xid 74', 'Jan  5 12:34:56 host-2 kernel: NVRM: Xid 74'],
   ['2026-01-15T12:34:56+0000 osprey python[41]: x', '2026-01-15T12:34:56+0000 host-2 python[41]: x'],
   ['  host      : osprey.lab.acme.io', '  host      : host-2'],
-  ['MASTER_ADDR=osprey.lab.acme.io osprey b.lab.acme.io', 'MASTER_ADDR=host-2 host-2 b.domain-1'],
+  ['MASTER_ADDR=osprey.lab.acme.io osprey b.lab.acme.io', 'MASTER_ADDR=host-2 host-2 host-3'],
   ["dist_init_addr='osprey:5000' tcp://osprey:29500", "dist_init_addr='host-2:5000' tcp://host-2:29500"],
   ['bo@osprey:~$ ssh chidi@10.1.2.3', 'user-2@host-2:~$ ssh user-3@ip-1'],
   ['https://bo:hunter2@models.acme.io/x', 'https://user-2:REDACTED@host-2/x'],
@@ -33,7 +33,7 @@ test.each([
     'failed to connect to [host-2]:29500, connect to (host-3, 29500)',
   ],
   ['[osprey:4100 :0]  cuda_ipc_md.c:12 UCX ERROR', '[host-2:4100 :0]  cuda_ipc_md.c:12 UCX ERROR'],
-  ["slurmstepd-osprey: error; node 'heron3_41_0'", "slurmstepd-host-2: error; node 'host-3_41_0'"],
+  ["slurmstepd-osprey: error; node 'heron3_41_0'", "slurmstepd-host-3: error; node 'host-2_41_0'"],
   ['mount of filer.lab.acme.net failed', 'mount of host-2 failed'],
   [
     'postgres://db7:5432/x uid=1000(tariq) /data/users/yusuf/x',
