@@ -69,8 +69,8 @@ const config: ForgeConfig = {
           'mend it. It has a window, a browser UI and a command line.',
         desktopTemplate: 'assets/ipcscope.desktop',
         icon: 'assets/icon.png',
-        // xz takes minutes.
-        compression: 'gzip',
+        // The default, xz, takes minutes. Forge passes this option on, but its types lack it.
+        ...{ compression: 'gzip' },
         // Electron does not load without it, even as the command line, yet by default it is only recommended.
         depends: ['libasound2t64 | libasound2'],
       },

@@ -68,6 +68,15 @@ find_electron() {
   echo "The window is tested on Electron $(cat "$ELECTRON_OVERRIDE_DIST_PATH/version"); the project asks for $version."
 }
 
+# Called last, so that all else is tested on the machine's own Node.
+use_node_for_forge() {
+  printf '%s\n' v22.13 "$(node --version)" | sort --version-sort --check=quiet && return
+  type -P micromamba >/dev/null || return
+  local prefix=$IPCSCOPE_TOOLS/node-24
+  [[ -x $prefix/bin/node ]] || micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge nodejs=24 || exit
+  PATH=$prefix/bin:$PATH
+}
+
 install_packages
 run_install_scripts
 [[ ${ELECTRON_OVERRIDE_DIST_PATH:-} ]] || find_electron

@@ -1,4 +1,5 @@
 #!/bin/sh
 # The `ipcscope` command of the packaged app: the command line, run by the Node that is inside Electron.
-app=$(dirname "$(readlink -f "$0")")
+self=$(readlink -f "$0")
+app=${self%/*}
 ELECTRON_RUN_AS_NODE=1 exec "$app/ipcscope-window" "$app/resources/app.asar/dist/cli.cjs" "$@"

@@ -1,0 +1,62 @@
+// What every way of installing ipcscope must be able to do, and copies of the project to try them on.
+import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { packageRoot } from '../../native-bridge/workers/paths';
+import { scratchFolder } from './cli';
+import { startProgram, succeed } from './program';
+import { startServe } from './serve';
+
+export const SOURCES = ['package.json', 'tsconfig.json', 'scripts', 'native-bridge', 'electron', 'renderer'];
+
+/** A scratch folder with copies of some of the checkout's paths, and links to others. */
+export function projectCopy(copied, linked = []) {
+  const folder = scratchFolder();
+  for (const path of copied) cpSync(join(packageRoot, path), join(folder, path), { recursive: true });
+  for (const path of linked) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    symlinkSync(join(packageRoot, path), join(folder, path));
+  }
+  return folder;
+}
+
+export async function expectExchange(command, flags, env = {}) {
+  const exchange = [...command, 'exchange', '--ranks', '4', '--handles', '8', '--json', ...flags];
+  const result = JSON.parse(await succeed(exchange, { env, cwd: '/' }));
+  expect(result.exchange.transfers).toEqual({ expected: 96, verified: 96 });
+  return result;
+}
+
+export async function expectDemo(command, env = {}) {
+  expect(await expectExchange(command, ['--demo'], env)).toMatchObject({ emulated: true, exchange: { memory: 'gpu' } });
+}
+
+/** The page at `url` is the UI, and its script is there too. */
+export async function expectUi(url) {
+  const [, script] = /<script [^>]*src="(.+?)"/.exec(await (await fetch(url)).text());
+  expect((await fetch(new URL(script, url))).headers.get('content-type')).toContain('javascript');
+}
+
+export async function expectCommandLine(command, env = {}) {
+  await expectExchange(command, ['--memory', 'host'], env);
+
+  // The verdict is this machine's business; that the checks ran is ours.
+  const doctor = await startProgram([...command, 'doctor', '--no-pairs', '--json'], { env }).done;
+  expect(JSON.parse(doctor.stdout).checks.length).toBeGreaterThan(5);
+
+  const server = await startServe([], { command, env });
+  onTestFinished(server.stop);
+  await expectUi(server.url);
+  const reply = await server.call('exchange.run', { ranks: 2, handles: 1, memory: 'host' });
+  expect(reply.value.exchange.transfers).toEqual({ expected: 2, verified: 2 });
+  return server;
+}
+
+/** A started `ipcscope` says that `reason` keeps the window shut, serves the UI, and ends cleanly on Ctrl-C. */
+export async function expectServedInstead({ child, output, done }, reason) {
+  await expect.poll(() => output).toMatchObject({ stdout: expect.stringContaining('/metrics') });
+  await expect.poll(() => output.stderr).toMatch(reason);
+  await expectUi(/http:\/\/127\.0\.0\.1:\S+/.exec(output.stdout)[0]);
+  child.kill('SIGINT');
+  expect((await done).code).toBe(0);
+}
