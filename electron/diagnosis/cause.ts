@@ -13,6 +13,12 @@ export interface Cause {
   title: string;
   explanation: string;
   signatures: Signature[];
+  /**
+   * When a log shows it only as information.
+   * `unrelated`: always, since it is no fault of memory sharing.
+   * `optional`: a stock machine may lack this, so whenever the line says that the program goes on without it.
+   */
+  inLogs?: 'unrelated' | 'optional';
   /** The test that tells it from its alternatives. */
   nextTest?: string;
   /** Narrowest and safest first. A step that does not apply is `false`. */

@@ -25,7 +25,10 @@ const TICKS_BEFORE_HANG = 40;
 /** A last line that has waited this long for its newline is read without it. */
 const TICKS_BEFORE_FLUSH = 4;
 
-export function followLogs(inputs: Extract<LogInput, { kind: 'path' | 'stream' }>[], options: FollowOptions): Following {
+export function followLogs(
+  inputs: Extract<LogInput, { kind: 'path' | 'stream' }>[],
+  options: FollowOptions,
+): Following {
   const { onResult, tickMs = 250 } = options;
   const analyzer = createLogAnalyzer();
   const sources = named(inputs);
@@ -78,7 +81,7 @@ export function followLogs(inputs: Extract<LogInput, { kind: 'path' | 'stream' }
       if (quietTicks === TICKS_BEFORE_FLUSH) analyzer.flush();
       if (!unpublished && quietTicks !== TICKS_BEFORE_FLUSH && quietTicks !== TICKS_BEFORE_HANG) continue;
       const result = await judge();
-      const guessing = result.findings[0]?.severity === 'warning';
+      const guessing = result.verdict === 'unknown' && result.events.some(({ role }) => role === 'cause');
       if (!signal.aborted && (!guessing || quietTicks >= TICKS_BEFORE_HANG)) onResult(result);
     }
     if (failure) throw failure;

@@ -3,6 +3,7 @@ import { pairsCheck } from '../checks';
 import { customAllReduceOff, ncclP2pOff } from '../fixes/frameworks';
 import { snippetStep } from '../fixes/launch';
 import { look, rootStep } from '../fixes/steps';
+import { OPENING_IPC_HANDLE } from '../logs/signature';
 
 export default {
   title: 'A GPU’s memory cannot be mapped through its BAR1 window',
@@ -12,7 +13,16 @@ export default {
     {
       example: "Cuda failure p2pBandwidthLatencyTest.cu:189: 'mapping of buffer object failed'",
       cuda: [205],
+      matches: /p2p|peer/i,
+      alternatives: ['shm-not-shared'],
+    },
+    {
+      example:
+        '  File "p2p.py", line 9, in enable_peer_access\nRuntimeError: CUDA error: mapping of buffer object failed',
+      cuda: [205],
       within: /p2p|peer/i,
+      unless: OPENING_IPC_HANDLE,
+      when: (_, above) => !above.some((line) => OPENING_IPC_HANDLE.test(line)),
       alternatives: ['shm-not-shared'],
     },
     {

@@ -10,7 +10,8 @@ export default {
   signatures: [
     {
       example: 'Verification error @ element 1: val = 0.000000, ref = 4.000000',
-      says: ['Verification error @ element'],
+      says: ['Verification error @ element', 'Out of bounds values'],
+      matches: /element|FAILED/,
       alternatives: ['p2p-blocked-iommu-acs', 'bar1-p2p-mapping'],
       summary: 'A copy between two GPUs delivered wrong values',
     },

@@ -7,6 +7,7 @@ export default {
   title: 'The driver does not answer',
   explanation:
     'A call into the NVIDIA driver did not return in time. Without persistence mode the first call can take seconds; a lasting hang means that a GPU or its firmware is stuck.',
+  inLogs: 'unrelated',
   signatures: [
     {
       example: 'NVRM: Xid (PCI:0000:3b:00): 119, pid=4101, Timeout after 6s of waiting for RPC response from GPU0 GSP!',

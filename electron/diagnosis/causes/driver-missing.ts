@@ -7,6 +7,7 @@ export default {
   title: 'The NVIDIA driver’s library was not found',
   explanation:
     'libcuda.so.1 and libnvidia-ml.so.1 come with the driver, not with CUDA or PyTorch. The driver is not installed, the container was started without GPUs, or the toolkit’s stub was loaded in its place.',
+  inLogs: 'unrelated',
   signatures: [
     {
       example: 'ImportError: libcuda.so.1: cannot open shared object file: No such file or directory',
@@ -16,7 +17,7 @@ export default {
     },
     {
       example: 'RuntimeError: Found no NVIDIA driver on your system.',
-      says: ['Found no NVIDIA driver', 'NVML Shared Library Not Found'],
+      says: ['Found no NVIDIA driver', 'NVML Shared Library Not Found', 'could not select device driver'],
       unless: /platform/,
     },
     {

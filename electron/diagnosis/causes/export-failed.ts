@@ -8,6 +8,7 @@ export default {
   title: 'A rank could not export its memory',
   explanation:
     'The ranks use FABRIC handles if all of them can export one, and otherwise POSIX fds. At least one rank could do neither. An allocation can only be exported as a type that was asked for when it was made.',
+  inLogs: 'optional',
   signatures: [
     {
       example:
@@ -19,7 +20,9 @@ export default {
     {
       example: 'RuntimeError: cuMemExportToShareableHandle(POSIX_FD): CUresult.CUDA_ERROR_INVALID_VALUE',
       says: ['ExportToShareableHandle'],
-      matches: /error|fail/i,
+      matches: /error(?!s)|fail/i,
+      // FABRIC is tried first, and its failure counts only if it was raised.
+      unless: /SUCCESS|^(?!\w+Error).*\(FABRIC\)/,
       role: 'symptom',
       alternatives: ['fd-limit', 'imex-channel-missing'],
     },

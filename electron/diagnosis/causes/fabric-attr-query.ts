@@ -20,7 +20,7 @@ export default {
       says: ['out of memory'],
       matches:
         /allocate (?<asked>[\d.]+ [KMG]iB).{0,40}capaci?ty of (?<total>[\d.]+ [KMG]iB) of which (?<free>[\d.]+ [KMG]iB) is free/,
-      unless: /GiB allowed/,
+      unless: /iB allowed/,
       when: ({ asked, total, free }) => bytes(free) > bytes(total) / 2 && bytes(asked) < bytes(free) / 2,
       confidence: 'possible',
       summary: 'A small allocation failed on a GPU that is mostly free, so this is no ordinary lack of memory',

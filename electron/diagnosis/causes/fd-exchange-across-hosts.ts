@@ -17,7 +17,7 @@ export default {
         '  File "cuda_vmm_utils.py", line 822, in exchange_posix_fds\nFileNotFoundError: [Errno 2] No such file or directory',
       says: ['No such file or directory'],
       matches: /directory\W*$/,
-      within: /exchange_posix_fds/,
+      within: /exchange_posix_fds|fd_exchange\.py/,
     },
     {
       example: 'RuntimeError: VMM handles cannot reach ranks on other hosts without FABRIC handles',

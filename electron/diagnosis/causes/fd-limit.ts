@@ -45,7 +45,7 @@ export default {
     },
     {
       example: 'recvmsg(21, {msg_iovlen=1, msg_controllen=0, msg_flags=MSG_CTRUNC}, 0) = 24',
-      says: ['MSG_CTRUNC'],
+      says: ['MSG_CTRUNC', 'truncated control data', 'control data truncated', 'control message truncated'],
       unless: /\b(if|import)\b|& *(socket\.)?MSG_CTRUNC/,
       confidence: 'possible',
       alternatives: ['lsm-strips-fd', 'control-truncated'],

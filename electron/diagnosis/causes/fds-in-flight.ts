@@ -13,6 +13,11 @@ export default {
       says: ['Too many references', 'ETOOMANYREFS', 'Errno 109]'],
       confidence: 'confirmed',
     },
+    {
+      example: 'Error in send_fd (errno = 109)',
+      says: ['errno = 109', 'errno=109', 'errno 109', 'errno: 109', 'error 109', 'failed: 109', 'failed (109)'],
+      matches: /send.{0,200}\b109\b/i,
+    },
   ],
   fixes: (situation) => [
     look('Find the receiver that is not reading', 'ipcscope status'),

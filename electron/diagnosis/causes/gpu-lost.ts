@@ -7,6 +7,7 @@ export default {
   title: 'A GPU has fallen off the bus',
   explanation:
     'The driver can no longer reach a GPU over PCIe. The usual reasons are power, heat, or a loose card or riser.',
+  inLogs: 'unrelated',
   signatures: [
     {
       example: 'NVRM: Xid (PCI:0000:3b:00): 79, pid=4101, GPU has fallen off the bus.',

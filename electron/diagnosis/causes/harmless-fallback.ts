@@ -1,4 +1,5 @@
 import type { Cause } from '../cause';
+import { NOTHING_EXPORTS } from '../logs/signature';
 
 export default {
   title: 'A harmless fallback',
@@ -9,12 +10,12 @@ export default {
       example:
         'FABRIC handle export failed on rank 0; falling back to POSIX fd transport: cuMemExportToShareableHandle(FABRIC): CUresult.CUDA_ERROR_INVALID_VALUE',
       says: ['FABRIC handle export failed', 'falling back to POSIX', 'FABRIC backing unavailable'],
+      unless: NOTHING_EXPORTS,
       summary: 'FABRIC handles were not available, so POSIX fds were used, as is usual on one host',
     },
     {
       example: 'Custom allreduce is disabled because your platform lacks GPU P2P capability or P2P test failed.',
-      says: ['Custom allreduce is disabled', 'Custom all-reduce is disabled', 'Skipping P2P check'],
-      matches: /is disabled/,
+      says: ['Custom allreduce is disabled', 'Custom all-reduce is disabled'],
       summary: 'Custom all-reduce was turned off, and NCCL does its work',
     },
     {
@@ -40,7 +41,7 @@ export default {
       summary: 'NCCL found no P2P between two GPUs and goes through host memory',
     },
     {
-      example: 'cuMemCreate with FABRIC failed: CUDA_ERROR_NOT_PERMITTED, falling back to POSIX fd',
+      example: 'cuMemCreate with FABRIC failed: CUDA_ERROR_INVALID_VALUE, retrying with a file descriptor',
       says: ['falling back', 'fall back to', 'fallback to', 'retrying with'],
       cuda: [1, 800, 801],
       matches: /FABRIC|multicast/i,

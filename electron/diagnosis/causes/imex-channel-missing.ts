@@ -2,15 +2,17 @@ import type { Cause } from '../cause';
 import { exchangeCheck } from '../checks';
 import { inContainer, podContainer, setContainer, setEnvironment, snippetStep } from '../fixes/launch';
 import { rootStep } from '../fixes/steps';
-import { MAKING_FABRIC_HANDLE } from '../logs/signature';
+import { MAKING_FABRIC_HANDLE, NOTHING_EXPORTS } from '../logs/signature';
 
 const CHANNELS = '/dev/nvidia-caps-imex-channels';
 const MAJOR = `"$(awk '/nvidia-caps-imex-channels/ { print $1 }' /proc/devices)"`;
+const OTHER_REFUSAL = new RegExp(`mempolicy|pidfd|mbind|when stream is captur|Errno|${NOTHING_EXPORTS.source}`, 'i');
 
 export default {
   title: 'FABRIC handles need an IMEX channel, and none is accessible',
   explanation:
     'The GPU advertises FABRIC handles, but the driver gives them only to a process that can open an IMEX channel. On one host nothing is lost, since POSIX fds do the same work. Only NVLink between hosts needs a channel.',
+  inLogs: 'optional',
   signatures: [
     {
       example: 'NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system.',
@@ -21,13 +23,13 @@ export default {
       example: "include/alloc.h:228 NCCL WARN Cuda failure 800 'operation not permitted'",
       cuda: [800],
       within: MAKING_FABRIC_HANDLE,
-      unless: /mempolicy|pidfd|mbind|captur|Errno/i,
+      unless: OTHER_REFUSAL,
     },
     {
       example: "NCCL WARN Cuda failure 800 'operation not permitted'",
       says: ['Cuda failure 800', 'CUDA_ERROR_NOT_PERMITTED', 'CUDA driver error'],
       cuda: [800],
-      unless: /captur/i,
+      unless: OTHER_REFUSAL,
       confidence: 'possible',
     },
   ],

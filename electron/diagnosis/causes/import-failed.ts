@@ -12,7 +12,7 @@ export default {
       example: 'RuntimeError: cuMemImportFromShareableHandle(rank=1, POSIX_FD): CUresult.CUDA_ERROR_INVALID_VALUE',
       says: ['ImportFromShareableHandle'],
       matches: /Handle(\(rank=(?<peer>\d+)|.{0,200}(fail|error))|(fail|error).{0,200}cuMemImport/i,
-      unless: /SUCCESS/,
+      unless: /SUCCESS|\bok\b|succeeded|\): 0$/,
       role: 'symptom',
       alternatives: ['peer-gpu-not-visible', 'build-modified'],
     },

@@ -19,6 +19,13 @@ export default {
       within: /IpcGetMemHandle|get_graph_buffer_ipc_meta|register_graph_buffers|share_graph_inputs/,
     },
     {
+      example: '  File "storage.py", line 1445, in _share_cuda_\nRuntimeError: CUDA error: invalid argument',
+      cuda: [1],
+      within: /_share_cuda_|reduce_tensor/,
+      confidence: 'possible',
+      alternatives: ['wsl2-ipc'],
+    },
+    {
       example: 'RuntimeError: Tensors allocated with expandable_segments:True cannot be shared between processes.',
       says: ['cannot be shared between processes'],
       matches: /expandable/i,

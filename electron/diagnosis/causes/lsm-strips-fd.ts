@@ -9,7 +9,7 @@ export default {
     {
       example: 'avc:  denied  { use } for  pid=812 comm="python3" path="/dev/nvidiactl" tclass=fd permissive=0',
       says: ['avc:  denied', 'avc: denied'],
-      matches: /tclass=fd\b/,
+      matches: /tclass=fd\b|\{ read write \}.{0,120} path="?\/(dev\/nvidia|memfd:)/,
       within: /nvidia|memfd|python|sglang|vllm/i,
       unless: /permissive=1/,
     },
@@ -21,9 +21,10 @@ export default {
     },
     {
       example: 'avc:  denied  { read write } for  pid=812 comm="python3" tclass=file permissive=0',
-      says: ['avc:  denied', 'avc: denied', 'file_receive'],
-      matches: /\{[^}]{0,80}\b(use|read|write)\b|DENIED/,
-      unless: /permissive=1/,
+      says: ['avc:  denied', 'avc: denied', 'file_receive', 'SELinux is preventing'],
+      // Receiving a file asks for the access that it was opened with. Opening one by its name is logged with `name=`.
+      matches: /\{( (use|read|write|append|ioctl))+ \}|DENIED|from (use|'?read, write'?|write) access/,
+      unless: /permissive=1|avc.{0,200} name=|tclass=dir/,
       role: 'hint',
       summary: 'A security policy denied a process the use of a file; if that was an fd sent to it, the fd was dropped',
     },

@@ -2,6 +2,8 @@ import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
 import { jobStep, rootStep } from '../fixes/steps';
 
+const PROFILES = [1, 2, 3, 4, 7].map((slices) => `MIG ${slices}g.`);
+
 export default {
   title: 'MIG instances cannot share memory',
   explanation:
@@ -9,8 +11,9 @@ export default {
   signatures: [
     {
       example: 'CUDA_VISIBLE_DEVICES=MIG-4f1c2a9e-0b7d-5c3e-9a41-7d2e8c6b1f05',
-      says: ['VISIBLE_DEVICES', 'UUID: MIG-', 'MIG mode', 'MIG device', 'MIG instance', 'nvidia.com/mig'],
-      matches: /\bMIG-(GPU-)?[\da-f]{4}|MIG mode\W+(is )?(enabled|on)\b|MIG (device|instance)|\.com\/mig-\d/i,
+      says: ['VISIBLE_DEVICES', 'UUID: MIG-', 'MIG mode', 'MIG device', 'MIG instance', 'nvidia.com/mig', ...PROFILES],
+      matches:
+        /\bMIG-(GPU-)?[\da-f]{4}|MIG mode\W+(is )?(enabled|on)\b|MIG (device|instance)s?(:| (detected|found))|MIG \dg\.\d|\.com\/mig-\d/i,
       unless: /\bno MIG/i,
       role: 'hint',
     },

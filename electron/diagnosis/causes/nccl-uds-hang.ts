@@ -11,6 +11,8 @@ export default {
       example: '#3  0x00007f1c2a in ncclIpcSocketRecvMsg (handle=0x7ffd, hdr=0x0) at misc/ipcsocket.cc:134',
       says: ['ncclIpcSocketRecv'],
       matches: /^\W*\d+ +0x|ncclIpcSocketRecv\w+ \(/,
+      role: 'doubt',
+      summary: 'A thread waits in NCCL for an fd from a peer',
       confidence: 'possible',
       alternatives: ['peer-stalled'],
     },

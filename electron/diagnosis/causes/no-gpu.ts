@@ -7,8 +7,14 @@ export default {
   title: 'The driver finds no GPU',
   explanation:
     'The driver’s library is there, but its kernel module is not loaded, the device files cannot be opened, or CUDA_VISIBLE_DEVICES hides every GPU.',
+  inLogs: 'unrelated',
   signatures: [
-    { example: 'RuntimeError: CUDA error: no CUDA-capable device is detected', cuda: [100] },
+    {
+      example: 'RuntimeError: CUDA error: no CUDA-capable device is detected',
+      cuda: [100],
+      unless: /stream_executor/,
+      role: 'symptom',
+    },
     {
       example: 'RuntimeError: No CUDA GPUs are available',
       says: [
@@ -17,6 +23,7 @@ export default {
         'Driver Not Loaded',
         'DriverNotLoaded',
       ],
+      role: 'symptom',
     },
   ],
   fixes: (situation) => [

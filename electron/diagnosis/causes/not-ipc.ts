@@ -4,6 +4,7 @@ export default {
   title: 'A fault that is not about sharing memory',
   explanation:
     'The log shows a failure, but not one of GPU memory sharing between processes. The summary names the area to look in.',
+  inLogs: 'unrelated',
   signatures: [
     {
       example: 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 448.00 MiB.',
@@ -22,6 +23,8 @@ export default {
     {
       example: 'Out of memory: Killed process 4101 (python3)',
       says: ['Killed process', 'OOMKilled', 'oom-kill', 'running low on memory', 'Cannot allocate memory'],
+      unless: /ibv_/,
+      favours: 'peer-died',
       summary: 'The host ran out of memory',
     },
     {
@@ -44,7 +47,7 @@ export default {
     {
       example: 'RuntimeError: The server socket has failed to listen on any local network address. EADDRINUSE',
       says: ['Address already in use', 'EADDRINUSE'],
-      unless: /UDS|Failed to bind socket/,
+      unless: /UDS|Failed to bind socket|\bras\//,
       summary: 'A network port is already in use',
     },
     {
@@ -58,11 +61,14 @@ export default {
         'client socket has',
         'socketStartConnect',
         'socketPollConnect',
+        'WARN NET/',
+        'WARN Bootstrap',
+        'Call to ibv_',
       ],
-      matches: /error|fail|timed out|closed|refused/i,
+      matches: /error|fail|timed out|closed|refused|WARN/i,
       role: 'symptom',
       summary:
-        'A TCP or Gloo connection between ranks failed: check that every rank is alive, and the addresses, interfaces and firewall',
+        'A TCP, Gloo or InfiniBand connection between ranks failed: check that every rank is alive, and the addresses, interfaces and firewall',
     },
     {
       example: 'RuntimeError: CUDA error: an illegal memory access was encountered',
@@ -78,8 +84,22 @@ export default {
     {
       example: "ModuleNotFoundError: No module named 'flashinfer'",
       says: ['ModuleNotFoundError', 'undefined symbol'],
+      unless: /Warning|ignor|Failed to import/i,
+      role: 'symptom',
       summary: 'A Python package is missing or was built for other versions',
     },
+    {
+      example: "OSError: [Errno 28] No space left on device: '/root/.cache/huggingface'",
+      says: ['No space left on device', 'Disk quota exceeded'],
+      role: 'symptom',
+      summary: 'A disk is full',
+    },
+    {
+      example: 'launch_server.py: error: unrecognized arguments: --tp-sise 2',
+      says: ['error: unrecognized arguments', 'error: argument ', 'error: the following arguments'],
+      summary: 'The command line is wrong',
+    },
+    { example: 'KeyboardInterrupt', says: ['KeyboardInterrupt', 'SIGTERM received'], role: 'hint' },
   ],
   fixes: () => [],
   sources: ['https://github.com/sgl-project/sglang/issues/5285', 'https://github.com/vllm-project/vllm/issues/10974'],

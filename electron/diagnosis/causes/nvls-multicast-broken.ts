@@ -8,6 +8,7 @@ export default {
   title: 'NVLink multicast (NVLS) does not work',
   explanation:
     'The GPUs advertise multicast, but binding memory to it fails. Usually the fabric manager was restarted without a GPU reset, and the two no longer agree on the switches’ state. Two GPUs often work where three fail.',
+  inLogs: 'optional',
   signatures: [
     {
       example: 'NCCL WARN Failed to bind NVLink SHARP (NVLS) Multicast memory of size 2097152 : CUDA error 401',
@@ -39,7 +40,7 @@ export default {
       example:
         '  File "_symmetric_memory/__init__.py", line 1711, in rendezvous\nRuntimeError: CUDA driver error: invalid argument',
       cuda: [1],
-      within: /symm.{0,80}rendezvous/i,
+      within: /symm.{0,80}rendezvous|cuMulticast|mcast_mem/i,
       confidence: 'possible',
       alternatives: ['fabric-manager-not-ready', 'imex-channel-missing'],
     },

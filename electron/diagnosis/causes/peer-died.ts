@@ -16,11 +16,6 @@ export default {
       alternatives: ['peer-stalled', 'fd-exchange-across-hosts'],
       summary: 'A peer’s socket closed during the fd exchange',
     },
-    {
-      example: 'Fatal Python error: Segmentation fault',
-      says: ['Segmentation fault', 'Fatal Python error', 'signal SIGSEGV'],
-      role: 'hint',
-    },
   ],
   nextTest: 'Start the job with `ipcscope run -- COMMAND`, which notes which rank exits first.',
   fixes: () => [

@@ -26,7 +26,7 @@ export default {
     {
       example: '  File "cuda_vmm_utils.py", line 810, in exchange_posix_fds\nTimeoutError: timed out',
       says: ['TimeoutError', 'socket.timeout'],
-      within: /exchange_posix_fds|_(send|recv)_fd\b|vmm_(utils|common)\.py/,
+      within: /exchange_posix_fds|fd_exchange\.py|_(send|recv)_fd\b|vmm_(utils|common)\.py/,
       role: 'symptom',
       alternatives: ['peer-died'],
       summary: 'The fd exchange timed out waiting for a peer',

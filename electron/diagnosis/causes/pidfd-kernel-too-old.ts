@@ -7,12 +7,13 @@ export default {
   title: 'The kernel has no pidfd_getfd',
   explanation:
     'PyTorch shares expandable segments by pidfd_getfd, which came with Linux 5.6. A container uses its host’s kernel, so a newer image does not help.',
+  inLogs: 'optional',
   signatures: [
     {
       example:
         'RuntimeError: The kernel on this machine does not support the pidfd_getfd syscall needed to use IPC for CUDA tensors when expandable_segments:True is set.',
       says: ['pidfd_getfd', 'pidfd_open'],
-      matches: /not support|not implemented|errno[ :=]*38\b|ENOSYS/i,
+      matches: /not support the|not implemented|errno[ :=]*38\b|ENOSYS/i,
       confidence: 'confirmed',
     },
   ],

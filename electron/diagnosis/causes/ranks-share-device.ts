@@ -17,7 +17,7 @@ export default {
     {
       example:
         'RuntimeError: CUDASymmetricMemoryAllocator::rendezvous: detected allocations from overlapping devices from different ranks.',
-      says: ['overlapping devices'],
+      says: ['overlapping devices', 'Ranks are using the same GPU'],
     },
   ],
   nextTest: '`ipcscope status` shows the GPU of each rank, and whether it is in MIG mode.',

@@ -17,13 +17,23 @@ export default {
       example: 'NCCL WARN Call to posix_fallocate failed : No space left on device',
       says: ['No space left on device'],
       within: /posix_fallocate|\/dev\/shm|shared.?memory|<\/torch_|\bshm[_.]|SemLock/i,
+      unless: /(on|file|to|device:) ['"]?\/(?!dev\/shm|psm_)/,
     },
     {
       example:
         'ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).',
       says: ['insufficient shared memory', 'workers are out of shared memory'],
     },
+    {
+      example: 'Caught signal 7 (Bus error: nonexistent physical address)',
+      says: ['Bus error', 'signal SIGBUS', '(SIGBUS)'],
+      unless: /PCIe Bus Error|D-?Bus/i,
+      role: 'symptom',
+      confidence: 'possible',
+      summary: 'A process was killed by a bus error, as when it writes to shared memory that /dev/shm has no room for',
+    },
   ],
+  nextTest: 'Watch `df -h /dev/shm` beside the job while it starts.',
   fixes: (situation) => [
     look('See how full it is, where the job runs', 'df -h /dev/shm; ls -lhS /dev/shm | head'),
     (inContainer(situation) || !situation.launch) &&

@@ -9,8 +9,8 @@ export default {
   signatures: [
     {
       example: 'OSError: AF_UNIX path too long',
-      says: ['AF_UNIX path', 'sockaddr_un', 'socket path', 'sun_path'],
-      matches: /too long|longer than|exceed/i,
+      says: ['AF_UNIX path', 'sockaddr_un', 'socket path', 'sun_path', '107 characters', '107 bytes'],
+      matches: /too long|longer than|more than|exceed/i,
       confidence: 'confirmed',
     },
     {

@@ -2,6 +2,17 @@ import type { Cause } from '../cause';
 import { expandableSegmentsOff } from '../fixes/frameworks';
 import { jobStep } from '../fixes/steps';
 
+/** A row of UCX_PROTO_INFO's tables. Empty messages go over TCP on a healthy machine too. */
+const OVER_TCP = {
+  says: ['software emulation'],
+  matches: /emulation[\s|]+(\d+% on )?tcp/,
+  unless: /\| 0 \| software/,
+  alternatives: ['pid-namespace-split' as const],
+};
+
+/** UCX prints a table for each operation and kind of memory. */
+const headingOf = (above: string[]) => above.filter((line) => /\bby ucp_|-node cfg#/.test(line)).at(-1) ?? '';
+
 export default {
   title: 'UCX sends GPU memory over TCP instead of CUDA IPC',
   explanation:
@@ -10,24 +21,14 @@ export default {
     {
       example:
         '| remote memory read by ucp_get*(multi) into cuda/GPU0 from cuda/dev[0] |\n| 1..inf | software emulation | tcp/eth0 |',
-      says: ['software emulation'],
-      matches: /emulation[\s|]+tcp/,
-      within: /(into|from|to) cuda/,
-      alternatives: ['pid-namespace-split'],
+      ...OVER_TCP,
+      when: (_, above) => /^(?!.*(inter-node|\bhost\b))./.test(headingOf(above)),
     },
     {
       example: '| 1..inf | software emulation | tcp/eth0 |',
-      says: ['software emulation'],
-      matches: /emulation[\s|]+tcp/,
-      unless: /(into|from) host/,
+      ...OVER_TCP,
+      when: (_, above) => !headingOf(above),
       confidence: 'possible',
-      alternatives: ['pid-namespace-split'],
-    },
-    {
-      example: '| remote memory read by ucp_get*(multi) into cuda/GPU0 from cuda/dev[0] |',
-      says: ['remote memory read', 'remote memory write'],
-      matches: /cuda/,
-      role: 'hint',
     },
   ],
   nextTest:

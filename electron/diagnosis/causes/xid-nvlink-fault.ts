@@ -10,8 +10,9 @@ export default {
   signatures: [
     {
       example: 'NVRM: Xid (PCI:0000:3b:00): 74, pid=4101, NVLink: fatal error detected on link 2',
-      says: ['NVRM: Xid', 'Xid (PCI'],
-      matches: /\): (74|14[4-9]|150)\b/,
+      says: ['NVRM: Xid', 'Xid (PCI', 'Xid error', 'Xid 74 ', 'Xid 74:', 'Xid 74,', 'NVLink error'],
+      matches: /Xid( \([^)]{0,40}\):| error:?)? (74|14[4-9]|150)\b/i,
+      unless: /previous Xid/,
       confidence: 'confirmed',
     },
     {

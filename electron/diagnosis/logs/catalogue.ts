@@ -12,25 +12,23 @@ export interface Entry {
   /** An echo has none. */
   cause?: CauseId;
   signature: Signature;
-  /** The signature's `says` in lower case. */
-  words?: string[];
 }
+
+export const isUnrelated = (cause?: CauseId): boolean => !!cause && causeOf(cause).inLogs === 'unrelated';
 
 /** When several fit one line, the lowest wins: the surest and most specific. A fallback quotes the error it survived. */
 function precedence({ cause, signature: { role, confidence = 'likely' } }: Entry): number {
   if (cause === 'harmless-fallback') return 0;
   if (!cause) return 10;
   if (role === 'hint' || role === 'doubt') return 9;
-  if (cause === 'not-ipc') return role ? 8 : 4;
+  if (isUnrelated(cause)) return role ? 8 : 4;
   return (role ? 5 : 1) + ['confirmed', 'likely', 'possible'].indexOf(confidence);
 }
 
 export const ENTRIES: Entry[] = [
   ...CAUSE_IDS.flatMap((cause) => causeOf(cause).signatures.map((signature) => ({ cause, signature }))),
   ...ECHOES.map((signature) => ({ signature })),
-]
-  .map((entry) => ({ ...entry, words: entry.signature.says?.map((word) => word.toLowerCase()) }))
-  .sort((a, b) => precedence(a) - precedence(b));
+].sort((a, b) => precedence(a) - precedence(b));
 
 /** Stands for every exception that no signature knows. */
 export const OTHER_EXCEPTION: Entry = {
@@ -38,14 +36,25 @@ export const OTHER_EXCEPTION: Entry = {
   signature: { example: 'ValueError: max_model_len is too large', role: 'symptom', confidence: 'possible' },
 };
 
-export const CLUES = [
-  ...new Set([
-    ...ENTRIES.flatMap(({ signature: { says, cuda = [] } }) => says ?? cuda.map(cudaMessage)),
-    ...CUDA_CLUES,
-    ...RECORD_CLUES,
-    TRACEBACK_CLUE,
-  ]),
-];
+/** The entries that a line with each clue may fit. */
+const BY_CLUE = new Map<string, Entry[]>();
+for (const entry of ENTRIES) {
+  const { says, cuda = [] } = entry.signature;
+  for (const clue of says ?? [...cuda.map(cudaMessage), ...CUDA_CLUES]) {
+    BY_CLUE.set(clue.toLowerCase(), [...(BY_CLUE.get(clue.toLowerCase()) ?? []), entry]);
+  }
+}
+
+export const CLUES = [...BY_CLUE.keys(), ...RECORD_CLUES, TRACEBACK_CLUE];
 
 let finder: ClueFinder | undefined;
 export const clueFinder = (): ClueFinder => (finder ??= createClueFinder(CLUES));
+
+export const byPrecedence = (a: Entry, b: Entry): number => ENTRIES.indexOf(a) - ENTRIES.indexOf(b);
+
+/** The entries whose words a text has. */
+export function entriesFor(text: string): Entry[] {
+  const found = new Set<Entry>();
+  clueFinder()(Buffer.from(text, 'latin1'), 0, (clue) => BY_CLUE.get(clue)?.forEach((entry) => found.add(entry)));
+  return [...found].sort(byPrecedence);
+}

@@ -24,12 +24,15 @@ function holds(bytes: Uint8Array, start: number, clue: Uint8Array): boolean {
   return true;
 }
 
-/** Gives a position inside the first clue that starts at or after `from`, or Infinity. */
-export type ClueFinder = (bytes: Buffer, from?: number) => number;
+/**
+ * Gives a position inside the first clue that starts at or after `from`, or Infinity.
+ * With `onClue`, it tells of every clue instead, in lower case.
+ */
+export type ClueFinder = (bytes: Buffer, from?: number, onClue?: (clue: string) => void) => number;
 
 export function createClueFinder(clues: string[]): ClueFinder {
   const slots = new Uint16Array(2 ** 16);
-  const buckets: { clue: Uint8Array; offset: number }[][] = [[]];
+  const buckets: { text: string; clue: Uint8Array; offset: number }[][] = [[]];
   for (const text of new Set(clues.map((clue) => clue.toLowerCase()))) {
     if (text.length < WINDOW) throw new Error(`the clue "${text}" has fewer than ${WINDOW} characters`);
     const clue = Buffer.from(Buffer.from(text).map((byte) => byte | LOWER));
@@ -37,17 +40,19 @@ export function createClueFinder(clues: string[]): ClueFinder {
     for (let offset = window; offset < window + 4; offset++) {
       const slot = slotOf(clue.readInt32LE(offset));
       slots[slot] ||= buckets.push([]) - 1;
-      buckets[slots[slot]]?.push({ clue, offset });
+      buckets[slots[slot]]?.push({ text, clue, offset });
     }
   }
 
-  return (bytes, from = 0) => {
+  return (bytes, from = 0, onClue) => {
     const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     for (let at = from, last = bytes.length - 4; at <= last; at += 4) {
       const bucket = slots[slotOf(words.getInt32(at, true))] as number;
       if (bucket === 0) continue;
-      for (const { clue, offset } of buckets[bucket] ?? []) {
-        if (at - offset >= from && holds(bytes, at - offset, clue)) return at;
+      for (const { text, clue, offset } of buckets[bucket] ?? []) {
+        if (at - offset < from || !holds(bytes, at - offset, clue)) continue;
+        if (!onClue) return at;
+        onClue(text);
       }
     }
     return Infinity;

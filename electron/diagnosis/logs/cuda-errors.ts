@@ -34,20 +34,24 @@ const ABOUT_CUDA = /[cC][uU][dD][aA]|\bcu[A-Z]|CUresult/;
 const NUMBER =
   /(?<!exit |HTTP )(?:failure|error|err|code|result|status|returned|failed(?: with)?)(?:_t)?[ :=(#']{1,4}(\d{1,3})(?![\w/%-]|[.:]\d)/gi;
 
+const SPELLINGS = Object.entries(ERRORS).map(([code, [driver, runtime, message]]) => ({
+  code: Number(code) as CudaCode,
+  names: [code, driver, runtime] as (string | undefined)[],
+  message,
+  lowerMessage: message.toLowerCase(),
+}));
+
 /** The errors that a line names. */
 export function cudaErrorsIn(text: string): CudaCode[] {
   const lower = text.toLowerCase();
   const names = Array.from(text.matchAll(/(?:CUDA_ERROR_|cudaError(?=[A-Z]))(\w+)/g), ([, name]) => name);
   const aboutCuda = ABOUT_CUDA.test(text) && !text.includes('[Errno');
   const numbers = aboutCuda ? Array.from(text.matchAll(NUMBER), ([, number]) => number) : [];
-  return Object.entries(ERRORS)
-    .filter(
-      ([code, [driver, runtime, message]]) =>
-        numbers.includes(code) ||
-        names.includes(driver) ||
-        names.includes(runtime) ||
-        // The C library has some of the same messages, but starts them with a capital.
-        (aboutCuda ? lower.includes(message.toLowerCase()) : text.includes(message)),
-    )
-    .map(([code]) => Number(code) as CudaCode);
+  const given = [...names, ...numbers];
+  return SPELLINGS.filter(
+    ({ names, message, lowerMessage }) =>
+      given.some((name) => names.includes(name)) ||
+      // The C library has some of the same messages, but starts them with a capital.
+      (aboutCuda ? lower.includes(lowerMessage) : text.includes(message)),
+  ).map(({ code }) => code);
 }

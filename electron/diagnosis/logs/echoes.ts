@@ -25,12 +25,20 @@ export const ECHOES: Signature[] = [
     says: [
       'died unexpectedly',
       'scheduler is dead',
-      'Received sigquit',
-      'Child process unexpectedly failed',
-      'ChildFailedError',
       'ActorDiedError',
       'ProcessExitedException',
+      'Segmentation fault',
+      'Fatal Python error',
+      'signal SIGSEGV',
+      'exit code -',
+      'exit code: -',
+      'exitcode: -',
     ],
+    favours: 'peer-died',
+  },
+  {
+    example: 'Received sigquit from a child process. It usually means the child failed.',
+    says: ['Received sigquit', 'Child process unexpectedly failed', 'ChildFailedError'],
   },
   {
     example: 'RuntimeError: Engine core initialization failed. See root cause above.',

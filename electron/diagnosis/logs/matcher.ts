@@ -1,6 +1,8 @@
 // Finds the signature that a line has.
-import { clueFinder, ENTRIES, OTHER_EXCEPTION, type Entry } from './catalogue';
+import { causeOf } from '../registry';
+import { byPrecedence, clueFinder, entriesFor, OTHER_EXCEPTION, type Entry } from './catalogue';
 import { cudaErrorsIn, type CudaCode } from './cuda-errors';
+import { remembering } from './remembering';
 import type { Groups } from './signature';
 import type { Placed } from './tracebacks';
 
@@ -9,32 +11,43 @@ export interface Match {
   groups: Groups;
   /** The line, or the part of a long one that matched. */
   text: string;
+  /** The program met what the machine lacks, and says that it goes on without it. */
+  survived?: boolean;
 }
 
-/** What a server's users wrote is not what happened to the server. */
+/** What a server's users wrote is not what happened to the server, and nor is the name of a test that passed. */
 const REQUEST =
-  /^\W*(Received request|Receive: obj=|Finish: obj=|Generated response|Request \S+ details|Prompt: )|"(GET|POST) \//;
+  /^\W*(Received request|Receive: obj=|Finish: obj=|Generated response|Request \S+ details|Prompt: )|"(GET|POST) \/|::\S+ PASSED/;
+const GOES_ON =
+  /\bfall(ing|s) back|(using|trying|with) fallback|gracefully|will be disabled|to silence this|retrying with|(?<!consider |try )(using|trying) .{1,60} instead|(continuing|proceeding) without|^NCCL INFO/i;
+const STOPS = /^[\w.]*(Error|Exception):|NCCL WARN.*Cuda failure|\b(not|no) fall/;
 /** Patterns see this much of a long line at a time, which also bounds what one can cost. */
 const WINDOW = 1200;
 const LONGEST_WRAP = 600;
 
-const findClue = (text: string, from = 0) => clueFinder()(Buffer.from(text, 'latin1'), from);
-
-function matchesIn(text: string, above: string[]): Match[] {
-  if (findClue(text) === Infinity) return [];
-  const lower = text.toLowerCase();
+function candidatesFor(text: string): Match[] {
   let codes: CudaCode[] | undefined;
-  // Joined a second time without breaks, for a frame that a terminal wrapped in mid-word.
-  const context = () => `${above.join('\n')}\n${above.join('')}\n${text}`;
-  return ENTRIES.flatMap((entry) => {
-    const { cuda, matches, within, unless, when, role } = entry.signature;
-    if (entry.words && !entry.words.some((word) => lower.includes(word))) return [];
+  return entriesFor(text).flatMap((entry) => {
+    const { cuda, matches, unless } = entry.signature;
     if (cuda && !(codes ??= cudaErrorsIn(text)).some((code) => cuda.includes(code))) return [];
     const found = matches?.exec(text);
-    if (found === null || unless?.test(text) || within?.test(context()) === false) return [];
-    if (role === 'doubt' && context().includes('File "')) return [];
-    const groups = found?.groups ?? {};
-    return when?.(groups) === false ? [] : [{ entry, groups, text }];
+    if (found === null || unless?.test(text)) return [];
+    const match = { entry, groups: found?.groups ?? {}, text };
+    const inLogs = entry.cause && causeOf(entry.cause).inLogs;
+    if (!inLogs || !GOES_ON.test(text) || STOPS.test(text)) return [match];
+    return inLogs === 'optional' ? [{ ...match, survived: true }] : [];
+  });
+}
+
+const recentCandidates = remembering(candidatesFor);
+
+function matchesIn(text: string, above: string[]): Match[] {
+  let joined: string | undefined;
+  // Joined a second time without breaks, for a frame that a terminal wrapped in mid-word.
+  const context = () => (joined ??= `${above.join('\n')}\n${above.join('')}\n${text}`);
+  return recentCandidates(text).filter(({ entry: { signature }, groups }) => {
+    if (signature.role === 'doubt' && context().includes('File "')) return false;
+    return signature.within?.test(context()) !== false && signature.when?.(groups, above) !== false;
   });
 }
 
@@ -61,15 +74,17 @@ export function createMatcher(): (line: Placed) => Match[] {
     const joined = continues ? wrapped.map((start, index) => `${start}${index ? '' : ' '}${message}`) : [];
     const silent = shape === 'frame' || shape === 'source' || REQUEST.test(message);
     if (!joined.length) said.clear();
-    const fits = !silent && message.length >= 16 && message.length < LONGEST_WRAP;
+    const fits = !silent && message.length >= 16 && message.length < LONGEST_WRAP && !/\w{3}[.!]$/.test(message);
     wrapped = fits ? (joined.length ? joined : [message, message]).map((text) => text.slice(-LONGEST_WRAP)) : [];
     if (silent) return [];
     if (message.length > WINDOW) return matchesInLong(line);
 
     const alone = matchesIn(message, above);
     const together = joined.flatMap((text) => matchesIn(text, above)).filter(({ entry }) => !said.has(entry));
-    const [best] = [...alone, ...together].sort((a, b) => ENTRIES.indexOf(a.entry) - ENTRIES.indexOf(b.entry));
-    for (const { entry } of [...alone, ...together]) said.add(entry);
+    // Of two readings with one signature, a line that starts in mid-sentence takes that of the whole sentence.
+    const readings = /^[a-z]/.test(message) ? [...together, ...alone] : [...alone, ...together];
+    const [best] = readings.sort((a, b) => byPrecedence(a.entry, b.entry));
+    for (const { entry } of readings) said.add(entry);
     if (best) return [best];
     const failed = shape === 'exception' && !/^(KeyboardInterrupt|SystemExit|[\w.]*CancelledError)/.test(message);
     return failed ? [{ entry: OTHER_EXCEPTION, groups: {}, text: message }] : [];

@@ -1,5 +1,6 @@
 // What loggers, launchers and container runtimes put before a message. It says who and when, and is never evidence.
 import type { Framework, Launch, Rank } from '../../../native-bridge/evidence/jobs';
+import { remembering } from './remembering';
 
 export interface Origin {
   rank?: number;
@@ -57,7 +58,7 @@ const PREFIXES = [
 /** The marks of a quoted mail or comment, and the frame that Rich draws. */
 const DECORATION = /^ *(?:> ?)+|^ *[│┃] ?/;
 
-function identify(parts: string): Origin {
+const identify = remembering((parts): Origin => {
   const index = (name: string) => new RegExp(`(?<![A-Z]|MOE_)${name}(\\d+)`).exec(parts)?.[1];
   const [tp, dp, pp] = ['TP', 'DP', 'PP'].map(index);
   const rank = /\brank[= ](\d+)/.exec(parts)?.[1] ?? tp ?? pp ?? dp;
@@ -67,7 +68,7 @@ function identify(parts: string): Origin {
     rank: Number(rank),
     indices: given.length ? Object.fromEntries(given.map(([name, value]) => [name, Number(value)])) : undefined,
   };
-}
+});
 
 const MOST_NESTED = 8;
 

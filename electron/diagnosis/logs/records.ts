@@ -39,16 +39,14 @@ function journald(fields: Fields): LogRecord {
   };
 }
 
-const TEXT_FIELD =
-  /^(@?message|msg|log|line|text|textPayload|event|err|error|detail|reason|exc_\w+|exception|stack\w*|traceback|record|fields|jsonPayload)$/i;
+/** What a server's users sent and got back. */
+const PAYLOAD = /prompt|^(messages|content|choices|inputs?|query|completion|generated_text|output_text)$/i;
 
-/** The message and traceback, wherever this logger keeps them. Prompts and other payloads are left out. */
+/** The message and traceback, wherever this logger keeps them. A level, a name or a time is no sentence. */
 function textsOf(value: unknown, depth = 0): string[] {
-  if (typeof value === 'string') return [value];
-  if (typeof value !== 'object' || value === null || depth > 3) return [];
-  return Object.entries(value)
-    .filter(([key]) => Array.isArray(value) || TEXT_FIELD.test(key))
-    .flatMap(([, inner]) => textsOf(inner, depth + 1));
+  if (typeof value === 'string') return /[a-z]\S* |error/i.test(value) ? [value] : [];
+  if (typeof value !== 'object' || value === null || depth > 6) return [];
+  return Object.entries(value).flatMap(([key, inner]) => (PAYLOAD.test(key) ? [] : textsOf(inner, depth + 1)));
 }
 
 function jsonRecord(fields: Fields): LogRecord {

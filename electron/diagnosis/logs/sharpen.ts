@@ -78,6 +78,7 @@ export function sharpen(logged: Suspicion, writers: Writer[], peers: number[], h
     suspicion.confidence === 'confirmed' || (seen.severity !== 'info' && suspicion.confidence === 'likely');
   return {
     ...suspicion,
+    severity: seen.severity === 'error' ? 'error' : suspicion.severity,
     confidence: settled ? 'confirmed' : seen.severity === 'info' ? suspicion.confidence : 'likely',
     alternatives: settled ? [] : alternatives,
     gpus: seen.gpus,

@@ -2,20 +2,18 @@
 import type { Entry } from './catalogue';
 import type { Match } from './matcher';
 import type { Origin } from './prefixes';
-import { parseTime } from './time';
+import { remembering } from './remembering';
 import type { Placed } from './tracebacks';
 
 export interface Writer extends Origin {
   source: string;
 }
 
-export interface Sighting {
-  entry: Entry;
-  text: string;
+export interface Sighting extends Omit<Match, 'groups'> {
   /** Where it was first seen. */
   first: Writer & { line: number };
   /** The last time that the log gave before it, for putting several logs in order. */
-  moment?: number;
+  moment?: string;
   count: number;
   writers: Writer[];
   /** The ranks that it blames. */
@@ -27,19 +25,20 @@ const MOST_WRITERS = 128;
 const LONGEST_TEXT = 600;
 
 /** Repeats differ in their numbers, addresses and made-up names. */
-const wordingOf = (text: string) => text.replace(/ \[repeated \d+x.*|(?<=nccl-)\w+|(?<!\w)\w*\d\w*/g, '');
+const wordingOf = remembering((text) => text.replace(/ \[repeated \d+x.*|(?<=nccl-)\w+|\b[a-z_]*\d\w*/gi, ''));
 
 export function sightingOf(
-  { entry, text }: Match,
+  { entry, text, survived }: Match,
   { origin, number }: Placed,
   source: string,
   time = origin.time,
 ): Sighting {
   return {
     entry,
+    survived,
     text: text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text,
     first: { ...origin, source, line: number },
-    moment: time === undefined ? undefined : parseTime(time, new Date().getFullYear()),
+    moment: time,
     count: 0,
     writers: [],
     peers: [],
@@ -55,7 +54,7 @@ export class Sightings {
     const wordings = this.byEntry.get(match.entry) ?? new Map<string, Sighting>();
     this.byEntry.set(match.entry, wordings);
     const wording = wordingOf(match.text);
-    const key = wordings.has(wording) || wordings.size < MOST_WORDINGS ? wording : '';
+    const key = wordings.has(wording) || wordings.size < MOST_WORDINGS ? wording : String(match.survived);
     let sighting = wordings.get(key);
     if (!sighting) {
       sighting = sightingOf(match, line, source, lastTime);

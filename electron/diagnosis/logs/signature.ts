@@ -17,13 +17,16 @@ export interface Signature {
   /** Found in the line or in the traceback above it. */
   within?: RegExp;
   unless?: RegExp;
-  when?(groups: Groups): boolean;
+  /** `above` is what the same process wrote just before. */
+  when?(groups: Groups, above: string[]): boolean;
   /**
    * `symptom`: it counts only when the log holds no cause for it, and is otherwise an echo.
-   * `hint`: no fault in itself, but it favours this cause where another line fits several.
+   * `hint`: no fault in itself, but it favours this cause where another line fits several (a symptom, only a later one).
    * `doubt`: with no traceback above it, this line may or may not be about sharing, and the log cannot tell.
    */
   role?: 'symptom' | 'hint' | 'doubt';
+  /** Whatever else the line is, it is also a hint of this cause. */
+  favours?: CauseId;
   /** By default `likely`. */
   confidence?: Confidence;
   alternatives?: CauseId[];
@@ -47,3 +50,6 @@ export const OPENING_IPC_HANDLE =
 
 /** The calls that create or export a FABRIC allocation. */
 export const MAKING_FABRIC_HANDLE = /cuMem(Create|Export|Import)|FABRIC|IMEX|MNNVL|alloc\.h|allocator\.cc/i;
+
+/** sglang's last word when no handle type exports. It quotes the FABRIC error, which is ordinary and not the fault. */
+export const NOTHING_EXPORTS = /POSIX fd export failed|VMM (handle export|graph input registration) failed/;

@@ -3,26 +3,27 @@ import type { CauseId } from '../../api/cause-ids';
 import type { Confidence } from '../../api/finding';
 import { causeOf } from '../registry';
 import type { Situation, Suspicion } from '../suspicion';
-import { OTHER_EXCEPTION } from './catalogue';
+import { isUnrelated, OTHER_EXCEPTION } from './catalogue';
 import type { Here } from './here';
 import { sharpen } from './sharpen';
-import { ranksOf } from './sightings';
+import { ranksOf, type Sighting } from './sightings';
 import { parseTime } from './time';
 import type { Weighed } from './weigh';
 
 const SUREST_FIRST: Confidence[] = ['confirmed', 'likely', 'possible'];
 const MOST_EVIDENCE = 5;
 
-export function evidenceOf({ first: { source, line, time }, text, count }: Weighed): string {
+function evidenceOf({ first: { source, line, time }, text, count }: Sighting): string {
   const notes = [time, count > 1 && `${count} times`].filter(Boolean).join(', ');
   return `${source}:${line}${notes && ` (${notes})`}: ${text}`;
 }
 
-function sentenceOf({ entry, cause, text }: Weighed): string {
+function sentenceOf({ entry, cause, text, survived }: Weighed): string {
   if (entry === OTHER_EXCEPTION)
     return `The error is no known fault of memory sharing: ${text.slice(0, 160).replace(/\.$/, '')}`;
   const sentence = (cause === entry.cause && entry.signature.summary) || causeOf(cause as CauseId).title;
-  return cause === 'not-ipc' ? `Not an IPC fault. ${sentence}` : sentence;
+  if (survived) return `${sentence}; the job went on another way`;
+  return isUnrelated(cause) ? `Not an IPC fault. ${sentence}` : sentence;
 }
 
 function whoOf(reporters: number[], peers: number[]): string {
@@ -41,7 +42,8 @@ function confidenceOf({ entry, cause }: Weighed, hinted: boolean): Confidence {
   return hinted && (confidence === 'possible' || cause !== entry.cause) ? 'likely' : confidence;
 }
 
-function suspicionOf(lines: Weighed[], hints: Weighed[], situation: Situation, here?: Here): Suspicion {
+function suspicionOf(lines: Weighed[], situation: Situation, here?: Here): Suspicion {
+  const hints = [...new Set(lines.flatMap((line) => line.hints))];
   const rank = (line: Weighed) =>
     SUREST_FIRST.indexOf(confidenceOf(line, hints.length > 0)) +
     (line.entry.signature.role || line.cause !== line.entry.cause ? 3 : 0);
@@ -54,7 +56,7 @@ function suspicionOf(lines: Weighed[], hints: Weighed[], situation: Situation, h
   const { time } = (lines[0] as Weighed).first;
   const suspicion: Suspicion = {
     cause: lead.cause as CauseId,
-    severity: lead.role === 'cause' && entry.signature.role !== 'doubt' ? 'error' : 'info',
+    severity: lead.role === 'cause' && (entry.signature.role !== 'doubt' || hints.length) ? 'error' : 'info',
     confidence,
     alternatives:
       confidence === 'confirmed'
@@ -82,14 +84,7 @@ export function suspect(weighed: Weighed[], situation: Situation, here?: Here): 
       groups.set(key, [...(groups.get(key) ?? []), line]);
     }
   }
-  const suspicions = [...groups].map(([key, lines]) =>
-    suspicionOf(
-      lines,
-      weighed.filter((line) => isHint(line) && line.cause === key),
-      situation,
-      here,
-    ),
-  );
+  const suspicions = [...groups.values()].map((lines) => suspicionOf(lines, situation, here));
   // A guess does not lead a finding that the log makes plain.
   const guess = ({ severity, confidence }: Suspicion) => (severity === 'info' ? 2 : Number(confidence === 'possible'));
   return suspicions

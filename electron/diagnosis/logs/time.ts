@@ -16,3 +16,14 @@ export function parseTime(spelt: string, year?: number): number | undefined {
   const time = /^\d{4}-/.test(iso) ? Date.parse(iso) : NaN;
   return Number.isNaN(time) ? undefined : time;
 }
+
+/** Those without a time keep their places. A time without a year is in that of the others, or else in a leap year. */
+export function inOrderOfTime<T extends { moment?: string }>(items: T[]): T[] {
+  const dated = items.map(({ moment = '' }) => parseTime(moment)).find((time) => time !== undefined);
+  const year = dated === undefined ? 2000 : new Date(dated).getFullYear();
+  const times = new Map(items.map((item) => [item, parseTime(item.moment ?? '', year)]));
+  const timed = items
+    .filter((item) => times.get(item) !== undefined)
+    .sort((a, b) => Number(times.get(a)) - Number(times.get(b)));
+  return items.map((item) => (times.get(item) === undefined ? item : (timed.shift() as T)));
+}

@@ -50,12 +50,13 @@ export class Tracebacks {
 
   place(line: Line): Placed {
     this.count++;
-    this.open = this.open.filter(({ until }) => until >= this.count);
+    if (this.open[0] && this.open[0].until < this.count) this.open.shift();
     if (this.closed && this.closed.until < this.count) this.closed = undefined;
 
     const { message } = line;
     const header = HEADER.test(message);
-    const origin = { ...line.origin, ...this.ownerOf(line, header) };
+    const owner = this.ownerOf(line, header);
+    const origin = owner && Object.keys(line.origin).length ? { ...line.origin, ...owner } : (owner ?? line.origin);
     const writer = this.writerOf(origin);
     const shape = header ? 'header' : this.shapeOf(line, writer);
     if (header) {
@@ -74,7 +75,8 @@ export class Tracebacks {
     const above = writer.lines;
     if (shape !== 'source') writer.frameIndent = shape === 'frame' ? line.indent : undefined;
     if (/\w/.test(message)) writer.lines = [...above.slice(1 - CONTEXT_LINES), message.slice(0, 400)];
-    return { ...line, origin, shape, above };
+    // Spelt out, since a spread costs as much as all the rest of this.
+    return { number: line.number, message, indent: line.indent, prefixed: line.prefixed, origin, shape, above };
   }
 
   private ownerOf({ origin, message }: Line, header: boolean): Origin | undefined {

@@ -17,6 +17,7 @@ export interface Line {
 const COLOURS =
   // eslint-disable-next-line no-control-regex
   /\x1b\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|(?:\x1b|#033|\^\[|\\x1b|\\033|\\u001b|␛)\[[\d;?]{0,40}[A-Za-z]|\x1b\(B|\[\d[\d;]{0,20}m/g;
+const UNUSUAL = /[^ -~]/;
 const INVISIBLE = /(?!\t)[\p{Cc}\p{Cf}]/gu;
 
 const MOST_NESTED = 3;
@@ -38,15 +39,18 @@ export class Unwrapper {
   push(raw: string, number: number, outer: Origin = {}, depth = 0): void {
     const cri = depth === 0 ? readCriRecord(raw) : undefined;
     if (cri) return this.open(cri, number, outer, depth);
-    const visible = raw.replace(INVISIBLE, (character) => (character === '\x1b' ? character : ''));
+    const plain = !UNUSUAL.test(raw) && raw.search(COLOURS) < 0;
+    const visible = plain ? raw : raw.replace(INVISIBLE, (character) => (character === '\x1b' ? character : ''));
     const json = depth < MOST_NESTED ? readJsonRecord(visible) : undefined;
     if (json) return this.open(json, number, outer, depth);
 
-    const { message, origin, prefixed } = stripPrefixes(raw.replace(COLOURS, '').replace(INVISIBLE, ''), outer);
+    const text = plain ? raw : raw.replace(COLOURS, '').replace(INVISIBLE, '');
+    const { message, origin, prefixed } = stripPrefixes(text, outer);
     const inner = prefixed && depth < MOST_NESTED ? readJsonRecord(message) : undefined;
     if (inner) return this.open(inner, number, origin, depth);
     const indent = message.search(/\S/);
-    if (indent >= 0) this.emit({ number, message: message.replace(/\s+/g, ' ').trim(), indent, origin, prefixed });
+    if (indent >= 0)
+      this.emit({ number, message: message.replace(/\s{2,}|[^\S ]/g, ' ').trim(), indent, origin, prefixed });
   }
 
   /** Pieces whose end never came are lines of their own: some tools drop the newline from every record. */

@@ -2,12 +2,14 @@
 import type { Result } from '../../api/finding';
 import { plural } from '../../api/format';
 import { conclude, resultOf } from '../conclude';
+import { causeOf } from '../registry';
 import type { Situation, Suspicion } from '../suspicion';
+import { isUnrelated } from './catalogue';
 import type { readEnding } from './ending';
 import type { Here } from './here';
 import type { Sighting } from './sightings';
 import { suspect } from './suspect';
-import { weigh, type Weighed } from './weigh';
+import { isInterruption, weigh, type Weighed } from './weigh';
 
 export interface Reading {
   sightings: Sighting[];
@@ -29,8 +31,8 @@ export function judgeLog(
 ): { result: Result; weighed: Weighed[] } {
   const weighed = weigh(sightings, here);
   const logged = suspect(weighed, situation, here);
-  const unrelated = logged.find(({ cause }) => cause === 'not-ipc');
-  const harmless = logged.find(({ cause }) => cause === 'harmless-fallback');
+  const unrelated = logged.find(({ cause }) => isUnrelated(cause));
+  const harmless = logged.find(({ cause }) => weighed.some((line) => line.role === 'harmless' && line.cause === cause));
   const healthy =
     unrelated?.summary ?? `No IPC fault in ${plural(lines, 'line')}.${harmless ? ` ${harmless.summary}` : ''}`;
   const judged = (suspicions: Suspicion[], unknown?: string, more: Weighed[] = []) => ({
@@ -43,12 +45,17 @@ export function judgeLog(
   if (stop) {
     const stalls = weigh([stop], here);
     const [guess] = suspect(stalls, situation, here) as [Suspicion];
-    const where = `${stop.entry.signature.summary}.`;
-    return judged([{ ...guess, severity: 'warning', summary: where }, ...logged], `${where} ${MAY_HANG}`, stalls);
+    const { summary, role } = stop.entry.signature;
+    const hang: Suspicion = { ...guess, severity: role ? 'info' : 'warning', summary: `${summary}.` };
+    return judged([hang, ...logged], `${summary}. ${MAY_HANG}`, stalls);
   }
 
+  const doubt = logged.find(({ cause }) => weighed.some((line) => line.role === 'cause' && line.cause === cause));
+  if (doubt && !unrelated)
+    return judged(logged, `${doubt.summary} The log cannot tell. ${causeOf(doubt.cause).nextTest}`);
+
   const recovered = endings.every((ending) => ending === 'running');
-  const failed = weighed.some(({ role }) => role === 'echo' || role === 'cause');
+  const failed = weighed.find((line) => line.role === 'echo' || isInterruption(line))?.role === 'echo';
   if (failed && !unrelated && !recovered) {
     return judged([...(here?.suspicions?.filter(({ severity }) => severity === 'error') ?? []), ...logged], NO_CAUSE);
   }

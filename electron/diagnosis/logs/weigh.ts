@@ -1,13 +1,17 @@
 // Decides what each line is: a cause, an echo of one, or beside the point.
 import type { CauseId } from '../../api/cause-ids';
 import type { LogEvent } from '../../api/logs';
+import { isUnrelated } from './catalogue';
 import type { Here } from './here';
 import type { Sighting } from './sightings';
+import { inOrderOfTime } from './time';
 
 export interface Weighed extends Sighting {
   role: LogEvent['role'];
   /** Its signature's cause, or the alternative that other evidence favours. */
   cause?: CauseId;
+  /** The lines that bear that cause out. */
+  hints: Sighting[];
 }
 
 const sureness = ({ entry }: Sighting) =>
@@ -15,33 +19,47 @@ const sureness = ({ entry }: Sighting) =>
 const kindOf = ({ entry }: Sighting) => entry.signature.role;
 const alternativesOf = ({ entry }: Sighting) => entry.signature.alternatives ?? [];
 const isFault = (sighting: Sighting) =>
-  ![undefined, 'harmless-fallback', 'not-ipc'].includes(sighting.entry.cause) && kindOf(sighting) !== 'hint';
+  !!sighting.entry.cause && !isUnrelated(sighting.entry.cause) && !isHarmless(sighting) && kindOf(sighting) !== 'hint';
+
+export const isHarmless = ({ entry, survived }: Pick<Sighting, 'entry' | 'survived'>): boolean =>
+  survived ?? entry.cause === 'harmless-fallback';
+/** Someone stopped the job, so what it prints from then on is no failure. */
+export const isInterruption = ({ entry }: Sighting): boolean =>
+  entry.cause === 'not-ipc' && entry.signature.role === 'hint';
+
+/** What comes after a symptom may be its result, as when the launcher kills the ranks that are left. */
+const hintsOf = (cause: CauseId | undefined, sighting: Sighting, all: Sighting[]) =>
+  (kindOf(sighting) === 'symptom' ? all.slice(0, all.indexOf(sighting)) : all).filter(
+    ({ entry }) => cause && cause === (entry.signature.role === 'hint' ? entry.cause : entry.signature.favours),
+  );
 
 /** Where a line fits several causes, the one that the rest of the log or the machine bears out. */
 function favoured(sighting: Sighting, all: Sighting[], here?: Here): CauseId | undefined {
   const own = sighting.entry.cause;
-  if (!own || sureness(sighting) === 2) return own;
+  if (!own || sureness(sighting) === 2 || !isFault(sighting)) return own;
   const seenHere = (cause: CauseId) =>
     here?.suspicions?.some((each) => each.cause === cause && each.severity !== 'info');
   const outweighs = (other: Sighting) =>
     !kindOf(other) && (sureness(other) > sureness(sighting) || !alternativesOf(other).includes(own));
   const saidElsewhere = (cause: CauseId) =>
+    hintsOf(cause, sighting, all).length > 0 ||
     all.some(
       (other) =>
-        other.entry.cause === cause &&
-        (kindOf(other) === 'hint' || (cause === own ? sureness(other) === 2 : outweighs(other))),
+        other.entry.cause === cause && isFault(other) && (cause === own ? sureness(other) === 2 : outweighs(other)),
     );
   const notCleared = (cause: CauseId) => sureness(sighting) === 0 && !here?.cleared?.includes(cause);
   const candidates = [own, ...alternativesOf(sighting)];
   return candidates.find(seenHere) ?? candidates.find(saidElsewhere) ?? candidates.find(notCleared) ?? own;
 }
 
-function inOrderOfTime(sightings: Sighting[]): Sighting[] {
-  const timed = sightings
-    .filter(({ moment }) => moment !== undefined)
-    .sort((a, b) => Number(a.moment) - Number(b.moment));
-  // Those without a time keep their places.
-  return sightings.map((sighting) => (sighting.moment === undefined ? sighting : (timed.shift() as Sighting)));
+/** Whether a symptom follows from an earlier line that is not about sharing memory. */
+function follows(symptom: Sighting, earlier: Sighting): boolean {
+  const { cause, signature } = earlier.entry;
+  if (symptom.entry.cause === 'producer-exited') {
+    return isInterruption(earlier) || (!isHarmless(earlier) && signature.role !== 'hint');
+  }
+  const ofLostPeer = [symptom.entry.cause, ...alternativesOf(symptom)].includes('peer-died');
+  return isUnrelated(cause) && !signature.role && !signature.favours && (ofLostPeer || kindOf(symptom) === 'doubt');
 }
 
 /** The sightings in order of time, each with its role. */
@@ -51,31 +69,25 @@ export function weigh(unordered: Sighting[], here?: Here): Weighed[] {
   const faults = all.filter(isFault);
 
   // A symptom stands for the fault only when nothing explains it; of several, the surest and then the first.
-  const explained = (symptom: Sighting) =>
-    all
-      .slice(0, all.indexOf(symptom))
-      .some((earlier) =>
-        symptom.entry.cause === 'producer-exited'
-          ? earlier.entry.cause !== 'harmless-fallback' && kindOf(earlier) !== 'hint'
-          : earlier.entry.cause === 'not-ipc' && !kindOf(earlier),
-      );
+  const explained = (symptom: Sighting) => all.slice(0, all.indexOf(symptom)).some((each) => follows(symptom, each));
   const firm = faults.filter((fault) => !kindOf(fault));
   const symptoms = faults.filter((fault) => kindOf(fault) && !explained(fault));
   const standing = firm.length ? firm : symptoms.sort((a, b) => sureness(b) - sureness(a)).slice(0, 1);
   const found = new Set(standing.map((fault) => causes.get(fault)));
-  const unrelated = all.filter(({ entry }) => entry.cause === 'not-ipc');
+  const unrelated = all.filter((each) => isUnrelated(each.entry.cause) && kindOf(each) !== 'hint');
   const mainUnrelated =
     unrelated.find((each) => !kindOf(each)) ?? unrelated.find((each) => sureness(each) > 0) ?? unrelated[0];
 
   const roleOf = (sighting: Sighting): Weighed['role'] => {
     const cause = causes.get(sighting);
     if (kindOf(sighting) === 'hint') return 'context';
-    if (cause === 'harmless-fallback') return 'harmless';
-    if (cause !== 'not-ipc') return cause && found.has(cause) ? 'cause' : 'echo';
+    if (isHarmless(sighting)) return 'harmless';
+    if (!isUnrelated(cause)) return cause && found.has(cause) ? 'cause' : 'echo';
     return !kindOf(sighting) || (!found.size && sighting === mainUnrelated) ? 'unrelated' : 'echo';
   };
   return all.map((sighting) => {
     const role = roleOf(sighting);
-    return { ...sighting, role, cause: role === 'echo' ? undefined : causes.get(sighting) };
+    const cause = role === 'echo' ? undefined : causes.get(sighting);
+    return { ...sighting, role, cause, hints: role === 'cause' ? hintsOf(cause, sighting, all) : [] };
   });
 }

@@ -4,20 +4,28 @@ import { ENTRIES } from '../../../../electron/diagnosis/logs/catalogue';
 import { STALLS } from '../../../../electron/diagnosis/logs/ending';
 import { openSource } from '../../../../electron/diagnosis/logs/source';
 import { FAULTS, HANGS, NOT_IPC } from '../../../fixtures/logs/reworded';
-import { explainBytes, FORMS, LOG_CASES, PADDING, PLAIN_FORMS } from '../../../support/logs';
+import { explainBytes, FORMS, LOG_CASES, PADDING, PLAIN_FORMS, reportsIn } from '../../../support/logs';
 
 /** These have the same text as the cause that comes first, and only the machine can tell them apart. */
 const AMBIGUOUS = ['mig-no-p2p'];
 
 async function expectCause(bytes, { cause, silent = false, log }, ambiguous = AMBIGUOUS) {
   const { verdict, findings, summary } = ExplainResult.parse(await explainBytes(bytes));
-  const alarms = findings.filter(({ severity }) => severity !== 'info');
-  if (cause === 'none') return expect.soft({ verdict, alarms: alarms.map((each) => each.cause) }, log).toEqual({ verdict: 'healthy', alarms: [] });
-  const named = alarms.map((each) => (each.alternatives.includes(cause) && (silent || ambiguous.includes(cause)) ? cause : each.cause));
+  const alarms = silent ? findings.slice(0, 1) : findings.filter(({ severity }) => severity !== 'info');
+  if (cause === 'none')
+    return expect
+      .soft({ verdict, alarms: alarms.map((each) => each.cause) }, log)
+      .toEqual({ verdict: 'healthy', alarms: [] });
+  const named = alarms.map((each) =>
+    each.alternatives.includes(cause) && (silent || ambiguous.includes(cause)) ? cause : each.cause,
+  );
   expect.soft({ verdict, named }, log).toEqual({ verdict: silent ? 'unknown' : 'failing', named: [cause] });
   if (!silent) return;
-  expect.soft(alarms[0]).toMatchObject({ confidence: 'possible', nextTest: expect.stringContaining('ipcscope doctor') });
+  expect
+    .soft(alarms[0])
+    .toMatchObject({ confidence: 'possible', nextTest: expect.stringContaining('ipcscope doctor') });
   expect.soft(summary).toContain('ipcscope doctor');
+  expect.soft(findings.map(({ severity }) => severity)).not.toContain('error');
 }
 
 describe('every case gives its cause and no other', () => {
@@ -26,7 +34,8 @@ describe('every case gives its cause and no other', () => {
   });
 
   test.each(Object.entries(PLAIN_FORMS))('%s, deep in a large log', async (_, form) => {
-    for (const each of LOG_CASES) await expectCause(Buffer.concat([PADDING, form(each.log)].map((part) => Buffer.from(part))), each);
+    for (const each of LOG_CASES)
+      await expectCause(Buffer.concat([PADDING, form(each.log)].map((part) => Buffer.from(part))), each);
   });
 
   test('with other ranks writing between its lines', async () => {
@@ -50,6 +59,20 @@ describe('reports in other words', () => {
   });
 });
 
+describe.each([
+  ['faults.txt', false],
+  ['hangs.txt', true],
+  ['harmless.txt', false],
+])('the reports of %s', (file, silent) => {
+  test.each(['as it is', 'colour', 'Docker JSON', 'Compose', 'syslog', 'Ray'])('%s', async (form) => {
+    for (const each of reportsIn(file)) await expectCause(FORMS[form](each.log), { ...each, silent }, []);
+  });
+
+  test('deep in a large log', async () => {
+    for (const each of reportsIn(file)) await expectCause(PADDING + each.log, { ...each, silent }, []);
+  });
+});
+
 describe('every signature’s example', () => {
   test.each([
     ['alone', ''],
@@ -64,6 +87,7 @@ describe('every signature’s example', () => {
   });
 
   test('of a hang leads with that hang’s cause', async () => {
-    for (const { cause, signature } of STALLS) expect((await explainBytes(signature.example)).findings[0].cause).toBe(cause);
+    for (const { cause, signature } of STALLS)
+      expect((await explainBytes(signature.example)).findings[0].cause).toBe(cause);
   });
 });
