@@ -18,7 +18,7 @@ const PYTHON = join(TOOLS, 'nvidia-sdk/bin/python');
 const DEBIAN = join(TOOLS, 'nvidia-debian/usr');
 const COMMANDS = {
   ipcscope: [process.execPath, distPath('cli.cjs'), 'status', '--watch'],
-  nvitop: [PYTHON, join(DEBIAN, 'bin/nvitop'), '--monitor', 'full', '--interval', '1'],
+  nvitop: [PYTHON, join(DEBIAN, 'bin/nvitop'), '--monitor', 'auto', '--interval', '1'],
   gpustat: [PYTHON, '-m', 'gpustat', '--interval', '1', '--show-pid'],
 };
 
