@@ -7,10 +7,11 @@ import { judgePacket } from './exchange-packet';
 /** What a rank has open before the exchange, and its sockets, rounded up. */
 const BASE_FDS = 64;
 
-/** A rank that waited in vain for a peer that itself failed only repeats that failure. */
-const isEcho = (error: RankError, all: RankError[]) =>
-  (error.kind === 'mismatch' || error.kind === 'timeout' || error.code === 'ESRCH') &&
-  all.some((root) => root.rank === error.peer && root.peer === undefined);
+/** A rank that waited in vain for a peer that failed, or could not import from one that died, only repeats that. */
+function isEcho({ kind, peer }: RankError, all: RankError[]): boolean {
+  const root = all.find((error) => error.rank === peer && error.peer === undefined);
+  return kind === 'call' ? root?.kind === 'exit' : root !== undefined && (kind === 'mismatch' || kind === 'timeout');
+}
 
 function judgeRetries({ ranks, limits }: Exchange): Suspicion[] {
   const held = ranks.filter(({ inFlightRetries }) => inFlightRetries > 0);
