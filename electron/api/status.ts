@@ -13,6 +13,8 @@ export const Proof = z.object({
   /** `unavailable`: the driver declined, as it does for FABRIC on an ordinary workstation. */
   state: z.enum(['verified', 'failed', 'unavailable']),
   at: z.number(),
+  /** Why it failed. */
+  cause: Cause.optional(),
   /** Set once it no longer counts: what has changed since. */
   stale: z.string().optional(),
 });

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { startDemoJob } from '../../native-bridge/demo/job';
 import type { Status } from '../api/status';
 import { readStatus } from '../engine/status';
@@ -24,6 +25,8 @@ const shareable = (status: Status): Status => ({
 });
 
 async function watch(options: MonitorOptions, json: boolean | undefined): Promise<void> {
+  // The work of each second is so little that optimising its code would take longer than running it.
+  setFlagsFromString('--no-opt');
   const interrupted = once(interruption(), 'abort');
   const screen = !json && process.stdout.isTTY ? openLiveScreen() : undefined;
   let last: Status | undefined;

@@ -24,7 +24,10 @@ function merge(logged: Finding[], live: Finding[]): Finding[] {
 }
 
 /** Runs a job to its end while watching its output and its ranks, and explains it if it fails. */
-export async function runJob(command: string[], env: NodeJS.ProcessEnv): Promise<{ ending: Ending; explanation?: Result }> {
+export async function runJob(
+  command: string[],
+  env: NodeJS.ProcessEnv,
+): Promise<{ ending: Ending; explanation?: Result }> {
   const analyzer = createLogAnalyzer();
   const witness = new Witness();
   const live = new Map<string, { finding: Finding; seenAt: number }>();
@@ -60,6 +63,7 @@ export async function runJob(command: string[], env: NodeJS.ProcessEnv): Promise
   const summary = `${describe(ending)} ${lead}`;
   const explanation = { ...resultOf(findings, { emulated, healthy: summary, unknown: summary }), summary };
   // An operator who stops a job that shows no trouble needs no word from us.
-  const stopped = ending.signal === 'SIGINT' || ending.signal === 'SIGTERM' || ending.code === 130 || ending.code === 143;
+  const stopped =
+    ending.signal === 'SIGINT' || ending.signal === 'SIGTERM' || ending.code === 130 || ending.code === 143;
   return stopped && !findings.some(({ cause }) => cause !== 'harmless-fallback') ? { ending } : { ending, explanation };
 }

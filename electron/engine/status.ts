@@ -1,25 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HandlersOf } from '../api/call';
-import type { Status, statusCalls } from '../api/status';
+import type { Status } from '../api/status';
 import { type MonitorOptions, startMonitor } from '../monitor/monitor';
 import type { Sample } from '../monitor/observer';
-import type { EngineContext } from './context';
 
 type Options = Pick<MonitorOptions, 'pid' | 'proofs'>;
 
 const PAUSE_MS = 500;
 const MOST_LOOKS = 10;
 
+/** Without persistence mode a driver takes seconds to answer. Both its libraries have deadlines, so this ends. */
+const awaitsDriver = ({ driver, gpus }: Status) =>
+  driver.state === 'starting' || (driver.state === 'ok' && gpus.some(({ cuda }) => cuda.state === 'untested'));
+
 /** One sample. Only if that shows something that is normal in passing, such as queued fds, it waits to see. */
 export async function readSample(env: NodeJS.ProcessEnv, options: Options = {}): Promise<Sample> {
   const monitor = startMonitor({ env, ...options, intervalMs: null });
   try {
-    let sample = await monitor.sample();
-    for (let looks = 1; sample.undecided && looks < MOST_LOOKS; looks++) {
+    for (let looks = 1; ; ) {
+      const sample = await monitor.sample();
+      if (!awaitsDriver(sample.status) && (!sample.undecided || looks++ >= MOST_LOOKS)) return sample;
       await sleep(PAUSE_MS);
-      sample = await monitor.sample();
     }
-    return sample;
   } finally {
     await monitor.stop();
   }
@@ -27,8 +28,3 @@ export async function readSample(env: NodeJS.ProcessEnv, options: Options = {}):
 
 export const readStatus = async (env: NodeJS.ProcessEnv, options?: Options): Promise<Status> =>
   (await readSample(env, options)).status;
-
-export const statusHandlers = (context: EngineContext): HandlersOf<typeof statusCalls> => ({
-  'status.get': () => context.status(),
-  'status.trends': () => context.trends(),
-});

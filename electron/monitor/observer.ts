@@ -39,7 +39,9 @@ export class Observer {
     const { scanner, trends, logs, links, latch } = this;
     const scanned = scanner.scan(snapshot.gpus, now, fresh);
     const fromLogs = await logs.read(scanned, now);
-    const fabric = proofs.some(({ transport, state, stale }) => transport === 'fabric' && state === 'verified' && !stale);
+    const fabric = proofs.some(
+      ({ transport, state, stale }) => transport === 'fabric' && state === 'verified' && !stale,
+    );
     const jobs = scanned.map((job) => ({ ...job, transport: transportOf(job, fabric, logs.transportLineOf(job)) }));
     trends.record(now, snapshot, jobs);
     links.record(now, snapshot.gpus);
@@ -49,6 +51,7 @@ export class Observer {
         now,
         snapshot,
         jobs,
+        proofs,
         fdCounts: (job, rank) => trends.fdCounts(job, rank),
         linkPast: (gpu, link) => links.pastOf(gpu, link),
         isRaised: (id) => latch.isRaised(id),

@@ -61,6 +61,8 @@ export const Job = z.object({
   launch: Launch,
   /** When its first rank started, in milliseconds since 1970. */
   startedAt: z.number().optional(),
+  /** The least number of ranks that its launcher started on this host, where its flags or variables say. */
+  size: z.number().optional(),
   /** One socket of each kind that its ranks have ever been seen to hold: an exchange is soon over. */
   socketsSeen: z.array(ExchangeSocket).optional(),
   transport: z

@@ -18,7 +18,9 @@ function cpuMs(pids) {
 async function cpuPerSample(rankCount) {
   const workstation = playWorkstation('nvswitch-8');
   const stage = createStage({ env: workstation.env });
-  const each = (rank) => ({ code: `limit_fds(4096); use_gpu(${rank % 8}); open_fds(1000 - len(os.listdir("/proc/self/fd")))` });
+  const each = (rank) => ({
+    code: `limit_fds(4096); use_gpu(${rank % 8}); open_fds(1000 - len(os.listdir("/proc/self/fd")))`,
+  });
   await stage.start({ children: Array.from({ length: rankCount / 8 }, () => sglangJob(8, each)) });
   let now = Date.now();
   // It scans the whole machine, as it does for an operator.
@@ -44,7 +46,12 @@ export default async function (): Promise<Row[]> {
   const [few, many] = [await cpuPerSample(8), await cpuPerSample(80)];
   const ms = (value) => `${value.toFixed(1)} ms of CPU`;
   return [
-    { work: 'one sample of 8 GPUs and 8 ranks × 1,000 fds, all processes', ours: ms(few), goal: 'under 10 ms', met: few < 10 },
+    {
+      work: 'one sample of 8 GPUs and 8 ranks × 1,000 fds, all processes',
+      ours: ms(few),
+      goal: 'under 10 ms',
+      met: few < 10,
+    },
     {
       work: 'one sample of ten times the ranks',
       ours: ms(many),

@@ -43,7 +43,8 @@ export default async function monitorDay(hours = 24) {
     const mib = ({ bytes }) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
     const figures = `${hours * HOUR} samples and ${raised} findings; memory ${mib(settled)} after ${SETTLED_HOURS} h and ${mib(last)} after ${hours} h; fds ${settled.fds} and ${last.fds}`;
     if (raised < hours) throw new Error(`the monitor missed a job's failure: ${figures}`);
-    if (last.bytes - settled.bytes > MOST_GROWTH || last.fds > settled.fds) throw new Error(`the monitor grew: ${figures}`);
+    if (last.bytes - settled.bytes > MOST_GROWTH || last.fds > settled.fds)
+      throw new Error(`the monitor grew: ${figures}`);
     return figures;
   } finally {
     await monitor.stop();

@@ -2,14 +2,15 @@
 
 import array, ctypes, json, os, resource, signal, socket, sys
 
+os.closerange(4, 1024)  # What the tester's shell has left open would upset the counts.
 libc = ctypes.CDLL(None)
 held = []
+stat = open("/proc/self/stat").read().rsplit(") ", 1)[1].split()  # Read now: later there may be no fd to spare.
 
 
 def set_title(title, pad=b"\0"):
     """As setproctitle does: the title takes the memory of the arguments and of the environment."""
-    fields = open("/proc/self/stat").read().rsplit(") ", 1)[1].split()
-    start, end = int(fields[45]), int(fields[48])
+    start, end = int(stat[45]), int(stat[48])
     ctypes.memmove(start, title.encode().ljust(end - start - 1, pad) + b"\0", end - start)
 
 

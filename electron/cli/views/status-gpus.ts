@@ -1,16 +1,12 @@
 import colours from 'picocolors';
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
-import type { Reading } from '../../../native-bridge/evidence/reading';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration } from '../../api/format';
 import type { Status } from '../../api/status';
 import { describePair, shortGpuName, TRANSPORT_NAMES } from '../../api/topology-facts';
 import { listed } from '../../diagnosis/rules/naming';
-import { inert, table } from '../terminal';
-
-/** A value, or the word for why there is none. */
-export const cell = <T>(reading: Reading<T>, show: (value: T) => string | number): string | number =>
-  reading.state === 'ok' ? show(reading.value) : reading.state === 'unsupported' ? 'n/a' : reading.state;
+import { inert } from '../terminal';
+import { cell, columns } from './status-columns';
 
 const gpuRow = (gpu: Gpu) => [
   gpu.index,
@@ -34,8 +30,12 @@ function grouped(entries: [label: string | number, text: string][]): [labels: (s
 function handleTypes({ at, proofs }: Status, { index, cuda }: Gpu): string {
   const types = (['fabric', 'posix-fd', 'legacy-ipc'] as const).map((transport) => {
     const tests = proofs.filter((proof) => proof.from === index && proof.transport === transport && !proof.stale);
-    const test = ['failed', 'verified', 'unavailable'].flatMap((state) => tests.filter((each) => each.state === state))[0];
-    const claim = cell(cuda.state === 'ok' ? cuda.value.advertised[transport] : cuda, (yes) => (yes ? 'advertised' : 'no'));
+    const test = ['failed', 'verified', 'unavailable'].flatMap((state) =>
+      tests.filter((each) => each.state === state),
+    )[0];
+    const claim = cell(cuda.state === 'ok' ? cuda.value.advertised[transport] : cuda, (yes) =>
+      yes ? 'advertised' : 'no',
+    );
     const proof = test && `${test.state === 'verified' ? 'proved' : test.state} ${formatDuration(at - test.at)} ago`;
     return `${TRANSPORT_NAMES[transport]} ${proof ?? claim}`;
   });
@@ -65,12 +65,12 @@ export function gpusText(status: Status): string {
   const types = grouped(gpus.map((gpu) => [gpu.index, handleTypes(status, gpu)]));
   return [
     colours.bold(inert(heading.filter(Boolean).join(', '))),
-    table(['GPU', 'name', 'memory', 'load', 'temp', 'power', 'PCIe', 'NVLink', 'NUMA'], gpus.map(gpuRow)),
+    columns(['GPU', 'name', 'memory', 'load', 'temp', 'power', 'PCIe', 'NVLink', 'NUMA'], gpus.map(gpuRow)),
     '',
-    table(
+    columns(
       ['GPUs', 'handle types'],
       types.map(([indices, text]) => [indices.length === gpus.length ? 'all' : indices.join(', '), text]),
     ),
-    ...(pairs.length ? ['', table(['pairs', 'link'], pairLines(status))] : []),
+    ...(pairs.length ? ['', columns(['pairs', 'link'], pairLines(status))] : []),
   ].join('\n');
 }

@@ -4,8 +4,8 @@ import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration } from '../../api/format';
 import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES, troubleOfRank } from '../../api/topology-facts';
-import { inert, table } from '../terminal';
-import { cell } from './status-gpus';
+import { inert } from '../terminal';
+import { cell, columns } from './status-columns';
 
 const MOST_COMMAND = 90;
 const SHOWN_VARIABLES = ['TMPDIR', 'PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
@@ -47,7 +47,7 @@ export function jobText(status: Status, job: Job): string {
   ];
   return [
     `${colours.bold(jobName(status, job))} ${inert(notes.filter(Boolean).join('\n'))}`,
-    table(
+    columns(
       ['rank', 'pid', 'place', 'GPU', 'memory', 'fds', 'NVIDIA fds', 'sockets', 'state'],
       ranks.map((rank) => rankRow(status, job, rank)),
     ),

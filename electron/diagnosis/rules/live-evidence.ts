@@ -1,6 +1,6 @@
 import type { GpuSnapshot } from '../../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import type { Series } from '../../api/status';
+import type { Proof, Series } from '../../api/status';
 import type { Suspicion } from '../suspicion';
 import { situationOf } from './live-situation';
 
@@ -17,6 +17,7 @@ export interface LiveEvidence {
   now: number;
   snapshot: GpuSnapshot;
   jobs: Job[];
+  proofs: Proof[];
   fdCounts(job: Job, rank: Rank): Series['points'];
   linkPast(gpu: number, link: number): LinkPast | undefined;
   /** Lets a rule keep a warning up on less evidence than it takes to raise it, so that it does not flap. */

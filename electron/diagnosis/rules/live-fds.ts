@@ -9,6 +9,8 @@ const NEAR = { raise: 0.8, keep: 0.7 };
 const LAST_SLOTS = 2;
 const STUCK_AFTER_MS = 3000;
 
+const LEAK_OR_NOT = 'Watch the count: that of a job that is starting levels off, and a leak does not.';
+
 const rateText = ({ perSecond }: Growth) =>
   perSecond >= 1 ? `${Number(perSecond.toFixed(1))} a second` : `${Number((perSecond * 60).toFixed(1))} a minute`;
 
@@ -34,6 +36,7 @@ function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning[] {
     cause: 'fd-limit',
     severity: full ? 'error' : 'warning',
     confidence: full ? 'confirmed' : 'likely',
+    nextTest: full ? undefined : LEAK_OR_NOT,
     summary,
     evidence: [
       `pid ${rank.pid} has ${plural(open, 'open file')}; its soft limit is ${softLimit} and its hard limit ${hardLimit}`,

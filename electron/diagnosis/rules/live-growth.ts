@@ -19,13 +19,14 @@ export interface Growth {
 
 /** The rise per millisecond, if the lowest count rose in each part of the span. One step or a sawtooth is no leak. */
 function steadyRise(points: Series['points'], spanMs: number): number | undefined {
-  const end = points.at(-1)?.[0] ?? 0;
-  const first = points.reduce((found, [at], index) => (at <= end - spanMs ? index : found), -1);
+  const [end = 0, latest = 0] = points.at(-1) ?? [];
+  const first = points.findIndex((point) => point[0] > end - spanMs) - 1;
   const start = points[first]?.[0];
-  if (start === undefined) return undefined;
+  const span = points.slice(first);
+  if (start === undefined || span.every((point) => point[1] >= latest)) return undefined;
 
   const lows: [number, number][] = [];
-  for (const point of points.slice(first)) {
+  for (const point of span) {
     const part = Math.min(PARTS - 1, Math.floor(((point[0] - start) / (end - start)) * PARTS));
     if (point[1] < (lows[part]?.[1] ?? Infinity)) lows[part] = point;
   }

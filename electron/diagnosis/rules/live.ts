@@ -1,9 +1,10 @@
 import { judgeDriver } from './live-driver';
 import type { LiveEvidence, Warning } from './live-evidence';
-import { judgeExits } from './live-exits';
+import { judgeAbsences, judgeExits } from './live-exits';
 import { judgeFds } from './live-fds';
 import { judgeLinks } from './live-links';
 import { judgeNamespaces, judgeSharedGpus } from './live-placement';
+import { judgeProofs } from './live-proofs';
 import { judgeXids } from './live-xids';
 
 /** Every early warning, from the hardware up, so that a cause comes before what follows from it. */
@@ -14,12 +15,14 @@ export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): War
     ...judgeDriver(evidence.snapshot).map((suspicion) => ({ id: suspicion.cause, ...suspicion })),
     ...judgeXids(evidence),
     ...judgeLinks(evidence),
+    ...judgeProofs(evidence),
     ...fromLogs,
     ...evidence.jobs.flatMap((job) => judgeFds(job, evidence)),
     ...ofPeers.flatMap((job) => [
       ...judgeNamespaces(job),
       ...judgeSharedGpus(job, evidence),
       ...judgeExits(job, evidence),
+      ...judgeAbsences(job, evidence),
     ]),
   ];
 

@@ -16,7 +16,11 @@ export interface Ending {
 function unstarted(file: string, error: unknown): Ending {
   const reasons: Record<string, string> = { ENOENT: 'command not found', EACCES: 'permission denied' };
   const code = errorCode(error) ?? '';
-  return { code: code === 'ENOENT' ? 127 : 126, signal: null, unstarted: `${file}: ${reasons[code] ?? messageOf(error)}` };
+  return {
+    code: code === 'ENOENT' ? 127 : 126,
+    signal: null,
+    unstarted: `${file}: ${reasons[code] ?? messageOf(error)}`,
+  };
 }
 
 function environmentFor(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {

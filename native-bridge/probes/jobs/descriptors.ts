@@ -53,7 +53,8 @@ export function classifyFds(pid: number): Descriptors {
   const sockets = new Map<string, HeldSocket>();
   for (const fd of readdirSync(`/proc/${pid}/fd`).sort((a, b) => Number(a) - Number(b))) {
     const target = targetOf(pid, fd) ?? '';
-    if (target.startsWith('/dev/nvidia')) nvidiaFds++;
+    // Seen from outside a chroot, the path begins with its root.
+    if (target.includes('/dev/nvidia')) nvidiaFds++;
     if (!target.startsWith('socket:[') || sockets.has(target)) continue;
     unixPaths ??= parseUnixSockets(readProc(`${pid}/net/unix`));
     const path = unixPaths.get(target.slice('socket:['.length, -1));

@@ -2,7 +2,7 @@
 import { valueOf } from '../../evidence/values';
 import type { Process } from './process';
 import { TICKS_PER_SECOND } from './process-table';
-import { isPython, isShell, isSupervisor, isWrapper, launcherKind, launcherOf } from './programs';
+import { isShell, isSupervisor, isWrapper, launcherKind, launcherOf, programBehind } from './programs';
 import type { Sighting } from './sighting';
 
 /** Innermost first: torchrun may itself run under mpirun or srun. `run` are the variables that a job's ranks share. */
@@ -79,9 +79,7 @@ export function findNumberedRanks(
     const sighting = sight(process, launcher);
     if (!sighting) continue;
     taken.add(process);
-    // A launcher often starts a script, which sets things up and starts the real program.
-    const below = isShell(process) ? processes.filter((each) => [...each.ancestors()].includes(process)) : [];
-    found.push({ ...sighting, process: below.find(onGpu) ?? below.find(isPython) ?? process });
+    found.push({ ...sighting, process: programBehind(process, processes, onGpu) });
   }
   return found;
 }

@@ -1,6 +1,8 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 
 const buffer = Buffer.allocUnsafe(1 << 16);
+/** The kernel hands over about a page at a time, so a first read this far short of one is the whole file. */
+const SURELY_WHOLE = 2048;
 
 /** A file under /proc. These have no size, so `readFileSync` would allocate anew and ask for one on every call. */
 export function readProc(path: string): string {
@@ -10,6 +12,7 @@ export function readProc(path: string): string {
     let length = 0;
     for (let size; (size = readSync(fd, bytes, length, bytes.length - length, null)) > 0;) {
       length += size;
+      if (length < SURELY_WHOLE) break;
       if (length === bytes.length) bytes = Buffer.concat([bytes], length * 2);
     }
     return bytes.toString('utf8', 0, length);
@@ -20,6 +23,8 @@ export function readProc(path: string): string {
 
 export interface Stat {
   ppid: number;
+  /** Its process group, which a shell gives to each command that it starts. */
+  group: number;
   /** Clock ticks from boot to its start. With the pid, this names one process for good. */
   startTicks: number;
   kernelThread: boolean;
@@ -41,6 +46,7 @@ export function parseStat(text: string): Stat | undefined {
   if (!Number.isInteger(field(4)) || !Number.isInteger(field(22))) return undefined;
   return {
     ppid: field(4),
+    group: field(5),
     startTicks: field(22),
     kernelThread: (field(9) & PF_KTHREAD) !== 0,
     blocked: fields[0] === 'D',

@@ -2,13 +2,20 @@ import { readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { Refusal } from '../../evidence/refusal';
 import { Process } from './process';
+import { isPython } from './programs';
 
 /** USER_HZ, which is 100 on every architecture that has an NVIDIA driver. */
 export const TICKS_PER_SECOND = 100;
-/** A rank takes its title once Python has loaded its libraries, so a young process is looked at in every scan. */
-const YOUNG_TICKS = 120 * TICKS_PER_SECOND;
-/** An older one is looked at in one scan out of this many. */
-const OLD_PERIOD = 8;
+const IDLE_PERIOD = 32;
+
+/** One in how many scans looks again at a process, which may yet take a title or become another program. */
+function periodOf(process: Process, ageSeconds: number): number {
+  const placed = Object.keys(process.title?.indices ?? {}).length > 0;
+  if (placed) return IDLE_PERIOD;
+  // A rank takes its title once Python has loaded its libraries.
+  if (process.title || isPython(process)) return ageSeconds < 120 ? 1 : 8;
+  return ageSeconds < 10 ? 1 : IDLE_PERIOD;
+}
 
 /** The processes of this machine, or only those at or below one of them, kept from scan to scan. */
 export class ProcessTable {
@@ -28,12 +35,14 @@ export class ProcessTable {
   /** The living ones, parents before their children. `thorough` looks again at every one. */
   scan(thorough = false): Process[] {
     const pids = new Set(readdirSync('/proc').map(Number).filter(Number.isInteger));
-    const youngSince = uptime() * TICKS_PER_SECOND - YOUNG_TICKS;
+    const upSeconds = uptime();
     this.scans++;
 
-    for (const [pid, known] of this.byPid) {
-      const young = known.stat.startTicks > youngSince && this.inScope.has(known);
-      const due = thorough || young || (pid + this.scans) % (known.stat.kernelThread ? 64 : OLD_PERIOD) === 0;
+    for (const known of this.byPid.values()) {
+      const { pid, stat } = known;
+      const ageSeconds = upSeconds - stat.startTicks / TICKS_PER_SECOND;
+      const period = this.inScope.has(known) ? periodOf(known, ageSeconds) : IDLE_PERIOD * 4;
+      const due = thorough || (pid + this.scans) % period === 0;
       if (!pids.has(pid)) known.gone = true;
       else if (due && known.checkAlive()) known.reread();
       if (!known.gone) continue;
@@ -47,6 +56,8 @@ export class ProcessTable {
       .sort((a, b) => a.stat.startTicks - b.stat.startTicks || a.pid - b.pid);
     for (const each of added) this.byPid.set(each.pid, each);
     for (const each of added) each.setParent(this.byPid.get(each.stat.ppid));
+    // An old shell may have become a launcher.
+    for (const parent of new Set(added.map(({ parent }) => parent))) if (parent?.checkAlive()) parent.reread();
     for (const each of added) if (!each.stat.kernelThread && this.covers(each)) this.inScope.add(each);
     return [...this.inScope];
   }
@@ -56,7 +67,8 @@ export class ProcessTable {
     return this.byPid.get(pid)?.stat.kernelThread === false;
   }
 
-  private covers(process: Process): boolean {
+  /** Whether a process is at or below the one being watched. */
+  covers(process: Process): boolean {
     return !this.root || process === this.root || [...process.ancestors()].includes(this.root);
   }
 }

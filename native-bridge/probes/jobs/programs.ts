@@ -15,6 +15,8 @@ export const isShell = named(/^(ba|da|z|k|c|tc|fi|a)?sh$/);
 /** Starts one command and waits for it, so it is neither a rank nor a launcher. */
 export const isWrapper = named(/^(unshare|nsenter|bwrap|sudo|su|runuser|time|timeout|strace|nsys|ncu|uv)$/);
 
+export const isScript = (process: Process): boolean => isShell(process) || isWrapper(process);
+
 /** Starts or adopts processes that have nothing to do with each other. */
 export const isSupervisor = named(/^(init|systemd|tini|docker-init|dumb-init|conmon|containerd-shim.*|sshd.*|tmux)$/);
 
@@ -36,6 +38,12 @@ export function launcherKind(process: Process): Framework | undefined {
   const script = isPython(process) || isShell(process) ? command.slice(1).find((word) => word[0] !== '-') : undefined;
   const name = script === undefined ? program : basename(script);
   return LAUNCHERS.find(([, pattern]) => pattern.test(name))?.[0];
+}
+
+/** The real program behind a script, which often only sets things up for it; any other process stands for itself. */
+export function programBehind(process: Process, all: Process[], onGpu: (process: Process) => boolean): Process {
+  const below = isScript(process) ? all.filter((each) => [...each.ancestors()].includes(process)) : [];
+  return below.find(onGpu) ?? below.find(isPython) ?? process;
 }
 
 /** The process that started it, looking through wrappers, vLLM's engines and sglang's controller. */

@@ -12,6 +12,8 @@ export type RankState = Omit<Rank, 'rank' | 'indices'>;
 
 /** The fds that one rank may have looked at per scan, on average, while their count is changing and while it is not. */
 const BUDGET = { changing: 100, steady: 16 };
+/** However many it has: a rank that is opening thousands may be in an exchange, which times out in two minutes. */
+const MOST_SCANS_WHILE_CHANGING = 30;
 const MAX_TITLE = 200;
 
 /** What costs too much to read in every scan. */
@@ -22,6 +24,7 @@ interface Survey {
 }
 
 function survey(process: Process, open: number | null): Survey {
+  process.reread();
   const environment = environmentOf(process);
   const isolation = readIsolation(process.pid, tempDirOf(valueOf(environment) ?? {}));
   return {
@@ -59,7 +62,6 @@ export class RankWatch {
     const state = process.gone ? undefined : this.look(gpus, thorough);
     // Checked afterwards: a dying process closes its fds first, and those counts must not replace its last true ones.
     if (process.checkAlive()) {
-      process.reread();
       this.state = state;
     } else if (this.state && this.state.exitedAt === undefined) {
       const { ended, waitStatus } = process.stat;
@@ -70,10 +72,13 @@ export class RankWatch {
   }
 
   private look(gpus: Rank['gpus'], thorough: boolean): RankState {
-    const { pid, command } = this.process;
+    const { pid } = this.process;
     const fds = countFds(pid);
     const open = fds.open ?? 0;
-    const period = fds.open === this.surveyed?.open ? Math.max(5, open / BUDGET.steady) : open / BUDGET.changing;
+    const period =
+      fds.open === this.surveyed?.open
+        ? Math.max(5, open / BUDGET.steady)
+        : Math.min(MOST_SCANS_WHILE_CHANGING, open / BUDGET.changing);
 
     if (!this.surveyed || thorough || ++this.scansSinceSurvey >= period) {
       this.surveyed = survey(this.process, fds.open);
@@ -85,11 +90,12 @@ export class RankWatch {
     }
 
     const { descriptors, details } = this.surveyed;
+    const { title, command } = this.process;
     const part = <T>(pick: (all: Descriptors) => T) =>
       descriptors.state === 'ok' ? ok(pick(descriptors.value)) : descriptors;
     return {
       pid,
-      title: (this.process.title ? command.slice(0, 1) : command).join(' ').slice(0, MAX_TITLE),
+      title: (title ? command.slice(0, 1) : command).join(' ').slice(0, MAX_TITLE),
       gpus,
       fds,
       nvidiaFds: part(({ nvidiaFds }) => nvidiaFds),

@@ -1,6 +1,8 @@
 import type { ExchangeSocket, Framework, Launch } from '../../evidence/jobs';
+import { sizeOf } from './job-size';
 import { readLaunch } from './launch';
 import type { Process } from './process';
+import { isScript, isSupervisor } from './programs';
 import { RankWatch } from './rank-watch';
 import type { Sighting } from './sighting';
 
@@ -15,6 +17,7 @@ export interface Crew {
   group: string;
   launcher: { pid: number; command: string[] };
   launch: Launch;
+  size: number | undefined;
   members: Member[];
   socketsSeen: Map<ExchangeSocket['kind'], ExchangeSocket>;
 }
@@ -41,7 +44,9 @@ export class Roster {
       if (known?.sighting.framework === sighting.framework && known.sighting.slot === sighting.slot) continue;
       this.remove(sighting.process);
       // What looked like a rank has turned out to be an engine, a launcher or a script.
-      if (sighting.framework !== 'other') for (const above of sighting.process.ancestors()) this.remove(above);
+      for (const above of sighting.process.ancestors()) {
+        if (sighting.framework !== 'other' || isScript(above)) this.remove(above);
+      }
       this.add({ sighting, watch: known?.watch ?? new RankWatch(sighting.process) });
     }
   }
@@ -66,9 +71,13 @@ export class Roster {
     const { process, framework, group, slot, launcher } = member.sighting;
     const holderIn = ({ members }: Crew) =>
       slot === undefined ? undefined : members.find(({ sighting }) => sighting.slot === slot);
-    const hasRoom = (crew: Crew) => crew.members.some(lives) && holderIn(crew)?.sighting.process.gone !== false;
+    const isThere = (each?: Member) => each?.sighting.process.checkAlive();
+    const hasRoom = (crew: Crew) => crew.members.some(isThere) && !isThere(holderIn(crew));
 
-    let crew = this.crews.find((each) => each.framework === framework && each.group === group && hasRoom(each));
+    // Two jobs of one parent differ in their process groups, or else the later is the one that is still starting.
+    const open = this.crews.filter((each) => each.framework === framework && each.group === group && hasRoom(each));
+    const sameGroup = ({ sighting }: Member) => sighting.process.stat.group === process.stat.group;
+    let crew = open.reverse().find(({ members }) => members.some(sameGroup)) ?? open[0];
     if (!crew) {
       crew = {
         id: `${framework}-${process.key}`,
@@ -76,6 +85,7 @@ export class Roster {
         group,
         launcher: { pid: launcher.pid, command: launcher.command },
         launch: readLaunch(process.pid),
+        size: isSupervisor(launcher) ? undefined : sizeOf(member.sighting),
         members: [],
         socketsSeen: new Map(),
       };

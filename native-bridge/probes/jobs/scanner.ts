@@ -4,7 +4,9 @@ import type { Job, Rank } from '../../evidence/jobs';
 import { valueOf } from '../../evidence/values';
 import { createRankFinder } from './find-ranks';
 import { gpuUseOf } from './gpu-use';
+import type { Process } from './process';
 import { ProcessTable, TICKS_PER_SECOND } from './process-table';
+import { programBehind } from './programs';
 import { numberRanks } from './rank-numbers';
 import { type Crew, Roster } from './roster';
 
@@ -27,7 +29,7 @@ function jobOf(crew: Crew, ranks: Rank[], bootedAt: number): Job {
 export interface Scope {
   /** Looks only at this process and its descendants. */
   pid?: number;
-  /** Watches this process as if it were on a GPU, until it turns out to be a launcher. */
+  /** Watches this process, or the program behind it, as if it were on a GPU, until it turns out to be a launcher. */
   commandPid?: number;
 }
 
@@ -42,7 +44,10 @@ export function createJobScanner({ pid, commandPid }: Scope = {}): JobScanner {
     scan(gpus, now, thorough = false) {
       const processes = table.scan(thorough);
       const gpuUse = gpuUseOf(gpus, processes, table);
-      roster.enrol(findRanks(processes, (process) => gpuUse.has(process) || process.pid === commandPid));
+      const onGpu = (process: Process) => gpuUse.has(process);
+      const command = processes.find((process) => process.pid === commandPid);
+      const program = command && programBehind(command, processes, onGpu);
+      roster.enrol(findRanks(processes, (process) => onGpu(process) || process === program));
       roster.prune(now);
 
       const jobs = roster.crews.flatMap((crew) => {
@@ -52,7 +57,9 @@ export function createJobScanner({ pid, commandPid }: Scope = {}): JobScanner {
           const { tp, dp, pp, ep } = sighting.indices;
           return state ? [{ rank: numbers[position] ?? position, indices: { tp, dp, pp, ep }, ...state }] : [];
         });
-        return ranks.length ? [jobOf(crew, ranks, bootedAt)] : [];
+        // With only a part of a job in scope, its other ranks are not missing.
+        const whole = crew.members.every(({ sighting }) => table.covers(sighting.launcher));
+        return ranks.length ? [{ ...jobOf(crew, ranks, bootedAt), size: whole ? crew.size : undefined }] : [];
       });
       const ended = ({ ranks }: Job) => Number(ranks.every(({ exitedAt }) => exitedAt !== undefined));
       return jobs.sort((a, b) => ended(a) - ended(b));

@@ -28,7 +28,11 @@ describe('passes on', () => {
 
   test('the shell’s limits, and arguments that look like its own', async () => {
     const args = ['run', 'bash', '-c', 'ulimit -Sn; echo "$@"', 'bash', '--demo', '--help'];
-    expect(await runCli(args, { shell: 'ulimit -Sn 123' })).toMatchObject({ code: 0, stdout: '123\n--demo --help\n', stderr: '' });
+    expect(await runCli(args, { shell: 'ulimit -Sn 123' })).toMatchObject({
+      code: 0,
+      stdout: '123\n--demo --help\n',
+      stderr: '',
+    });
   });
 
   test.each([
@@ -65,7 +69,9 @@ describe('passes on', () => {
 
 test('it ends with its command, and what that left behind can still write', async () => {
   const go = join(scratchFolder(), 'go');
-  const { child, done } = startCli(sh(`(for i in $(seq 600); do [ -e ${go} ] && break; sleep 0.1; done; echo late) & echo early`));
+  const { child, done } = startCli(
+    sh(`(for i in $(seq 600); do [ -e ${go} ] && break; sleep 0.1; done; echo late) & echo early`),
+  );
   expect(await once(child, 'exit')).toEqual([0, null]);
   spawnSync('touch', [go]);
   expect((await done).stdout).toBe('early\nlate\n');
@@ -89,12 +95,17 @@ describe('explains', () => {
   ])('a failure of %s at its limit, from its output and its count', async (_what, title, finding) => {
     // The job cannot know when it has been sampled, so it is given more time in each attempt.
     let seconds = 1;
-    const attempt = () => inShell(`sleep ${(seconds *= 2)} | "$0" "$1" run -- bash -c ${shellQuote(fillAndFail(title))}`);
-    await expect.poll(attempt, { timeout: 90_000 }).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(finding) });
+    const attempt = () =>
+      inShell(`sleep ${(seconds *= 2)} | "$0" "$1" run -- bash -c ${shellQuote(fillAndFail(title))}`);
+    await expect
+      .poll(attempt, { timeout: 90_000 })
+      .toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(finding) });
   });
 
   test('a failure that is not about sharing as just that', async () => {
-    const { code, stderr } = await runCli(sh('echo "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"; exit 3'));
+    const { code, stderr } = await runCli(
+      sh('echo "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"; exit 3'),
+    );
     expect(code).toBe(3);
     expect(stderr).toMatch(/The job exited with code 3\..*not-ipc/s);
   });

@@ -12,17 +12,26 @@ function withoutDriver() {
   setDriver('unloaded');
   return { env };
 }
-const samplesOf = ({ stdout }) => stdout.split('\n').slice(0, -1).map((line) => JSON.parse(line));
+const samplesOf = ({ stdout }) =>
+  stdout
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
 const isGone = (pid) => Process.open(pid)?.gone ?? true;
 
 test('with no driver, one sample has the ranks and their fds, and exits 3', async () => {
-  const ranks = [0, 1].map((tp) => spawn('bash', ['-c', `ulimit -Sn 20${tp}; exec -a sglang::scheduler_TP${tp} sleep 600`]));
+  const ranks = [0, 1].map((tp) =>
+    spawn('bash', ['-c', `ulimit -Sn 20${tp}; exec -a sglang::scheduler_TP${tp} sleep 600`]),
+  );
   onTestFinished(() => ranks.forEach((rank) => rank.kill('SIGKILL')));
   await expect.poll(() => ranks.every(({ pid }) => Process.open(pid).title)).toBe(true);
   const { code, json } = await runCliJson(['status'], withoutDriver());
   expect(code).toBe(3);
   expect(Status.parse(json).jobs).toMatchObject([
-    { framework: 'sglang', ranks: ranks.map(({ pid }, rank) => ({ rank, pid, fds: { open: 3, softLimit: 200 + rank } })) },
+    {
+      framework: 'sglang',
+      ranks: ranks.map(({ pid }, rank) => ({ rank, pid, fds: { open: 3, softLimit: 200 + rank } })),
+    },
   ]);
 });
 
@@ -58,7 +67,10 @@ test.each([
   [['--watch', '--pid', '1073741824'], {}, 'no process 1073741824'],
   [[], { IPCSCOPE_WATCH_PID: '-4' }, 'IPCSCOPE_WATCH_PID must be a process id'],
 ])('status %j with %j is refused', async (args, env, message) => {
-  expect(await runCli(['status', ...args], { env })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+  expect(await runCli(['status', ...args], { env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(message),
+  });
 });
 
 test('the demo’s ranks are found the ordinary way, its leak is flagged early, and none outlives a kill', async () => {
@@ -68,7 +80,9 @@ test('the demo’s ranks are found the ordinary way, its leak is flagged early, 
   expect(emulated).toBe(true);
   expect(findings).toMatchObject([{ cause: 'fd-limit', ranks: [1], gpus: [1] }]);
   const sockets = { value: [{ kind: 'sglang' }] };
-  expect(jobs).toMatchObject([{ framework: 'sglang', ranks: [0, 1, 2, 3].map((gpu) => ({ gpus: [{ gpu }], sockets })) }]);
+  expect(jobs).toMatchObject([
+    { framework: 'sglang', ranks: [0, 1, 2, 3].map((gpu) => ({ gpus: [{ gpu }], sockets })) },
+  ]);
   expect(jobs[0].ranks[1].fds.open).toBeLessThan(jobs[0].ranks[1].fds.softLimit / 2);
 
   child.kill('SIGKILL');

@@ -40,7 +40,9 @@ describe('open files', () => {
 
     await ranks[1].run('open_fds(1000)');
     const full = await step(3);
-    expect(full.findings).toMatchObject([{ id: warning.id, at: warning.at, severity: 'error', confidence: 'confirmed' }]);
+    expect(full.findings).toMatchObject([
+      { id: warning.id, at: warning.at, severity: 'error', confidence: 'confirmed' },
+    ]);
     expect(raised.map(({ severity }) => severity)).toEqual(['warning', 'error']);
     expect(trends().marks.map(({ cause }) => cause)).toEqual(['fd-limit', 'fd-limit']);
 
@@ -73,7 +75,9 @@ describe('open files', () => {
     await ranks[1].run(`server = listen("${folder}/sgl_ar_fd_1.sock"); ends = queue_fds(server, 4)`);
     expect(causes(await step())).toEqual([]);
     const status = await step(4);
-    expect(status.findings).toMatchObject([{ cause: 'fds-in-flight', ranks: [1], summary: expect.stringContaining('4 fds') }]);
+    expect(status.findings).toMatchObject([
+      { cause: 'fds-in-flight', ranks: [1], summary: expect.stringContaining('4 fds') },
+    ]);
 
     await ranks[1].run('for each in (*ends, server): each.close()');
     const later = await step(5);

@@ -21,19 +21,31 @@ test('the monitor connects to no socket of a job, takes nothing from one, and cr
   const { step, status } = steppedMonitor(env);
   await step(20);
   const [{ ranks }] = (await status({ fresh: true })).jobs;
-  expect(ranks.map(({ sockets }) => sockets.value.map(({ queuedFds }) => queuedFds))).toEqual([[0, 2], [0, 2]]);
+  expect(ranks.map(({ sockets }) => sockets.value.map(({ queuedFds }) => queuedFds))).toEqual([
+    [0, 2],
+    [0, 2],
+  ]);
   expect(contextsCreated()).toBe(2);
   const isKnockedOn = 'import select; answer = bool(select.select([server], [], [], 0)[0])';
   for (const child of children) expect(await child.run(isKnockedOn)).toBe(false);
   // The same question does notice a connection.
-  expect(await children[0].run(`stray = socket.socket(type=5, family=1); stray.connect(server.getsockname())\n${isKnockedOn}`)).toBe(true);
+  expect(
+    await children[0].run(
+      `stray = socket.socket(type=5, family=1); stray.connect(server.getsockname())\n${isKnockedOn}`,
+    ),
+  ).toBe(true);
 });
 
 test('it attaches to nothing, and reads the environments of ranks and launchers alone', async ({ skip }) => {
   const trace = join(scratchFolder(), 'trace');
-  skip(spawnSync('strace', ['-o', trace, 'true']).status !== 0 && !process.env.CI, 'strace is missing or may not trace');
+  skip(
+    spawnSync('strace', ['-o', trace, 'true']).status !== 0 && !process.env.CI,
+    'strace is missing or may not trace',
+  );
   const { start } = stage();
-  const root = await start({ children: [{ ...sglangJob(2), name: 'launcher' }, { name: 'editor' }, { children: [{}] }] });
+  const root = await start({
+    children: [{ ...sglangJob(2), name: 'launcher' }, { name: 'editor' }, { children: [{}] }],
+  });
   const calls = 'trace=openat,connect,ptrace,process_vm_readv,?pidfd_getfd';
   const command = [process.execPath, CLI, 'status', '--json', '--pid', String(root.pid)];
   const { stdout } = spawnSync('strace', ['-f', '-o', trace, '-e', calls, ...command]);
@@ -62,7 +74,9 @@ test('another user’s rank is found, and what cannot be read of it is denied an
   await stage().start(sglangJob(1, () => ({ code: 'limit_fds(77); libc.prctl(4, 0, 0, 0, 0)' })));
   const [{ ranks }] = asStranger(() => createJobScanner({ pid: process.pid }).scan([], 0));
   const denied = { state: 'denied' };
-  expect(ranks).toMatchObject([{ fds: { softLimit: 77 }, nvidiaFds: denied, sockets: denied, namespaces: denied, environment: denied }]);
+  expect(ranks).toMatchObject([
+    { fds: { softLimit: 77 }, nvidiaFds: denied, sockets: denied, namespaces: denied, environment: denied },
+  ]);
   // From Linux 6.2 anyone may count another's fds.
   const { open, reason } = ranks[0].fds;
   expect(open === null ? reason : `counted ${open}`).toMatch(/^denied|^counted [1-9]/);

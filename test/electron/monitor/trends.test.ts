@@ -45,6 +45,7 @@ describe('growth towards a limit', () => {
     ['a sawtooth', (s) => 100 + (s % 3) * 200, 1024],
     ['a start-up far below the limit', (s) => Math.min(20 * s, 800), 65535],
   ])('%s is never a leak', (_name, countAt, limit) => {
-    for (let seconds = 0; seconds < 130; seconds++) expect(growthTowards(limit, pointsOf(seconds, countAt))).toBeUndefined();
+    for (let seconds = 0; seconds < 130; seconds++)
+      expect(growthTowards(limit, pointsOf(seconds, countAt))).toBeUndefined();
   });
 });
