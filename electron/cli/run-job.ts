@@ -1,24 +1,36 @@
 import { constants } from 'node:os';
-import type { Ending } from '../monitor/run/command';
-import { type MachineFlags, onMachine } from './machine';
+import type { Ending, RunResult } from '../api/run';
+import { wasStopped } from '../diagnosis/rules/live-run';
+import { runJob } from '../engine/run';
+import type { RunFlags } from './commands/run';
+import { onMachine } from './machine';
 import { resultText } from './print-result';
+import { shareable } from './shareable';
 import { inert } from './terminal';
 
 /** Dying of any other would dump our core over the job's, or is something that Node ignores. */
-const REPEATED: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL', 'SIGUSR2', 'SIGALRM'];
+const REPEATED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL', 'SIGUSR2', 'SIGALRM'];
 
 /** Ends as the job ended. A shell shows 128 plus the number either way, but stops a script only for a real Ctrl-C. */
 function endAs({ code, signal }: Ending): void {
-  process.exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);
-  if (signal && REPEATED.includes(signal)) process.stderr.write('', () => process.kill(process.pid, signal));
+  process.exitCode = signal ? 128 + constants.signals[signal as NodeJS.Signals] : (code ?? 1);
+  if (signal && REPEATED.includes(signal)) process.kill(process.pid, signal);
 }
 
-export async function runAndExplain(command: string[], flags: MachineFlags): Promise<void> {
-  const { ending, explanation } = await onMachine(flags, async (env) => {
-    const { runJob } = await import('../engine/run');
-    return runJob(command, env);
-  });
-  if (ending.unstarted) console.error(`ipcscope: ${inert(ending.unstarted)}`);
-  if (explanation) console.error(`\nipcscope: ${resultText(explanation)}`);
-  endAs(ending);
+/** Nothing for a job that succeeds, or that its operator stops while it shows no trouble. */
+function lastWords(result: RunResult): string {
+  const { exit, findings, summary } = result;
+  const troubled = findings.some(({ severity }) => severity !== 'info');
+  if (exit.unstarted) return `ipcscope: ${inert(summary)}\n`;
+  if (troubled) return `\nipcscope: ${resultText(result)}\n`;
+  return exit.code === 0 || exit.signal === 'SIGPIPE' || wasStopped(exit) ? '' : `\nipcscope: ${inert(summary)}\n`;
+}
+
+export async function runAndExplain(command: string[], flags: RunFlags): Promise<void> {
+  const result = shareable(await onMachine(flags, (env) => runJob(command, env, flags.json)));
+  const [stream, text] = flags.json
+    ? [process.stdout, `${JSON.stringify(result)}\n`]
+    : [process.stderr, lastWords(result)];
+  await new Promise((resolve) => stream.write(text, resolve));
+  endAs(result.exit);
 }

@@ -6,23 +6,12 @@ import { readStatus } from '../engine/status';
 import { openHistory } from '../history/history';
 import { type MonitorOptions, startMonitor } from '../monitor/monitor';
 import { parsePid } from '../monitor/scope';
-import { withoutSecrets } from '../report/secrets';
 import type { StatusFlags } from './commands/status';
 import { openLiveScreen } from './live-screen';
 import { printResult } from './print-result';
+import { shareable } from './shareable';
 import { interruption } from './terminal';
 import { statusDetails } from './views/status';
-
-/** A job's command line may hold its API key, and this output is pasted into bug reports. */
-const shareable = (status: Status): Status => ({
-  ...status,
-  findings: withoutSecrets(status.findings),
-  jobs: status.jobs.map((job) => ({
-    ...job,
-    launcher: withoutSecrets(job.launcher),
-    ranks: job.ranks.map((rank) => ({ ...rank, title: withoutSecrets(rank.title) })),
-  })),
-});
 
 async function watch(options: MonitorOptions, json: boolean | undefined): Promise<void> {
   // The work of each second is so little that optimising its code would take longer than running it.

@@ -1,11 +1,14 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { attempt, valueOf } from '../../native-bridge/evidence/values';
-import type { Finding, Result } from '../api/finding';
-import type { Status } from '../api/status';
-import { resultOf } from '../diagnosis/conclude';
+import { readLaunch } from '../../native-bridge/probes/jobs/launch';
+import { operatorLimits } from '../../native-bridge/probes/limits';
+import type { RunResult } from '../api/run';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
+import { judgeRun } from '../diagnosis/rules/live-run';
+import type { Suspicion } from '../diagnosis/suspicion';
 import { startMonitor } from '../monitor/monitor';
-import { type Ending, startCommand } from '../monitor/run/command';
+import type { Sample } from '../monitor/observer';
+import { startCommand } from '../monitor/run/command';
 import { Witness } from '../monitor/witness';
 
 /** Faster than the window's, since a rank can fill its fd table and die within a second. */
@@ -13,57 +16,52 @@ const SAMPLE_EVERY_MS = 250;
 /** A live finding bears on a failure if it was there this shortly before the end. */
 const RECENT_MS = 10_000;
 
-const describe = ({ code, signal }: Ending) =>
-  signal ? `The job was ended by ${signal}.` : `The job exited with code ${code}.`;
-
-/** What the output says comes first; a live finding adds a cause, or its evidence to the same cause. */
-function merge(logged: Finding[], live: Finding[]): Finding[] {
-  const liveOnly = live.filter(({ cause }) => !logged.some((finding) => finding.cause === cause));
-  const order = ['error', 'warning', 'info'];
-  return [...logged, ...liveOnly].sort((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
-}
-
-/** Runs a job to its end while watching its output and its ranks, and explains it if it fails. */
-export async function runJob(
-  command: string[],
-  env: NodeJS.ProcessEnv,
-): Promise<{ ending: Ending; explanation?: Result }> {
+/** Runs a job to its end while watching its output and its ranks, and says how it went. */
+export async function runJob(command: string[], env: NodeJS.ProcessEnv, endLastLine = false): Promise<RunResult> {
   const analyzer = createLogAnalyzer();
   const witness = new Witness();
-  const live = new Map<string, { finding: Finding; seenAt: number }>();
+  const live = new Map<string | undefined, { suspicion: Suspicion; seenAt: number }>();
   let emulated = false;
+  let jobs: Job[] = [];
+  let lookedAt = 0;
 
   // Whatever goes wrong in watching the job must not reach the job.
-  const { pid, ended } = startCommand(command, env, (chunk, source) => attempt(() => analyzer.push(chunk, source)));
+  function onOutput(chunk: Buffer, source: string): void {
+    const before = analyzer.revision();
+    attempt(() => analyzer.push(chunk, source));
+    // A rank that has just printed an error has only moments left in which its count can be taken.
+    if (analyzer.revision() === before || performance.now() - lookedAt < SAMPLE_EVERY_MS) return;
+    lookedAt = performance.now();
+    void monitor?.sample().catch(() => {});
+  }
+  const { pid, ended } = startCommand(command, env, { onOutput, endLastLine });
+
   const asTyped = (job: Job): Job =>
     job.launcher.pid === process.pid ? { ...job, launcher: { pid: pid ?? 0, command } } : job;
-  function onStatus({ at, jobs, findings, ...status }: Status): void {
-    witness.note(jobs.map(asTyped));
+  function onSample({ status, suspicions }: Sample): void {
     emulated = status.emulated;
-    for (const finding of findings) if (finding.severity !== 'info') live.set(finding.id, { finding, seenAt: at });
-    for (const [id, { seenAt }] of live) if (at - seenAt > RECENT_MS) live.delete(id);
+    jobs = status.jobs.map(asTyped);
+    witness.note(jobs, status.at);
+    for (const each of suspicions)
+      if (each.severity !== 'info') live.set(each.id, { suspicion: each, seenAt: status.at });
+    for (const [id, { seenAt }] of live) if (status.at - seenAt > RECENT_MS) live.delete(id);
   }
-  const options = { env, pid: process.pid, commandPid: pid, intervalMs: SAMPLE_EVERY_MS, onStatus, onError() {} };
+  const options = { env, pid: process.pid, commandPid: pid, intervalMs: SAMPLE_EVERY_MS, onSample, onError() {} };
   const monitor = valueOf(attempt(() => startMonitor(options)));
 
-  const ending = await ended;
-  const failed = ending.code !== 0 && !ending.unstarted;
-  if (failed) await monitor?.sample().catch(() => {});
+  const exit = await ended;
+  if (exit.code !== 0 && !exit.unstarted) await monitor?.sample().catch(() => {});
   await monitor?.stop();
-  if (!failed) return { ending };
 
-  analyzer.end('stdout');
-  analyzer.end('stderr');
-  const logged = analyzer.result({ jobs: witness.jobs, situation: { command }, emulated }).findings;
-  const findings = merge(
-    logged.map((finding) => (finding.severity === 'info' ? finding : witness.sign(finding))),
-    [...live.values()].map(({ finding }) => finding),
-  );
-  const lead = findings[0]?.summary ?? 'Nothing in its output or its ranks points to memory sharing.';
-  const summary = `${describe(ending)} ${lead}`;
-  const explanation = { ...resultOf(findings, { emulated, healthy: summary, unknown: summary }), summary };
-  // An operator who stops a job that shows no trouble needs no word from us.
-  const stopped =
-    ending.signal === 'SIGINT' || ending.signal === 'SIGTERM' || ending.code === 130 || ending.code === 143;
-  return stopped && !findings.some(({ cause }) => cause !== 'harmless-fallback') ? { ending } : { ending, explanation };
+  for (const source of ['stdout', 'stderr']) analyzer.end(source);
+  const situation = { command, limits: operatorLimits(), launch: readLaunch(process.pid) };
+  const here = {
+    jobs: witness.jobs,
+    suspicions: [...live.values()].map((each) => each.suspicion),
+    situation,
+    emulated,
+  };
+  const result = judgeRun(exit, analyzer.result(here), here);
+  const findings = result.findings.map((finding) => (finding.severity === 'info' ? finding : witness.sign(finding)));
+  return { kind: 'run', ...result, findings, exit, jobs };
 }

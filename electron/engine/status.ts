@@ -8,17 +8,13 @@ type Options = Pick<MonitorOptions, 'pid' | 'proofs'>;
 const PAUSE_MS = 500;
 const MOST_LOOKS = 10;
 
-/** Without persistence mode a driver takes seconds to answer. Both its libraries have deadlines, so this ends. */
-const awaitsDriver = ({ driver, gpus }: Status) =>
-  driver.state === 'starting' || (driver.state === 'ok' && gpus.some(({ cuda }) => cuda.state === 'untested'));
-
 /** One sample. Only if that shows something that is normal in passing, such as queued fds, it waits to see. */
 export async function readSample(env: NodeJS.ProcessEnv, options: Options = {}): Promise<Sample> {
   const monitor = startMonitor({ env, ...options, intervalMs: null });
   try {
-    for (let looks = 1; ; ) {
+    for (let looks = 1; ; looks++) {
       const sample = await monitor.sample();
-      if (!awaitsDriver(sample.status) && (!sample.undecided || looks++ >= MOST_LOOKS)) return sample;
+      if (!sample.undecided || looks >= MOST_LOOKS) return sample;
       await sleep(PAUSE_MS);
     }
   } finally {

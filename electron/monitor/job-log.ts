@@ -23,7 +23,11 @@ export class JobLog {
 
   /** Reads what is new, and returns the errors and warnings in all that has been read. */
   async read(job: Job, now: number): Promise<Warning[]> {
-    this.witness.note([job]);
+    this.witness.note(
+      [job],
+      now,
+      this.judged?.warnings.some(({ cause }) => cause === 'fd-limit'),
+    );
     for (const { pid, logFiles } of livingRanks(job)) {
       for (const path of logFiles) await this.follow(path, pid, job.startedAt ?? now);
     }

@@ -11,11 +11,13 @@ export interface MonitorOptions extends Scope {
   env: NodeJS.ProcessEnv;
   proofs?(snapshot: GpuSnapshot): Proof[] | Promise<Proof[]>;
   onStatus?(status: Status): void;
+  /** The same, with what its findings were concluded from. */
+  onSample?(sample: Sample): void;
   /** Once for each warning or error, and once more if a warning becomes an error. */
   onRaised?(finding: Finding, status: Status): void;
   /** A sample failed; the next is tried as usual. */
   onError?(error: unknown): void;
-  /** The time between samples. With null it samples only when asked. */
+  /** The time between samples. With null it samples only when asked, and the first waits for the driver. */
   intervalMs?: number | null;
   clock?(): number;
 }
@@ -42,12 +44,13 @@ export function startMonitor(options: MonitorOptions): Monitor {
   let stopped = false;
 
   async function take(fresh: boolean): Promise<Sample> {
-    const snapshot = await sampler.sample();
+    const snapshot = await sampler.sample({ thorough: fresh || (intervalMs === null && !latest) });
     const proofs = (await options.proofs?.(snapshot)) ?? [];
     if (stopped) throw new Error('the monitor has stopped');
     const sample = await observer.observe(snapshot, proofs, clock(), fresh);
     latest = sample.status;
     options.onStatus?.(latest);
+    options.onSample?.(sample);
     for (const finding of sample.raised) options.onRaised?.(finding, latest);
     return sample;
   }

@@ -1,11 +1,21 @@
-import type { Job } from '../../native-bridge/evidence/jobs';
+import type { Job, Rank } from '../../native-bridge/evidence/jobs';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { readBuildOfProcess } from '../../native-bridge/probes/builds/build';
 import type { Finding } from '../api/finding';
 
+/** sglang reports a lost fd at most two minutes late. A count from before that says nothing of a new error. */
+const PEAK_KEPT_MS = 150_000;
+
 interface Testimony {
-  mostFds: number | null;
+  peak: Rank['fds'];
+  peakAt: number;
   fingerprint: string | undefined;
+}
+
+const fullness = ({ open, softLimit }: Rank['fds']) => (open ?? 0) / (softLimit ?? Infinity);
+
+function fingerprintOf({ framework }: Job, { pid }: Rank): string | undefined {
+  return framework === 'sglang' ? valueOf(valueOf(readBuildOfProcess(pid))?.module)?.fingerprint : undefined;
 }
 
 /** Keeps what a log's error will need of each rank, since by the time it is read the rank may have let go or died. */
@@ -13,27 +23,26 @@ export class Witness {
   private byPid = new Map<number, Testimony>();
   private seen: Job[] = [];
 
-  note(jobs: Job[]): void {
+  /** `hold` keeps old peaks too, for the sake of an error that rests on one. */
+  note(jobs: Job[], now: number, hold = false): void {
     const next = new Map<number, Testimony>();
-    for (const { framework, ranks } of jobs) {
-      for (const { pid, fds } of ranks) {
-        const build = () => (framework === 'sglang' ? valueOf(readBuildOfProcess(pid)) : undefined);
-        const known = this.byPid.get(pid) ?? { mostFds: null, fingerprint: valueOf(build()?.module)?.fingerprint };
-        next.set(pid, { ...known, mostFds: (fds.open ?? 0) > (known.mostFds ?? 0) ? fds.open : known.mostFds });
+    for (const job of jobs) {
+      for (const rank of job.ranks) {
+        const latest = { peak: rank.fds, peakAt: now };
+        const known = this.byPid.get(rank.pid) ?? { ...latest, fingerprint: fingerprintOf(job, rank) };
+        const lapsed = !hold && now - known.peakAt > PEAK_KEPT_MS;
+        next.set(rank.pid, lapsed || fullness(rank.fds) >= fullness(known.peak) ? { ...known, ...latest } : known);
       }
     }
     this.byPid = next;
     this.seen = jobs;
   }
 
-  /** The jobs last noted, each rank with the most fds that it was seen to hold. */
+  /** The jobs last noted, each rank as near to its limit as it has lately been seen. */
   get jobs(): Job[] {
     return this.seen.map((job) => ({
       ...job,
-      ranks: job.ranks.map((rank) => ({
-        ...rank,
-        fds: { ...rank.fds, open: this.byPid.get(rank.pid)?.mostFds ?? rank.fds.open },
-      })),
+      ranks: job.ranks.map((rank) => ({ ...rank, fds: this.byPid.get(rank.pid)?.peak ?? rank.fds })),
     }));
   }
 

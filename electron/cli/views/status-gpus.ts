@@ -1,12 +1,22 @@
 import colours from 'picocolors';
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
-import { formatBytes, formatDuration } from '../../api/format';
+import { formatBytes, formatDuration, formatRate } from '../../api/format';
 import type { Status } from '../../api/status';
 import { describePair, shortGpuName, TRANSPORT_NAMES } from '../../api/topology-facts';
 import { listed } from '../../diagnosis/rules/naming';
 import { inert } from '../terminal';
 import { cell, columns } from './status-columns';
+
+/** Both ways and over both kinds of link. A rate takes two samples, so a single look has none. */
+function trafficOf({ pcieRates, nvlinkRates }: Gpu): string {
+  const rates = [pcieRates, nvlinkRates].flatMap((reading) => valueOf(reading) ?? []);
+  return rates.length
+    ? formatRate(rates.reduce((sum, each) => sum + each.txBytesPerSecond + each.rxBytesPerSecond, 0))
+    : '-';
+}
+
+const GPU_HEAD = ['GPU', 'name', 'memory', 'load', 'temp', 'power', 'PCIe', 'NVLink', 'NUMA', 'traffic'];
 
 const gpuRow = (gpu: Gpu) => [
   gpu.index,
@@ -18,6 +28,7 @@ const gpuRow = (gpu: Gpu) => [
   cell(gpu.pcie, ({ generation, width }) => `gen${generation} x${width}`),
   cell(gpu.nvlinks, (links) => (links.length ? `${links.filter(({ up }) => up).length}/${links.length} up` : 'n/a')),
   cell(gpu.numaNode, String),
+  trafficOf(gpu),
 ];
 
 /** GPUs of which the same is said share a line. */
@@ -34,7 +45,7 @@ function handleTypes({ at, proofs }: Status, { index, cuda }: Gpu): string {
       tests.filter((each) => each.state === state),
     )[0];
     const claim = cell(cuda.state === 'ok' ? cuda.value.advertised[transport] : cuda, (yes) =>
-      yes ? 'advertised' : 'no',
+      yes ? 'advertised' : 'not offered',
     );
     const proof = test && `${test.state === 'verified' ? 'proved' : test.state} ${formatDuration(at - test.at)} ago`;
     return `${TRANSPORT_NAMES[transport]} ${proof ?? claim}`;
@@ -65,7 +76,7 @@ export function gpusText(status: Status): string {
   const types = grouped(gpus.map((gpu) => [gpu.index, handleTypes(status, gpu)]));
   return [
     colours.bold(inert(heading.filter(Boolean).join(', '))),
-    columns(['GPU', 'name', 'memory', 'load', 'temp', 'power', 'PCIe', 'NVLink', 'NUMA'], gpus.map(gpuRow)),
+    columns(GPU_HEAD, gpus.map(gpuRow)),
     '',
     columns(
       ['GPUs', 'handle types'],

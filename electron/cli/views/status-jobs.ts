@@ -1,14 +1,22 @@
 import colours from 'picocolors';
 import type { ExchangeSocket, Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../native-bridge/evidence/values';
-import { formatBytes, formatDuration } from '../../api/format';
+import { formatBytes, formatDuration, plural } from '../../api/format';
 import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES, troubleOfRank } from '../../api/topology-facts';
+import { livingRanks } from '../../diagnosis/rules/live-evidence';
 import { inert } from '../terminal';
-import { cell, columns } from './status-columns';
+import { type Cell, cell, columns } from './status-columns';
 
-const MOST_COMMAND = 90;
+const MOST_COMMAND = 80;
 const SHOWN_VARIABLES = ['TMPDIR', 'PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
+const LAUNCHES: Record<Job['launch']['kind'], string> = {
+  shell: '',
+  systemd: 'in the unit',
+  docker: 'in a container',
+  compose: 'in a container',
+  kubernetes: 'in a pod',
+};
 
 function socketsText(sockets: ExchangeSocket[]): string {
   const queued = sockets.reduce((sum, { queuedFds = 0 }) => sum + queuedFds, 0);
@@ -16,7 +24,7 @@ function socketsText(sockets: ExchangeSocket[]): string {
   return queued ? `${kinds} (${queued} fds queued)` : kinds;
 }
 
-function rankRow(status: Status, job: Job, rank: Rank): (string | number)[] {
+function rankRow(status: Status, job: Job, rank: Rank): Cell[] {
   const { open, softLimit } = rank.fds;
   const place = Object.entries(rank.indices).filter(([, index]) => index !== undefined);
   const memory = rank.gpus[0]?.memoryBytes;
@@ -31,22 +39,33 @@ function rankRow(status: Status, job: Job, rank: Rank): (string | number)[] {
     cell(rank.sockets, socketsText),
     rank.exitedAt === undefined
       ? (troubleOfRank(status, job, rank) ?? 'running')
-      : `exited ${formatDuration(Math.max(1000, status.at - rank.exitedAt))} ago`,
+      : `${rank.exit?.signal ? `killed by ${rank.exit.signal}` : 'exited'} ${formatDuration(Math.max(1000, status.at - rank.exitedAt))} ago`,
   ];
 }
 
-export function jobText(status: Status, job: Job): string {
-  const { launcher, launch, transport, ranks } = job;
-  const command = launcher.command.join(' ').replace(/\s+/g, ' ');
-  const how = launch.kind === 'shell' ? '' : `, ${[launch.kind, launch.name].filter(Boolean).join(' ')}`;
-  const environment = valueOf(ranks[0]?.environment) ?? {};
-  const notes = [
-    `launcher ${launcher.pid}${how}: ${command.length > MOST_COMMAND ? `${command.slice(0, MOST_COMMAND)}…` : command}`,
-    transport && `${TRANSPORT_NAMES[transport.value]}, ${transport.basis}: ${transport.evidence[0]}`,
-    SHOWN_VARIABLES.flatMap((name) => (name in environment ? `${name}=${environment[name]}` : [])).join(' '),
+function headingOf(status: Status, job: Job): string {
+  const { launch, ranks } = job;
+  const living = livingRanks(job).length;
+  const count = plural(ranks.length, 'rank');
+  const parts = [
+    living === ranks.length ? count : living ? `${living} of ${count} running` : `${count}, ended`,
+    [LAUNCHES[launch.kind], launch.name].filter(Boolean).join(' '),
   ];
+  return `${colours.bold(jobName(status, job))}: ${inert(parts.filter(Boolean).join(', '))}`;
+}
+
+export function jobText(status: Status, job: Job): string {
+  const { launcher, transport, ranks } = job;
+  const command = launcher.command.join(' ').replace(/\s+/g, ' ');
+  const environment = valueOf(ranks[0]?.environment) ?? {};
+  const notes = {
+    launcher: `pid ${launcher.pid}, ${command.length > MOST_COMMAND ? `${command.slice(0, MOST_COMMAND)}…` : command}`,
+    handles: transport && `${TRANSPORT_NAMES[transport.value]}, ${transport.basis}: ${transport.evidence[0]}`,
+    settings: SHOWN_VARIABLES.flatMap((name) => (name in environment ? `${name}=${environment[name]}` : [])).join(' '),
+  };
   return [
-    `${colours.bold(jobName(status, job))} ${inert(notes.filter(Boolean).join('\n'))}`,
+    headingOf(status, job),
+    ...Object.entries(notes).flatMap(([name, text]) => (text ? `${colours.dim(name.padEnd(8))}  ${inert(text)}` : [])),
     columns(
       ['rank', 'pid', 'place', 'GPU', 'memory', 'fds', 'NVIDIA fds', 'sockets', 'state'],
       ranks.map((rank) => rankRow(status, job, rank)),

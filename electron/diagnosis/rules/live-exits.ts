@@ -8,7 +8,7 @@ const SHUTDOWN_GAP_MS = 3000;
 /** Ranks take their titles once their libraries have loaded, which can be slow, and not all in the same second. */
 const START_UP_MS = 120_000;
 
-function describeExit({ rank, pid, exit, fds }: Rank): string {
+export function describeExit({ rank, pid, exit, fds }: Rank): string {
   const how = exit?.signal ? `was killed by ${exit.signal}` : `exited${exit?.code ? ` with code ${exit.code}` : ''}`;
   const files = fds.open === null ? '' : `, last seen with ${fds.open} of ${fds.softLimit} files open`;
   return `rank ${rank} (pid ${pid}) ${how}${files}`;
@@ -35,7 +35,9 @@ export function judgeExits(job: Job, { now, isRaised }: LiveEvidence): Warning[]
     cause: 'peer-died',
     severity: 'error',
     confidence: died.some(({ exit }) => exit) ? 'confirmed' : 'likely',
-    nextTest: died.some(({ exit }) => exit) ? undefined : 'Its last lines of output say whether it failed or had finished.',
+    nextTest: died.some(({ exit }) => exit)
+      ? undefined
+      : 'Its last lines of output say whether it failed or had finished.',
     summary: `${who} exited, leaving ${plural(living.length, 'peer')} running.`,
     evidence: died.slice(0, 8).map(describeExit),
   };
@@ -46,7 +48,10 @@ export function judgeExits(job: Job, { now, isRaised }: LiveEvidence): Warning[]
 export function judgeAbsences(job: Job, { now }: LiveEvidence): Warning[] {
   const { size = 0, startedAt = now, ranks } = job;
   if (ranks.length >= size || now - startedAt < START_UP_MS || !livingRanks(job).length) return [];
-  const present = named('rank', ranks.map(({ rank }) => rank));
+  const present = named(
+    'rank',
+    ranks.map(({ rank }) => rank),
+  );
   const warning: Warning = {
     ...onRanks(job, []),
     id: `peer-absent:${job.id}`,

@@ -2,15 +2,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { errorCode, messageOf } from '../../../native-bridge/evidence/values';
 import { getFileLimits, setFileLimits } from '../../../native-bridge/ffi/process';
 import { operatorLimits } from '../../../native-bridge/probes/limits';
-import { type OnOutput, relayOutput } from './output';
+import type { Ending } from '../../api/run';
+import { type OutputOptions, relayOutput } from './output';
 import { passSignals } from './signals';
-
-export interface Ending {
-  code: number | null;
-  signal: NodeJS.Signals | null;
-  /** Why it could not be started. */
-  unstarted?: string;
-}
 
 /** As a shell would report it. */
 function unstarted(file: string, error: unknown): Ending {
@@ -33,14 +27,14 @@ function environmentFor(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   };
 }
 
-/** Starts a command as the operator's shell would have, except that its output passes through `onOutput`. */
+/** Starts a command as the operator's shell would have, except that its output passes through us. */
 export function startCommand(
   [file = '', ...args]: string[],
   env: NodeJS.ProcessEnv,
-  onOutput: OnOutput,
+  options: OutputOptions,
 ): { pid: number | undefined; ended: Promise<Ending> } {
   let child: ChildProcess | undefined;
-  const output = relayOutput(onOutput);
+  const output = relayOutput(options);
   const signals = passSignals((signal) => child?.kill(signal));
 
   const exited = new Promise<Ending>((resolve) => {

@@ -7,16 +7,26 @@ import { createPipe } from '../../../native-bridge/ffi/pipe';
 /** How long output is still read after the command has ended, if processes that it left behind hold the pipe. */
 const STRAGGLERS_MS = 500;
 
-export type OnOutput = (chunk: Buffer, source: 'stdout' | 'stderr') => void;
+const NEWLINE = 10;
 
-function relay(source: 'stdout' | 'stderr', onOutput: OnOutput) {
+export interface OutputOptions {
+  onOutput(chunk: Buffer, source: 'stdout' | 'stderr'): void;
+  /** Ends an unfinished last line on stdout, so that what is printed next has a line to itself. */
+  endLastLine: boolean;
+}
+
+function relay(source: 'stdout' | 'stderr', { onOutput, endLastLine }: OutputOptions) {
   const { readFd, writeFd } = createPipe();
   const reader = new Socket({ fd: readFd, readable: true, writable: false });
   const target = process[source];
   // When our own reader has gone, the job finds its pipe closed, as it would have without us.
   target.removeAllListeners('error').on('error', () => reader.destroy());
   reader.on('error', () => {}).pipe(target, { end: false });
-  reader.on('data', (chunk: Buffer) => onOutput(chunk, source));
+  let lastByte = NEWLINE;
+  reader.on('data', (chunk: Buffer) => {
+    lastByte = chunk.at(-1) ?? lastByte;
+    onOutput(chunk, source);
+  });
   const closed = new Promise((resolve) => reader.on('close', resolve));
 
   async function finish(): Promise<void> {
@@ -28,7 +38,8 @@ function relay(source: 'stdout' | 'stderr', onOutput: OnOutput) {
       const unsent = reader.read() as Buffer | null;
       if (unsent) target.write(unsent);
     }
-    await new Promise((resolve) => target.write('', resolve));
+    const tail = endLastLine && source === 'stdout' && lastByte !== NEWLINE ? '\n' : '';
+    await new Promise((resolve) => target.write(tail, resolve));
     if (reader.destroyed) return;
     // Those left behind keep their output, rather than dying of a broken pipe when we exit.
     spawn('cat', { stdio: [readFd, target.fd, 'ignore'] })
@@ -40,11 +51,11 @@ function relay(source: 'stdout' | 'stderr', onOutput: OnOutput) {
 }
 
 /** Pipes for a command's stdout and stderr that copy every byte to our own, and show it to `onOutput`. */
-export function relayOutput(onOutput: OnOutput) {
+export function relayOutput(options: OutputOptions) {
   const [out, error] = [fstatSync(1), fstatSync(2)];
-  const stdout = relay('stdout', onOutput);
+  const stdout = relay('stdout', options);
   // Where both go to one place, one pipe keeps them in the order that they were written in.
-  const stderr = out.dev === error.dev && out.ino === error.ino ? stdout : relay('stderr', onOutput);
+  const stderr = out.dev === error.dev && out.ino === error.ino ? stdout : relay('stderr', options);
   const relays = [...new Set([stdout, stderr])];
   return {
     fds: [stdout.writeFd, stderr.writeFd],

@@ -107,7 +107,7 @@ describe('explains', () => {
       sh('echo "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"; exit 3'),
     );
     expect(code).toBe(3);
-    expect(stderr).toMatch(/The job exited with code 3\..*not-ipc/s);
+    expect(stderr).toMatch(/The job exited with code 3\. Not an IPC fault/);
   });
 
   test('nothing when the job succeeds', async () => {

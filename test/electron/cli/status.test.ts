@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { Status } from '../../../electron/api/status';
 import { Process } from '../../../native-bridge/probes/jobs/process';
@@ -30,7 +31,11 @@ test('with no driver, one sample has the ranks and their fds, and exits 3', asyn
   expect(Status.parse(json).jobs).toMatchObject([
     {
       framework: 'sglang',
-      ranks: ranks.map(({ pid }, rank) => ({ rank, pid, fds: { open: 3, softLimit: 200 + rank } })),
+      ranks: ranks.map(({ pid }, rank) => ({
+        rank,
+        pid,
+        fds: { open: readdirSync(`/proc/${pid}/fd`).length, softLimit: 200 + rank },
+      })),
     },
   ]);
 });
@@ -41,7 +46,7 @@ test('a rank at its limit exits 1 even with no driver, and the text says which a
   expect(code).toBe(1);
   expect(stdout).toMatch(/FAILING.*Rank 1 is at its open-file limit \(40 of 40\)/);
   expect(stdout).toMatch(/^1 +\d+ +TP1 .* 40 \/ 40 .* error$/m);
-  expect(stdout).toContain('prlimit');
+  expect(stdout).toMatch(/^ +1\. Raise .*open-file limit/m);
 });
 
 test('a single look waits to tell stuck fds from passing ones', async () => {

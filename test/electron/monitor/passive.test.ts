@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createJobScanner } from '../../../native-bridge/probes/jobs/scanner';
 import { CLI, scratchFolder } from '../../support/cli';
+import { skipWithout } from '../../support/find-program';
 import { stage } from '../../support/live';
 import { onGpu, steppedMonitor } from '../../support/monitor';
 import { sglangJob } from '../../support/stand-ins';
@@ -36,12 +37,10 @@ test('the monitor connects to no socket of a job, takes nothing from one, and cr
   ).toBe(true);
 });
 
-test('it attaches to nothing, and reads the environments of ranks and launchers alone', async ({ skip }) => {
+test('it attaches to nothing, and reads the environments of ranks and launchers alone', async (context) => {
   const trace = join(scratchFolder(), 'trace');
-  skip(
-    spawnSync('strace', ['-o', trace, 'true']).status !== 0 && !process.env.CI,
-    'strace is missing or may not trace',
-  );
+  const traces = spawnSync('strace', ['-o', trace, 'true']).status === 0;
+  skipWithout(context, 'strace', !traces && 'strace is missing or may not trace');
   const { start } = stage();
   const root = await start({
     children: [{ ...sglangJob(2), name: 'launcher' }, { name: 'editor' }, { children: [{}] }],

@@ -1,0 +1,13 @@
+import type { Status } from '../api/status';
+import { withoutSecrets } from '../report/secrets';
+
+/** A job's command line may hold its API key, and what is printed of a job is pasted into bug reports. */
+export const shareable = <T extends Pick<Status, 'findings' | 'jobs'>>(result: T): T => ({
+  ...result,
+  findings: withoutSecrets(result.findings),
+  jobs: result.jobs.map((job) => ({
+    ...job,
+    launcher: withoutSecrets(job.launcher),
+    ranks: job.ranks.map((rank) => ({ ...rank, title: withoutSecrets(rank.title) })),
+  })),
+});
