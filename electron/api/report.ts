@@ -7,8 +7,6 @@ import { Result } from './finding';
 import { ExplainResult } from './logs';
 import { Status, Trends } from './status';
 
-export { MAX_REPORT_BYTES } from './size-limits';
-
 export const Report = Result.extend({
   kind: z.literal('ipcscope-report'),
   redacted: z.boolean(),

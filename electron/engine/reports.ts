@@ -3,7 +3,7 @@ import type { HandlersOf } from '../api/call';
 import type { reportCalls } from '../api/report';
 import { type History, openHistory } from '../history/history';
 import { assembleReport, nothingSeen } from '../report/collect/assemble';
-import { namedRuns } from '../report/collect/kept-runs';
+import { namedRuns, ofKind } from '../report/collect/kept-runs';
 import { compareReports } from '../report/compare';
 import { parseReport } from '../report/reader';
 import { forSharing } from '../report/redaction/redact';
@@ -26,9 +26,10 @@ export function reportHandlers(
       const unsupported = unsupportedPlatform();
       const seen = unsupported ? nothingSeen(unsupported) : await lookAtHost();
       const named = await namedRuns(history, runs);
-      // In the window the operator picks the runs, so none is added unasked.
+      // In the window the operator picks the runs, so no test is added unasked. What the monitor saw cannot be run again.
+      const recent = ofKind(seen.recent, 'status');
       return forSharing(
-        assembleReport({ ...seen, chosen: named.runs, recent: [], unread: [...seen.unread, ...named.unread] }),
+        assembleReport({ ...seen, chosen: named.runs, recent, unread: [...seen.unread, ...named.unread] }),
         { redact },
       );
     },

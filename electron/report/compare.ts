@@ -1,24 +1,36 @@
 import { plural } from '../api/format';
 import type { Comparison, Report } from '../api/report';
+import { named } from '../diagnosis/rules/naming';
 import { groupBy } from './document/wording';
 import { type Fact, FACTS } from './facts';
 
 type Difference = Comparison['differences'][number];
 
-function byName(facts: Fact[]): Map<string, string> {
-  const given = facts.filter(([, value]) => value !== undefined);
-  return new Map(
-    groupBy(given, ([what]) => what).map(([what, alike]) => [
-      what,
-      [...new Set(alike.map(([, value]) => value))].sort().join('; '),
-    ]),
-  );
-}
+const subjectKey = ([, , subject]: Fact) => (subject ? `${subject.noun} ${subject.name}` : '');
 
-function differencesIn(section: string, a: Map<string, string>, b: Map<string, string>): Difference[] {
-  return [...new Set([...a.keys(), ...b.keys()])]
-    .map((what) => ({ section, what, a: a.get(what) ?? null, b: b.get(what) ?? null }))
-    .filter((difference) => difference.a !== difference.b);
+/** Facts of one name are joined. */
+const valueOf = (facts: Fact[]): string | null =>
+  [...new Set(facts.map(([, value]) => value))].sort().join('; ') || null;
+
+function differencesIn(section: string, ...sides: [Fact[], Fact[]]): Difference[] {
+  const given = sides.flat().filter(([, value]) => value !== undefined);
+  const inFirst = new Set(sides[0]);
+  const subjects = sides.map((facts) => new Set(facts.map(subjectKey)));
+  const differing = groupBy(given, subjectKey).flatMap(([key, all]) => {
+    const byName = groupBy(all, ([what]) => what);
+    // Of a GPU that one host lacks, its first fact says enough.
+    return (key && !subjects.every((side) => side.has(key)) ? byName.slice(0, 1) : byName).flatMap(([what, facts]) => {
+      const [a, b] = [true, false].map((first) => valueOf(facts.filter((fact) => inFirst.has(fact) === first)));
+      return a === b ? [] : { what, a: a ?? null, b: b ?? null, subject: facts[0][2] };
+    });
+  });
+  return groupBy(differing, ({ what, a, b, subject }) => JSON.stringify([what, a, b, subject?.noun])).map(
+    ([, alike]) => {
+      const [{ what, a, b, subject }] = alike;
+      const names = alike.flatMap((one) => one.subject?.name ?? []);
+      return { section, what: subject ? `${named(subject.noun, names)}: ${what}` : what, a, b };
+    },
+  );
 }
 
 function withDetail(report: Report, { section, what }: Difference, value: string | null): string | null {
@@ -44,7 +56,7 @@ function summaryOf(a: Report, b: Report, count: number): string {
 /** What differs between two reports: before and after a fix, or a good host and a bad one. */
 export function compareReports(a: Report, b: Report): Comparison {
   const differences = Object.entries(FACTS)
-    .flatMap(([section, factsOf]) => differencesIn(section, byName(factsOf(a)), byName(factsOf(b))))
+    .flatMap(([section, factsOf]) => differencesIn(section, factsOf(a), factsOf(b)))
     .map((one) => ({ ...one, a: withDetail(a, one, one.a), b: withDetail(b, one, one.b) }));
   return { summary: summaryOf(a, b, differences.length), differences };
 }

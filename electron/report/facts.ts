@@ -11,31 +11,43 @@ import { commandLine } from './document/jobs';
 import { causesOf, groupBy, numbered } from './document/wording';
 import { exchangeCommand } from './exchange-command';
 
-export type Fact = [what: string, value: string | undefined];
+/** One of several alike things that a fact is about, such as GPU 3. Equal differences of them are told once. */
+interface Subject {
+  noun: string;
+  name: string | number;
+}
+
+export type Fact = [what: string, value: string | undefined, subject?: Subject];
 
 const known = <T>(reading: Reading<T>, show: (value: T) => string = String): string =>
   reading.state === 'ok' ? show(reading.value) : reading.state;
 
-const about = (subject: string, facts: Record<string, string | undefined>): Fact[] =>
-  Object.entries(facts).map(([what, value]) => [`${subject} ${what}`, value]);
+const about = (prefix: string, facts: Record<string, string | undefined>): Fact[] =>
+  Object.entries(facts).map(([what, value]) => [`${prefix} ${what}`, value]);
+
+const of = (subject: Subject, facts: Record<string, string | undefined>): Fact[] =>
+  Object.entries(facts).map(([what, value]) => [what, value, subject]);
 
 const gpuFacts = (gpu: Gpu): Fact[] =>
-  about(`GPU ${gpu.index}`, {
-    model: `${gpu.name}${gpu.lost ? ' (lost)' : ''}`,
-    bus: gpu.busId,
-    'NUMA node': known(gpu.numaNode),
-    memory: known(gpu.memory, ({ totalBytes }) => formatBytes(totalBytes)),
-    BAR1: known(gpu.bar1, ({ totalBytes }) => formatBytes(totalBytes)),
-    MIG: known(gpu.mig),
-    PCIe: known(gpu.pcie, ({ maxGeneration, width }) => `generation ${maxGeneration}, ×${width}`),
-    NVLinks: known(gpu.nvlinks, (links) => `${links.filter(({ up }) => up).length} of ${links.length} up`),
-    fabric: known(gpu.fabric, ({ state }) => state),
-    advertises: known(gpu.cuda, ({ advertised }) =>
-      Object.entries(advertised)
-        .flatMap(([type, yes]) => (valueOf(yes) ? type : []))
-        .join(', '),
-    ),
-  });
+  of(
+    { noun: 'GPU', name: gpu.index },
+    {
+      model: `${gpu.name}${gpu.lost ? ' (lost)' : ''}`,
+      bus: gpu.busId,
+      'NUMA node': known(gpu.numaNode),
+      memory: known(gpu.memory, ({ totalBytes }) => formatBytes(totalBytes)),
+      BAR1: known(gpu.bar1, ({ totalBytes }) => formatBytes(totalBytes)),
+      MIG: known(gpu.mig, (on) => (on ? 'on' : 'off')),
+      PCIe: known(gpu.pcie, ({ maxGeneration, width }) => `generation ${maxGeneration}, ×${width}`),
+      NVLinks: known(gpu.nvlinks, (links) => `${links.filter(({ up }) => up).length} of ${links.length} up`),
+      fabric: known(gpu.fabric, ({ state }) => state),
+      advertises: known(gpu.cuda, ({ advertised }) =>
+        Object.entries(advertised)
+          .flatMap(([type, yes]) => (valueOf(yes) ? type : []))
+          .join(', '),
+      ),
+    },
+  );
 
 const jobFacts = (name: string, job: Job): Fact[] => [
   ...about(name, {
@@ -68,11 +80,12 @@ export const FACTS: Record<string, (report: Report) => Fact[]> = {
   Pairs: ({ status, doctor }) => [
     ...status.pairs.map(({ a, b }): Fact => {
       const { link, label, health } = describePair(status, a, b);
-      return [`GPUs ${a}–${b}`, `${link}; ${label}, ${health}`];
+      return ['link', `${link}; ${label}, ${health}`, { noun: 'pair', name: `${a}–${b}` }];
     }),
     ...(doctor?.matrix ?? []).map(({ from, to, transport, outcome }): Fact => [
-      `GPU ${from} → ${to}, ${TRANSPORT_NAMES[transport]}`,
+      `over ${TRANSPORT_NAMES[transport]}`,
       outcome,
+      { noun: 'test', name: `${from}→${to}` },
     ]),
   ],
   // A detail holds figures of the moment, such as free bytes; it is shown only where the state differs.
@@ -81,11 +94,16 @@ export const FACTS: Record<string, (report: Report) => Fact[]> = {
   Builds: ({ builds, status }) =>
     (builds?.environments ?? []).flatMap(({ label, job: id, rank, build }) => {
       const job = status.jobs.find((one) => one.id === id);
-      return about(job ? `${jobName(status, job)} rank ${rank}` : label, {
-        version: known(build, ({ version = 'unknown' }) => version),
-        fingerprint: known(build, ({ module }) => known(module, ({ fingerprint }) => fingerprint)),
-        file: known(build, ({ matchesRecord }) => known(matchesRecord, (same) => (same ? 'as installed' : 'modified'))),
-      });
+      return of(
+        job ? { noun: `${jobName(status, job)} rank`, name: String(rank) } : { noun: 'environment', name: label },
+        {
+          version: known(build, ({ version = 'unknown' }) => version),
+          fingerprint: known(build, ({ module }) => known(module, ({ fingerprint }) => fingerprint)),
+          file: known(build, ({ matchesRecord }) =>
+            known(matchesRecord, (same) => (same ? 'as installed' : 'modified')),
+          ),
+        },
+      );
     }),
   // Newest first, so the first of each command is its latest outcome.
   Exchanges: ({ exchanges }) =>

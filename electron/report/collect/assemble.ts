@@ -30,18 +30,35 @@ const unwatched = (reason: string): Status => ({
   proofs: [],
 });
 
+/** A chosen test of some environments does not hide what the live ranks run. */
+function joinBuilds(chosen: Report['builds'], live: Report['builds']): Report['builds'] {
+  if (!chosen || !live || chosen.environments.some(({ rank }) => rank !== undefined)) return chosen ?? live;
+  const ranks = live.environments.filter(({ rank }) => rank !== undefined);
+  return {
+    ...chosen,
+    environments: [...ranks, ...chosen.environments],
+    diffs: chosen.diffs.length ? chosen.diffs : live.diffs,
+  };
+}
+
 /** The report with every name still in it. */
 export function assembleReport({ chosen, recent, trends, packages = [], ...material }: Material): Report {
   const status = typeof material.status === 'string' ? unwatched(material.status) : material.status;
   const doctor = ofKind(chosen, 'doctor')[0] ?? material.doctor;
-  const builds = ofKind(chosen, 'builds')[0] ?? material.builds;
-  const runs = [...chosen, ...recent];
+  const builds = joinBuilds(ofKind(chosen, 'builds')[0], material.builds);
+  const runs = [
+    ...chosen,
+    ...recent.filter((run) => !chosen.some(({ kind, at }) => kind === run.kind && at === run.at)),
+  ];
   const tests = chosen.filter(({ kind }) => kind !== 'status');
   // On a laptop that only reads a server's logs, the logs are all that the report is about.
   const asked = status === material.status || !tests.length ? [...tests, status] : tests;
-  const others = [...ofKind(chosen, 'status'), ...standingExchanges(ofKind(recent, 'exchange')), doctor, builds].filter(
-    (run) => run !== undefined,
-  );
+  const others = [
+    ...ofKind(chosen, 'status'),
+    ...standingExchanges(ofKind(recent, 'exchange')),
+    material.doctor,
+    material.builds,
+  ].filter((run) => run !== undefined);
   const emulated = [status, ...runs].some((run) => run.emulated);
   const parts = { status, doctor, builds };
   return {

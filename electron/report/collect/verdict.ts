@@ -27,11 +27,12 @@ export const standingExchanges = (newestFirst: ExchangeResult[]): ExchangeResult
     .map(([, [latest]]) => latest)
     .filter((run) => !isStaged(run));
 
-/** Today's host checks, with the pair tests of an earlier run that still hold. */
+/** Today's host checks, with the pair tests of an earlier run that still hold, and the time of those. */
 export function withPairTests(checked: DoctorResult, tested: DoctorResult): DoctorResult {
   const checkedAgain = new Set(checked.checks.flatMap(({ causes }) => causes));
   const ofPairs = tested.findings.filter(({ cause, gpus }) => gpus.length > 0 || !checkedAgain.has(cause));
   const outcome = {
+    at: tested.at,
     emulated: checked.emulated,
     healthy: tested.verdict === 'healthy' ? tested.summary : checked.summary,
     unknown: tested.verdict === 'unknown' ? tested.summary : undefined,
@@ -44,7 +45,7 @@ export function withPairTests(checked: DoctorResult, tested: DoctorResult): Doct
 export function overallResult(asked: Result[], others: Result[], emulated: boolean): Result {
   return resultOf(mergeFindings([...asked, ...others].flatMap(({ findings }) => findings)), {
     emulated,
-    healthy: [...new Set(asked.map(({ summary }) => summary))].slice(-2).join(' '),
+    healthy: asked[0]?.summary ?? '',
     unknown: asked.find(({ verdict }) => verdict === 'unknown')?.summary,
   });
 }

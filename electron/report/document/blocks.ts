@@ -29,6 +29,7 @@ export interface Chart {
 export type Block =
   | Part
   | { kind: 'text'; text: string }
+  | { kind: 'statement'; text: string; aside: string }
   | { kind: 'list'; items: string[] }
   | { kind: 'code'; text: string; language: 'text' | 'sh' | 'diff' }
   | { kind: 'table'; head: string[]; rows: Cell[][] }

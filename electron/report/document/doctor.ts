@@ -4,12 +4,12 @@ import type { Report } from '../../api/report';
 import { TRANSPORT_NAMES } from '../../api/topology-facts';
 import { stateOfCell } from '../../history/outcomes';
 import { type Cell, list, type Maybe, part, table, text, toned, type Tone } from './blocks';
-import { groupBy, NONE } from './wording';
+import { formatTime, groupBy, NONE, sentences } from './wording';
 
 function outcomeCell(cell: MatrixCell | undefined): Cell {
   if (!cell) return toned(NONE, 'muted');
   const { outcome, bytesPerSecond } = cell;
-  if (outcome === 'verified') return toned(`✓ ${bytesPerSecond ? formatRate(bytesPerSecond) : outcome}`, 'good');
+  if (outcome === 'verified') return toned(`✓ ${bytesPerSecond ? (bytesPerSecond / 1e9).toFixed(1) : outcome}`, 'good');
   return stateOfCell(cell) === 'failed' ? toned(`✗ ${outcome}`, 'error') : toned(outcome, 'muted');
 }
 
@@ -45,9 +45,15 @@ function transportPart(cells: [MatrixCell, ...MatrixCell[]]): Maybe {
   ]);
 }
 
-export const matrixPart = ({ doctor, emulated }: Report): Maybe =>
+export const matrixPart = ({ doctor }: Report): Maybe =>
   part('Pair matrix', [
-    text(emulated && Boolean(doctor?.matrix.length) && 'The GPUs are emulated, so these speeds are not a GPU’s.'),
+    doctor?.matrix.length &&
+      text(
+        sentences(
+          `Tested at ${formatTime(doctor.at)}. ✓ is verified bytes, and its figure GB/s.`,
+          doctor.emulated && 'The GPUs are emulated, so these speeds are not a GPU’s.',
+        ),
+      ),
     ...groupBy(doctor?.matrix ?? [], ({ transport }) => transport).map(([, cells]) => transportPart(cells)),
   ]);
 

@@ -34,7 +34,10 @@ function sighting(finding: Finding, report: Report): Maybe[] {
     numbered('GPU', gpus),
     at !== undefined && `since ${formatTime(at)}`,
   ];
-  return [text(`${finding.summary} (${facts.filter(Boolean).join('; ')})`), list(finding.evidence)];
+  return [
+    { kind: 'statement', text: finding.summary, aside: facts.filter(Boolean).join(' · ') },
+    list(finding.evidence),
+  ];
 }
 
 /** A cause is explained and mended once, however often it was seen. The first sighting is the most severe. */
@@ -42,7 +45,10 @@ function causePart(alike: [Finding, ...Finding[]], report: Report): Maybe {
   const [{ cause, title, severity, explanation, alternatives, nextTest }] = alike;
   // What is merely informative needs no mending; its steps are in the JSON.
   const fixes = alike.flatMap((finding) => (finding.severity === 'info' ? [] : finding.fixes));
-  const steps = groupBy(fixes, (fix) => fix.title).map(([, [fix]]) => stepOf(fix));
+  const steps = groupBy(
+    fixes.filter(({ command }) => !command?.startsWith('ipcscope report')),
+    (fix) => fix.title,
+  ).map(([, [fix]]) => stepOf(fix));
   return part(
     title,
     [

@@ -64,6 +64,15 @@ function OneBlock({ block, nested }: { block: Block; nested: boolean }): ReactNo
           <Prose text={block.text} />
         </p>
       );
+    case 'statement':
+      return (
+        <p className="statement">
+          <strong>
+            <Prose text={block.text} />
+          </strong>
+          <span className="muted">{block.aside}</span>
+        </p>
+      );
     case 'list':
       return (
         <ul>
@@ -75,7 +84,7 @@ function OneBlock({ block, nested }: { block: Block; nested: boolean }): ReactNo
         </ul>
       );
     case 'code':
-      return <pre>{inert(block.text)}</pre>;
+      return <pre>{inert(block.text).trimEnd()}</pre>;
     case 'table':
       return <Table head={block.head} rows={block.rows} />;
     case 'steps':

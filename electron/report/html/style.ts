@@ -25,7 +25,7 @@ ol li p, ol li pre { margin: 4px 0; }
 nav { display: flex; flex-wrap: wrap; gap: 2px 16px; font-size: 13px; }
 a { color: var(--info); }
 code, pre { font: 0.9em/1.45 ui-monospace, 'DejaVu Sans Mono', Consolas, monospace; }
-p code, li code { padding: 1px 4px; border-radius: 4px; background: var(--panel); }
+p code, li code { padding: 1px 2px; border-radius: 4px; background: var(--panel); }
 pre { padding: 8px 10px; border-radius: 6px; background: var(--panel); white-space: pre-wrap; }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
 table.dense { font-size: 10px; }
@@ -33,6 +33,10 @@ th, td { padding: 4px 16px 4px 0; text-align: left; vertical-align: baseline; bo
 th { color: var(--muted); font-weight: 600; overflow-wrap: normal; }
 td.short { white-space: nowrap; }
 .dense th, .dense td { padding-right: 4px; white-space: normal; overflow-wrap: normal; }
+header p { margin: 6px 0; }
+.statement { margin-bottom: 4px; }
+.statement span { display: block; font-size: 0.9em; }
+.statement + ul { margin-top: 4px; }
 .verdict { font-size: 20px; font-weight: 600; line-height: 1.35; }
 .good, .is-verified { --tone: var(--good); }
 .error, .is-error, .is-failed { --tone: var(--error); }
@@ -60,7 +64,7 @@ figcaption { font-size: 12px; }
 .line { stroke: var(--tone, var(--muted)); stroke-width: 1.25; }
 .line.nvlink { stroke-width: 3; }
 .line.is-untested, .line.is-unavailable { stroke-dasharray: 5 4; }
-.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(320px, 1fr)); gap: 0 24px; }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 340px), 1fr)); gap: 0 24px; }
 .grid { stroke: var(--rule); }
 .limit { stroke: var(--error); stroke-dasharray: 6 4; }
 .mark { stroke: var(--warning); stroke-dasharray: 2 3; }
@@ -82,7 +86,8 @@ figcaption { font-size: 12px; }
   table.dense { font-size: 7px; }
   th, td { padding-right: 8px; }
   nav { display: none; }
-  h2, h3 { break-after: avoid; }
+  .charts { grid-template-columns: 1fr 1fr; }
+  h2, h3, .statement { break-after: avoid; }
   tr, li, figure { break-inside: avoid; }
 }
 `;

@@ -60,6 +60,8 @@ export function sectionMarkdown(section: Block, detail: Detail): { markdown: str
         return part(block, depth);
       case 'text':
         return words(block.text);
+      case 'statement':
+        return `${words(block.text)} _(${block.aside})_`;
       case 'list':
         return some(block.items, detail.rows, 'item', (items) => items.map((item) => `- ${words(item)}`).join('\n'));
       case 'code':

@@ -50,7 +50,18 @@ test('a good host and a bad one', () => {
     compareReports(sample.sampleReport({ doctor: sample.sampleDoctor() }), bad).differences.map(Object.values),
   ).toEqual([
     ['Versions', 'ipcscope', '0.1.0', '0.2.0'],
-    ['GPUs', 'GPU 1 PCIe', 'generation 5, ×16', 'generation 5, ×4'],
-    ['Pairs', 'GPU 0 → 1, POSIX fd', 'verified', 'corrupt'],
+    ['GPUs', 'GPU 1: PCIe', 'generation 5, ×16', 'generation 5, ×4'],
+    ['Pairs', 'test 0→1: over POSIX fd', 'verified', 'corrupt'],
+  ]);
+});
+
+test('what many GPUs share is told once, and a GPU that one host lacks only by its model', () => {
+  const withGpus = (count, fields) =>
+    sample.sampleReport({
+      status: sample.sampleStatus({ gpus: Array.from({ length: count }, (_, n) => sample.sampleGpu(n, fields)) }),
+    });
+  expect(compareReports(withGpus(2, {}), withGpus(4, { mig: ok(true) })).differences.map(Object.values)).toEqual([
+    ['GPUs', 'GPUs 0 and 1: MIG', 'off', 'on'],
+    ['GPUs', 'GPUs 2 and 3: model', null, 'NVIDIA H100 PCIe'],
   ]);
 });
