@@ -83,9 +83,9 @@ export const FACTS: Record<string, (report: Report) => Fact[]> = {
       return ['link', `${link}; ${label}, ${health}`, { noun: 'pair', name: `${a}–${b}` }];
     }),
     ...(doctor?.matrix ?? []).map(({ from, to, transport, outcome }): Fact => [
-      `over ${TRANSPORT_NAMES[transport]}`,
+      'outcome',
       outcome,
-      { noun: 'test', name: `${from}→${to}` },
+      { noun: `${TRANSPORT_NAMES[transport]} test`, name: `${from}→${to}` },
     ]),
   ],
   // A detail holds figures of the moment, such as free bytes; it is shown only where the state differs.

@@ -51,7 +51,7 @@ test('a good host and a bad one', () => {
   ).toEqual([
     ['Versions', 'ipcscope', '0.1.0', '0.2.0'],
     ['GPUs', 'GPU 1: PCIe', 'generation 5, ×16', 'generation 5, ×4'],
-    ['Pairs', 'test 0→1: over POSIX fd', 'verified', 'corrupt'],
+    ['Pairs', 'POSIX fd test 0→1: outcome', 'verified', 'corrupt'],
   ]);
 });
 
