@@ -17,6 +17,8 @@ export const HostCheck = z.object({
 export type HostCheck = z.infer<typeof HostCheck>;
 
 export const MatrixCell = PairTest.extend({
+  /** `unavailable`: declined as on any stock workstation. What stays `unexported` or `refused` is a fault. */
+  outcome: z.enum([...PairTest.shape.outcome.options, 'unavailable']),
   /** What the driver promised for this pair and transport; null if it did not say. */
   advertised: z.boolean().nullable(),
   /** What the link should give, for verified pairs only. */

@@ -39,9 +39,8 @@ export async function doctor({ gpus, pairs, timeout, yes, json }: DoctorFlags, e
     onProgress(done, total, doing) {
       // A log gets ten lines, where a terminal's one line is rewritten hundreds of times.
       const tenth = Math.floor((done / total) * 10);
-      if (!done) progress.show(doing);
-      else if (process.stderr.isTTY || tenth > lastTenth) progress.show(`[${done}/${total}] ${doing}`);
-      lastTenth = tenth;
+      if (process.stderr.isTTY || tenth > lastTenth) progress.show(total > 1 ? `[${done}/${total}] ${doing}` : doing);
+      lastTenth = total > 1 ? tenth : -1;
     },
   }).finally(progress.clear);
   printResult(result, json, doctorText);

@@ -39,9 +39,9 @@ export function requireGpus({ driver, gpus }: Status, asked: number[] = []): voi
   }
 }
 
-async function hiddenGpus(env: NodeJS.ProcessEnv, gpus: Gpu[]): Promise<Gpu[]> {
+async function hiddenGpus({ env, signal }: GpuChoice, gpus: Gpu[]): Promise<Gpu[]> {
   if (env.CUDA_VISIBLE_DEVICES === undefined) return [];
-  const query = await queryCuda(env);
+  const query = await queryCuda(env, { signal });
   const visible = query.state === 'ok' ? query.devices.map(({ uuid }) => uuid) : [];
   return gpus.filter(({ uuid, cuda }) => cuda.state === 'ok' && !visible.includes(uuid));
 }
@@ -52,11 +52,13 @@ export interface GpuChoice {
   gpus?: number[];
   /** Whether to use GPUs that a job is on, or a way to ask. */
   useBusyGpus: boolean | ((busy: BusyGpu[]) => Promise<boolean>);
+  signal?: AbortSignal;
 }
 
-export async function chooseGpus(status: Status, { env, gpus: asked, useBusyGpus }: GpuChoice) {
+export async function chooseGpus(status: Status, choice: GpuChoice) {
+  const { gpus: asked, useBusyGpus } = choice;
   const wanted = status.driver.state === 'ok' ? status.gpus.filter(({ index }) => asked?.includes(index) ?? true) : [];
-  const hidden = await hiddenGpus(env, wanted);
+  const hidden = await hiddenGpus(choice, wanted);
   const skipped: DoctorResult['skipped'] = wanted.flatMap((gpu) => {
     const reason = hidden.includes(gpu) ? 'hidden by CUDA_VISIBLE_DEVICES' : whyUntestable(gpu);
     return reason ? [{ gpu: gpu.index, reason }] : [];

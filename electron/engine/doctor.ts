@@ -1,10 +1,12 @@
 import type { Host } from '../../native-bridge/evidence/host';
 import type { PairTest } from '../../native-bridge/evidence/pair-tests';
+import { Refusal } from '../../native-bridge/evidence/refusal';
 import { messageOf, ok, unread } from '../../native-bridge/evidence/values';
 import { testPairs } from '../../native-bridge/exchange/pair-tester';
 import { readHost } from '../../native-bridge/probes/host/host';
 import type { HandlersOf } from '../api/call';
 import type { doctorCalls, DoctorResult } from '../api/doctor';
+import type { Finding } from '../api/finding';
 import type { Status } from '../api/status';
 import { conclude, resultOf } from '../diagnosis/conclude';
 import { foldCauses } from '../diagnosis/rules/fold-causes';
@@ -25,7 +27,6 @@ export interface DoctorOptions extends GpuChoice {
   timeoutSeconds?: number;
   /** A fresh sample, where the caller has one already. */
   status?: Status;
-  signal?: AbortSignal;
   onProgress?(done: number, total: number, doing: string): void;
 }
 
@@ -47,6 +48,12 @@ async function trySiblingPidfd({ env, signal }: DoctorOptions): Promise<Host['si
   }
 }
 
+/** A step that says to run the doctor is no help to one who just has. */
+const withoutRerun = (finding: Finding): Finding => ({
+  ...finding,
+  fixes: finding.fixes.filter(({ command }) => command !== 'ipcscope doctor'),
+});
+
 function judge(
   status: Status,
   host: Host,
@@ -66,7 +73,7 @@ function judge(
     ...conclude(foldCauses([...judgeDriver(status), ...ofHost, ...ofPairs])),
     // What the driver says of its hardware counts here as it does in `status`.
     ...status.findings.filter(({ cause }) => cause === 'xid-nvlink-fault' || cause === 'gpu-xid'),
-  ];
+  ].map((finding) => (matrix.length ? withoutRerun(finding) : finding));
   const run = { driver, workstation, gpus, pairs, xids, checks, matrix, skipped };
   const outcome = { emulated, healthy: healthyRun(run), unknown: doubtAboutRun(run, cancelled) };
   return { ...resultOf(findings, outcome), kind: 'doctor', ...run };
@@ -75,6 +82,7 @@ function judge(
 /** Every host check, then every ordered pair of GPUs over every transport. */
 export async function runDoctor(options: DoctorOptions): Promise<DoctorResult> {
   const { env, pairs: active = true, timeoutSeconds, signal, onProgress } = options;
+  if (timeoutSeconds === 0) throw new Refusal('the timeout must be more than 0 seconds');
   onProgress?.(0, 1, 'Checking the host');
   const status = options.status ?? (await readStatus(env));
   requireGpus(status, options.gpus);

@@ -1,10 +1,8 @@
-import type { RankError, Transport } from '../evidence/exchange';
+import type { Transport } from '../evidence/exchange';
 import { TRANSPORTS } from '../evidence/names';
 import type { PairTest } from '../evidence/pair-tests';
-import { readFileLimits } from '../probes/limits';
-import { CHUNK_BYTES } from './memory/memory';
-import { RankProcess, type RankEvent } from './rank-process';
-import { share } from './share';
+import { Offer, type Proved } from './pair-offer';
+import { Seat } from './pair-seat';
 import { sweepSocketFolders, tempDirOf } from './socket-folder';
 
 /** For the copy, which takes microseconds on a working link. */
@@ -16,102 +14,57 @@ const LONGEST_TEMP_DIR = 70;
 export interface PairOptions {
   env: NodeJS.ProcessEnv;
   gpus: { index: number; uuid: string }[];
-  transports?: readonly Transport[];
   timeoutSeconds?: number;
   signal?: AbortSignal;
   onProgress?(done: number, total: number, doing: string): void;
 }
 
-function outcomeOf({ kind, phase }: RankError): PairTest['outcome'] {
-  if (kind === 'timeout') return 'hung';
-  if (kind === 'exit' || kind === 'internal') return 'crashed';
-  if (kind === 'data') return 'corrupt';
-  if (phase === 'start') return 'untested';
-  return phase === 'allocate' || phase === 'export' ? 'unexported' : 'refused';
+/** A rank has its GPU's number, so that its messages name the GPU. A lone GPU gets a second process. */
+function seatsOn({ env, gpus }: PairOptions, timeoutMs: number): Seat[] {
+  const places = gpus.map((gpu) => ({ gpu, rank: gpu.index }));
+  if (places[0] && places.length === 1) places.push({ ...places[0], rank: places[0].rank + 1 });
+  const worldSize = Math.max(...places.map(({ rank }) => rank)) + 1;
+  return places.map(({ gpu, rank }) => new Seat(gpu, rank, { env, worldSize, timeoutMs }));
 }
 
 /**
- * Tests every ordered pair of GPUs over every transport, with one process on each GPU, or two on a lone one. Pairs
- * take turns, so that a speed is one link's and a hang is one pair's. A process that hangs is replaced, and its pair
- * is not tried over the other transports: each try could wedge the link again.
+ * Tests every ordered pair of GPUs over every transport, with one process on each GPU. Pairs take turns, so that a
+ * speed is one link's and a hang is one pair's. A process that hangs is replaced, and its pair is not tried over the
+ * other transports: each try could wedge the link again.
  */
 export async function testPairs(options: PairOptions): Promise<PairTest[]> {
-  const { env, gpus, transports = TRANSPORTS, timeoutSeconds = COPY_TIMEOUT_SECONDS, signal, onProgress } = options;
-  const seats = (gpus.length === 1 ? [...gpus, ...gpus] : gpus).map((gpu, rank) => ({ ...gpu, rank }));
-  type Seat = (typeof seats)[number];
-  const everyPair = seats.flatMap((owner) =>
-    seats.filter((seat) => seat !== owner).map((seat) => [owner, seat] as const),
-  );
-  const pairs = gpus.length === 1 ? everyPair.slice(0, 1) : everyPair;
-  const verifyTimeoutMs = timeoutSeconds * 1000;
-  const timeoutMs = Math.max(verifyTimeoutMs, OTHER_TIMEOUT_MS);
+  const { env, gpus, timeoutSeconds = COPY_TIMEOUT_SECONDS, signal, onProgress } = options;
+  const copyTimeoutMs = timeoutSeconds * 1000;
+  const seats = seatsOn(options, Math.max(copyTimeoutMs, OTHER_TIMEOUT_MS));
+  const owners = seats.slice(0, gpus.length);
+  const total = owners.length * (seats.length - 1) * TRANSPORTS.length;
   const tempDir = Buffer.byteLength(tempDirOf(env)) > LONGEST_TEMP_DIR ? tempDirOf({}) : tempDirOf(env);
-  const limits = readFileLimits(process.pid);
-
-  let events: RankEvent[] = [];
-  const errors = () => events.flatMap((event) => (event.type === 'error' ? [event.error] : []));
-  const processes = new Map<Seat, RankProcess>();
-  const unstartable = new Map<Seat, RankError | undefined>();
-  const stopAll = () => Promise.all([...processes.values()].map((process) => process.stop()));
-
-  async function fill(seat: Seat): Promise<void> {
-    if (processes.get(seat)?.usable || unstartable.has(seat)) return;
-    await processes.get(seat)?.stop();
-    if (signal?.aborted) return;
-    const { rank, uuid: gpuUuid } = seat;
-    const process = new RankProcess(rank, gpuUuid, env, (event) => events.push(event));
-    processes.set(seat, process);
-    const input = { rank, worldSize: seats.length, gpuUuid, limits, timeoutMs, tryFabric: false };
-    if (await process.ask('start', input, timeoutMs)) return;
-    unstartable.set(seat, errors().filter((error) => error.rank === rank)[0]);
-  }
-
-  async function test(owner: Seat, importer: Seat, transport: Transport): Promise<Partial<PairTest>> {
-    await Promise.all([fill(owner), fill(importer)]);
-    const [exporting, importing] = [processes.get(owner), processes.get(importer)];
-    const broken = [owner, importer].find((seat) => unstartable.has(seat));
-    const startError = broken && unstartable.get(broken);
-    if (startError) return { outcome: outcomeOf(startError), error: startError };
-    if (!exporting || !importing || signal?.aborted) return {};
-
-    events = [];
-    const members = [
-      { process: exporting, handles: 1 },
-      { process: importing, handles: 0 },
-    ];
-    const sharing = { members, transport, sizeBytes: CHUNK_BYTES, tempDir, timeoutMs, verifyTimeoutMs, measure: true };
-    const { verify } = await share(sharing);
-    const own = errors().filter(({ rank }) => rank === owner.rank || rank === importer.rank);
-    const error = own.find(({ kind }) => kind === 'exit') ?? own[0];
-    if (error) {
-      // A fault during a copy can poison the context, which would then fail every later pair.
-      if (error.phase === 'verify' && error.kind === 'call' && error.call !== 'cuMemSetAccess') await importing.stop();
-      return { outcome: outcomeOf(error), error };
-    }
-    const verified = events.some((event) => event.type === 'pair' && event.pair.state === 'verified');
-    return verified ? { outcome: 'verified', bytesPerSecond: verify?.[1]?.owners[0]?.bytesPerSecond } : {};
-  }
-
   const results: PairTest[] = [];
-  const total = pairs.length * transports.length;
-  const cancel = () => void stopAll();
+
+  async function offerToAll(owner: Seat, transport: Transport): Promise<void> {
+    const offer = new Offer(owner, { transport, copyTimeoutMs, tempDir });
+    for (const importer of seats.filter((seat) => seat !== owner)) {
+      const [from, to] = [owner.gpu.index, importer.gpu.index];
+      if (!signal?.aborted) onProgress?.(results.length, total, `GPU ${from} to GPU ${to} over ${transport}`);
+      const hang = results.find((test) => test.from === from && test.to === to && test.outcome === 'hung');
+      const proved: Proved =
+        hang || signal?.aborted ? { outcome: 'untested', error: hang?.error } : await offer.proveWith(importer);
+      results.push({ from, to, transport, ...proved });
+    }
+    await offer.withdraw();
+  }
+
+  const closeAll = () => Promise.all(seats.map((seat) => seat.close()));
+  const cancel = () => void closeAll();
   sweepSocketFolders(tempDir);
   signal?.addEventListener('abort', cancel);
   try {
     onProgress?.(0, total, 'Starting one process on each GPU');
-    await Promise.all(seats.map(fill));
-    for (const [owner, importer] of pairs) {
-      let hang: RankError | undefined;
-      for (const transport of transports) {
-        onProgress?.(results.length, total, `GPU ${owner.index} to GPU ${importer.index} over ${transport}`);
-        const found: Partial<PairTest> = hang ? { error: hang } : await test(owner, importer, transport);
-        if (found.outcome === 'hung') hang = found.error;
-        results.push({ from: owner.index, to: importer.index, transport, outcome: 'untested', ...found });
-      }
-    }
-    return results;
+    if (!signal?.aborted) await Promise.all(seats.map((seat) => seat.fill()));
+    for (const owner of owners) for (const transport of TRANSPORTS) await offerToAll(owner, transport);
+    return results.sort((a, b) => a.from - b.from || a.to - b.to);
   } finally {
     signal?.removeEventListener('abort', cancel);
-    await stopAll();
+    await closeAll();
   }
 }

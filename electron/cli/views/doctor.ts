@@ -17,13 +17,16 @@ const STATES: Record<HostCheck['state'], [word: string, paint: (text: string) =>
 
 const OUTCOMES: Record<MatrixCell['outcome'], string> = {
   verified: 'ok',
-  unexported: 'no handle',
-  refused: 'refused',
+  unavailable: 'unavailable',
+  unexported: 'NO HANDLE',
+  refused: 'REFUSED',
   corrupt: 'CORRUPT',
   hung: 'HUNG',
   crashed: 'CRASHED',
   untested: 'untested',
 };
+
+const HARMLESS: MatrixCell['outcome'][] = ['verified', 'unavailable', 'untested'];
 
 function checksText(checks: HostCheck[]): string {
   const width = Math.max(...checks.map(({ title }) => title.length));
@@ -61,9 +64,7 @@ function cellText(cell: MatrixCell | undefined): string {
   if (!cell) return '·';
   const rates = [cell.bytesPerSecond, cell.expectedBytesPerSecond].filter((rate) => rate !== undefined);
   if (cell.bytesPerSecond !== undefined) return rates.map((rate, at) => (rate / 1e9).toFixed(at ? 0 : 1)).join('/');
-  return (
-    OUTCOMES[cell.outcome] + (cell.advertised && cell.outcome !== 'untested' && cell.outcome !== 'verified' ? '!' : '')
-  );
+  return OUTCOMES[cell.outcome];
 }
 
 function gridText(transport: Transport, cells: MatrixCell[]): string {
@@ -85,15 +86,16 @@ function matrixText({ matrix, emulated }: DoctorResult): string[] {
     ['transport', 'advertised', 'proved', measured, 'the link should give', 'the rest'],
     tested.map(({ name, cells }) => transportRow(name, cells)),
   );
-  // A grid earns its room where the pairs differ; the first is drawn in any case, for each pair's speed.
-  const grids = tested.filter(
-    ({ cells }, at) => cells.length > 1 && (at === 0 || cells.some(({ outcome }) => outcome !== cells[0]?.outcome)),
-  );
-  const legend = `Rows own the memory. GB/s: ${emulated ? 'the emulator’s overhead, not GPU speed' : 'measured'} / what the link should give. "!" was advertised.`;
+  // The first grid shows each pair's speed. Another earns its room only by showing a fault somewhere else.
+  const faults = (cells: MatrixCell[]) => cells.map(({ outcome }) => (HARMLESS.includes(outcome) ? '' : outcome)).join();
+  const grids = groupsBy(tested, ({ cells }) => faults(cells))
+    .map(([first]) => first)
+    .filter(({ name, cells }) => cells.length > 1 && (name === tested[0]?.name || /\w/.test(faults(cells))));
+  const legend = `Rows own the memory. GB/s: ${emulated ? 'the emulator’s overhead, not GPU speed' : 'measured'} / what the link should give.`;
   return [
     `${colours.bold('GPU pairs')}\n${summary}`,
     ...grids.map(({ name, cells }) => gridText(name, cells)),
-    ...(grids.length ? [colours.dim(legend)] : []),
+    ...(grids.length && matrix.some(({ bytesPerSecond }) => bytesPerSecond) ? [colours.dim(legend)] : []),
   ];
 }
 

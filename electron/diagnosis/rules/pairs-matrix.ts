@@ -1,14 +1,25 @@
 import type { Gpu, GpuPair, GpuSnapshot } from '../../../native-bridge/evidence/gpus';
 import type { PairTest } from '../../../native-bridge/evidence/pair-tests';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import type { CauseId } from '../../api/cause-ids';
 import type { MatrixCell } from '../../api/doctor';
+import { causeOfCall } from './exchange-call';
 
 /** GB/s one way for each lane, by PCIe generation. */
 const PCIE_LANE = [0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563];
 /** Published peer copies reach 82 to 88% of the signalling rate, on PCIe 4, PCIe 5 and NVLink 4 alike. */
 const EFFICIENCY = 0.83;
 
-export const pairOf = ({ pairs }: GpuSnapshot, { from, to }: PairTest): GpuPair | undefined =>
+/** What a stock workstation lacks, whatever its driver advertises. */
+export const ORDINARY: CauseId[] = [
+  'fabric-unsupported',
+  'imex-channel-missing',
+  'pidfd-denied',
+  'pidfd-kernel-too-old',
+  'too-many-peers',
+];
+
+export const pairOf = ({ pairs }: GpuSnapshot, { from, to }: Pick<PairTest, 'from' | 'to'>): GpuPair | undefined =>
   pairs.find(({ a, b }) => a === Math.min(from, to) && b === Math.max(from, to));
 
 /** GB/s one way for each link. NVML numbers NVLink 1.0 as 1 and NVLink 5.0 as 7; bridged RTX cards have half-width links. */
@@ -29,6 +40,13 @@ function expectedRate(ends: Gpu[], { nvlinks }: GpuPair): number | undefined {
   return Math.round(slower * EFFICIENCY * 1e9) || undefined;
 }
 
+function outcomeOf({ outcome, error, transport }: PairTest, advertised: boolean | null): MatrixCell['outcome'] {
+  if (!error || (outcome !== 'refused' && outcome !== 'unexported')) return outcome;
+  const { cause } = causeOfCall(error, transport);
+  const ordinary = ORDINARY.includes(cause) || advertised === false || (cause === 'p2p-unsupported' && !advertised);
+  return ordinary ? 'unavailable' : outcome;
+}
+
 /** Sets each test beside what the driver had promised. */
 export function matrixOf(tests: PairTest[], snapshot: GpuSnapshot): MatrixCell[] {
   return tests.map((test) => {
@@ -40,9 +58,11 @@ export function matrixOf(tests: PairTest[], snapshot: GpuSnapshot): MatrixCell[]
       ...ends.map(({ cuda }) => valueOf(valueOf(cuda)?.advertised[handleType])),
       test.from === test.to || valueOf(pair?.p2p)?.advertised,
     ];
+    const advertised = promises.includes(false) ? false : promises.includes(undefined) ? null : true;
     return {
       ...test,
-      advertised: promises.includes(false) ? false : promises.includes(undefined) ? null : true,
+      outcome: outcomeOf(test, advertised),
+      advertised,
       expectedBytesPerSecond: pair && test.outcome === 'verified' ? expectedRate(ends, pair) : undefined,
     };
   });

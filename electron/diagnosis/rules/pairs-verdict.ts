@@ -6,10 +6,17 @@ import { listed, named } from './naming';
 
 type Run = Pick<DoctorResult, 'driver' | 'gpus' | 'checks' | 'matrix' | 'skipped'>;
 
+const WITHOUT_DRIVER: Partial<Record<Run['driver']['state'], string>> = {
+  absent: 'no NVIDIA driver is installed',
+  'not-loaded': 'the NVIDIA kernel driver is not loaded',
+  denied: 'this user may not open the NVIDIA driver',
+};
+
 /** Why the run does not show that all is well. */
 export function doubtAboutRun({ driver, gpus, checks, matrix, skipped }: Run, cancelled: boolean): string | undefined {
-  if (driver.state !== 'ok')
-    return `The host was checked, but no GPU was tested: ${driver.reason ?? 'the driver did not answer'}.`;
+  if (driver.state !== 'ok') {
+    return `The host was checked, but no GPU was tested: ${WITHOUT_DRIVER[driver.state] ?? driver.reason ?? 'the driver did not answer'}.`;
+  }
   if (!gpus.length) return 'The host was checked, but the driver shows no GPU to test.';
   const untested = matrix.filter(({ outcome }) => outcome === 'untested');
   if (cancelled) return `The run was cancelled after ${plural(matrix.length - untested.length, 'pair test')}.`;
@@ -33,7 +40,7 @@ export function doubtAboutRun({ driver, gpus, checks, matrix, skipped }: Run, ca
 function whatWasProved(matrix: Run['matrix']): string {
   if (!matrix.length) return 'The GPU pairs were not tested.';
   const verified = matrix.filter(({ outcome }) => outcome === 'verified');
-  if (!verified[0]) return 'No pair of these GPUs can share memory directly.';
+  if (!verified[0]) return 'These GPUs have no P2P, so their traffic goes through host memory.';
   const transports = listed([...new Set(verified.map(({ transport }) => transport))]);
   if (verified[0].from === verified[0].to)
     return `Two processes on GPU ${verified[0].from} shared memory over ${transports}.`;

@@ -8,22 +8,12 @@ import { causeOfCall } from './exchange-call';
 import { groupsBy } from './grouping';
 import { listed } from './naming';
 import { suspectBlockedP2p } from './p2p-blocked';
-import { pairOf } from './pairs-matrix';
+import { ORDINARY, pairOf } from './pairs-matrix';
 
 type Judgement = Pick<Suspicion, 'cause' | 'severity' | 'confidence' | 'alternatives'>;
 type Judged = MatrixCell & Judgement;
 
 const MOST_EVIDENCE = 8;
-
-/** What a stock workstation lacks. */
-const ORDINARY: CauseId[] = [
-  'p2p-unsupported',
-  'fabric-unsupported',
-  'imex-channel-missing',
-  'pidfd-denied',
-  'pidfd-kernel-too-old',
-  'too-many-peers',
-];
 
 const SUMMARIES: Partial<Record<CauseId, (pairs: string, transports: string) => string>> = {
   'data-mismatch': (pairs, transports) => `Wrong bytes arrived for ${pairs}, over ${transports}.`,
@@ -32,6 +22,8 @@ const SUMMARIES: Partial<Record<CauseId, (pairs: string, transports: string) => 
   'p2p-unsupported': (pairs) => `There is no P2P for ${pairs}, so traffic between them goes through host memory.`,
   'fabric-unsupported': () =>
     'These GPUs made no FABRIC handle, as on most workstations. Ranks on one host use POSIX fds instead.',
+  'pidfd-denied': () =>
+    'Sibling processes cannot take each other’s fds here. Only tensors shared from expandable segments need that.',
   'imex-channel-missing': () =>
     'FABRIC handles are advertised, but with no IMEX channel none could be made. Ranks on one host can use POSIX fds instead.',
 };
@@ -52,14 +44,15 @@ function judgeCell(cell: MatrixCell, snapshot: GpuSnapshot): Judgement | undefin
   if (!error || outcome === 'verified' || outcome === 'untested') return undefined;
 
   const judged = causeOfCall(error, transport);
+  if (outcome !== 'unavailable') return { ...judged, severity: 'error' };
   const noP2p = valueOf(pairOf(snapshot, cell)?.p2p)?.advertised === false;
-  if (outcome === 'refused' && noP2p && !ORDINARY.includes(judged.cause)) {
+  if (noP2p && crossedLink(cell) && !ORDINARY.includes(judged.cause)) {
     return { cause: 'p2p-unsupported', severity: 'info', confidence: 'confirmed' };
   }
-  return { ...judged, severity: ORDINARY.includes(judged.cause) || cell.advertised === false ? 'info' : 'error' };
+  return { ...judged, severity: 'info' };
 }
 
-/** A process that hangs before it has touched its peer's memory says nothing of the link. */
+/** A process that fails before it has touched its peer's memory says nothing of the link. */
 const crossedLink = ({ error }: MatrixCell) =>
   !error || !['start', 'allocate', 'export', 'listen'].includes(error.phase);
 
@@ -79,7 +72,8 @@ function describePairs(cells: MatrixCell[], matrix: MatrixCell[]): string {
 function evidenceOf(cells: MatrixCell[]): string[] {
   const lines = groupsBy(cells, ({ transport, error }) => `${transport} ${error?.code ?? error?.kind}`).map((alike) => {
     const [{ transport, error, outcome }] = alike;
-    return `${transport}, ${listed(alike.map(arrow))}: ${error?.message ?? outcome}${alike.length > 1 ? ' (the first)' : ''}`;
+    const others = alike.length > 1 ? `; likewise ${listed(alike.slice(1).map(arrow)).replaceAll('GPU ', '')}` : '';
+    return `${arrow(alike[0])} over ${transport}: ${error?.message ?? outcome}${others}`;
   });
   return lines.slice(0, MOST_EVIDENCE);
 }

@@ -1,12 +1,12 @@
 import type { GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
 import type { Host } from '../../../../native-bridge/evidence/host';
 import type { Job } from '../../../../native-bridge/evidence/jobs';
-import type { PairTest } from '../../../../native-bridge/evidence/pair-tests';
 import type { CauseId } from '../../../api/cause-ids';
+import type { MatrixCell } from '../../../api/doctor';
 import type { Suspicion } from '../../suspicion';
 
 /** `matrix` is there once the pairs have been tested. */
-export type Machine = GpuSnapshot & { jobs: Job[]; matrix?: PairTest[] };
+export type Machine = GpuSnapshot & { jobs: Job[]; matrix?: MatrixCell[] };
 export type Facts = Machine & { host: Host };
 
 export interface Outcome {

@@ -1,0 +1,66 @@
+import type { Phase, RankError } from '../evidence/exchange';
+import { readFileLimits } from '../probes/limits';
+import { RankProcess } from './rank-process';
+import type { Answers, Peer, Steps } from './steps';
+
+/** A GPU's place in the pair tests. The process in it is replaced when it hangs or dies. */
+export class Seat {
+  /** Of the present process, since `fill` or since its last release. */
+  errors: RankError[] = [];
+  private process: RankProcess | undefined;
+  private closed = false;
+
+  constructor(
+    readonly gpu: { index: number; uuid: string },
+    readonly rank: number,
+    private readonly setting: { env: NodeJS.ProcessEnv; worldSize: number; timeoutMs: number },
+  ) {}
+
+  get usable(): boolean {
+    return this.process?.usable ?? false;
+  }
+
+  asPeer(handles: number): Peer {
+    return { rank: this.rank, pid: this.process?.pid ?? 0, gpuUuid: this.gpu.uuid, handles };
+  }
+
+  /** A GPU on which no process could start is not tried again, and keeps its error. */
+  async fill(): Promise<void> {
+    if (this.usable) return;
+    await this.vacate();
+    if (this.closed) return;
+    const { rank, gpu } = this;
+    const { env, worldSize, timeoutMs } = this.setting;
+    this.errors = [];
+    this.process = new RankProcess(rank, gpu.uuid, env, (event) => {
+      if (event.type === 'error') this.errors.push(event.error);
+    });
+    const limits = readFileLimits(process.pid);
+    const input = { rank, worldSize, gpuUuid: gpu.uuid, limits, timeoutMs, tryFabric: false };
+    if (!(await this.ask('start', input))) await this.close();
+  }
+
+  /** No answer means that the step failed, or that the seat is empty. */
+  async ask<P extends Phase>(
+    phase: P,
+    input: Steps[P],
+    timeoutMs = this.setting.timeoutMs,
+  ): Promise<Answers[P] | undefined> {
+    return this.process?.ask(phase, input, timeoutMs);
+  }
+
+  /** Readies the process for its next test. One that cannot let go of its memory is ended. */
+  async release(): Promise<void> {
+    if (await this.ask('release', {})) this.errors = [];
+    else await this.vacate();
+  }
+
+  async vacate(): Promise<void> {
+    await this.process?.stop();
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    return this.vacate();
+  }
+}
