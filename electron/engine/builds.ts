@@ -2,6 +2,7 @@ import { createTwoFilesPatch } from 'diff';
 import type { BuildTest, Environment } from '../../native-bridge/evidence/builds';
 import type { Job } from '../../native-bridge/evidence/jobs';
 import type { Reading } from '../../native-bridge/evidence/reading';
+import { Refusal } from '../../native-bridge/evidence/refusal';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { inspectProcess, readBuild } from '../../native-bridge/probes/builds/build';
 import { planTrial, runTrial } from '../../native-bridge/probes/builds/build-trial';
@@ -10,7 +11,8 @@ import type { buildCalls, BuildsResult } from '../api/builds';
 import type { HandlersOf } from '../api/call';
 import { plural } from '../api/format';
 import { conclude, resultOf } from '../diagnosis/conclude';
-import { judgeBuilds, withBuilds } from '../diagnosis/rules/builds';
+import { judgeBuilds, soundFirst, withBuilds } from '../diagnosis/rules/builds';
+import { withoutSteps } from '../diagnosis/rules/done-already';
 import { groupsBy } from '../diagnosis/rules/grouping';
 import { situationOf } from '../diagnosis/rules/live-situation';
 import type { EngineContext } from './context';
@@ -77,8 +79,8 @@ async function testAll(targets: Target[], { env, signal, timeoutSeconds, onProgr
 
 /** Each distinct code against each other one, under the first label that has it. */
 function diffsOf(environments: Environment[]): BuildsResult['diffs'] {
-  const codes = groupsBy(withBuilds(environments), ({ fingerprint }) => fingerprint).flatMap(([{ label, found }]) =>
-    found.module.state === 'ok' ? [{ label, code: found.module.value.code }] : [],
+  const codes = groupsBy(soundFirst(withBuilds(environments)), ({ fingerprint }) => fingerprint).flatMap(
+    ([{ label, found }]) => (found.module.state === 'ok' ? [{ label, code: found.module.value.code }] : []),
   );
   return codes.flatMap((a, at) =>
     codes.slice(at + 1).map((b) => ({
@@ -117,6 +119,7 @@ function healthySentence(environments: Environment[], tested: boolean): string {
 
 export async function runBuilds(options: BuildsOptions): Promise<BuildsResult> {
   const { env, pythons, test } = options;
+  if (options.timeoutSeconds === 0) throw new Refusal('the timeout must be more than 0 seconds');
   const jobs = pythons.length ? [] : (options.jobs ?? (await liveJobs(env)));
   const targets = [...[...new Set(pythons)].map((name) => namedTarget(name, env)), ...jobs.flatMap(rankTargets)];
   if (test) await testAll(targets, options);
@@ -127,7 +130,8 @@ export async function runBuilds(options: BuildsOptions): Promise<BuildsResult> {
     return { ...suspicion, situation: { ...(job && situationOf(job)), ...suspicion.situation } };
   });
   const outcome = { emulated: false, healthy: healthySentence(environments, test), unknown: doubtAbout(environments) };
-  return { ...resultOf(conclude(suspicions), outcome), kind: 'builds', environments, diffs: diffsOf(environments) };
+  const findings = withoutSteps(conclude(suspicions), test ? /^ipcscope builds\b/ : /^ipcscope builds\b(?!.* --test)/);
+  return { ...resultOf(findings, outcome), kind: 'builds', environments, diffs: diffsOf(environments) };
 }
 
 export const buildHandlers = (context: EngineContext): HandlersOf<typeof buildCalls> => ({

@@ -6,9 +6,9 @@ import { testPairs } from '../../native-bridge/exchange/pair-tester';
 import { readHost } from '../../native-bridge/probes/host/host';
 import type { HandlersOf } from '../api/call';
 import type { doctorCalls, DoctorResult } from '../api/doctor';
-import type { Finding } from '../api/finding';
 import type { Status } from '../api/status';
 import { conclude, resultOf } from '../diagnosis/conclude';
+import { withoutSteps } from '../diagnosis/rules/done-already';
 import { foldCauses } from '../diagnosis/rules/fold-causes';
 import { hostSituation, judgeHost } from '../diagnosis/rules/host/judge-host';
 import { judgeDriver } from '../diagnosis/rules/live-driver';
@@ -48,12 +48,6 @@ async function trySiblingPidfd({ env, signal }: DoctorOptions): Promise<Host['si
   }
 }
 
-/** A step that says to run the doctor is no help to one who just has. */
-const withoutRerun = (finding: Finding): Finding => ({
-  ...finding,
-  fixes: finding.fixes.filter(({ command }) => command !== 'ipcscope doctor'),
-});
-
 function judge(
   status: Status,
   host: Host,
@@ -73,10 +67,14 @@ function judge(
     ...conclude(foldCauses([...judgeDriver(status), ...ofHost, ...ofPairs])),
     // What the driver says of its hardware counts here as it does in `status`.
     ...status.findings.filter(({ cause }) => cause === 'xid-nvlink-fault' || cause === 'gpu-xid'),
-  ].map((finding) => (matrix.length ? withoutRerun(finding) : finding));
+  ];
   const run = { driver, workstation, gpus, pairs, xids, checks, matrix, skipped };
   const outcome = { emulated, healthy: healthyRun(run), unknown: doubtAboutRun(run, cancelled) };
-  return { ...resultOf(findings, outcome), kind: 'doctor', ...run };
+  return {
+    ...resultOf(matrix.length ? withoutSteps(findings, /^ipcscope doctor$/) : findings, outcome),
+    kind: 'doctor',
+    ...run,
+  };
 }
 
 /** Every host check, then every ordered pair of GPUs over every transport. */

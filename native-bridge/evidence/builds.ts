@@ -10,6 +10,8 @@ export const Build = z.object({
   module: reading(
     z.object({
       path: z.string(),
+      /** Other modules with their own copy of that code. The code and the fingerprint cover them too. */
+      copies: z.array(z.string()).optional(),
       code: z.string(),
       fingerprint: z.string(),
       /** The `struct` formats in that code: `<QQQ` in a stock build. */
@@ -31,7 +33,12 @@ const Direction = z.object({
 export type Direction = z.infer<typeof Direction>;
 
 /** What an environment's own send and receive code did against the engine. */
-export const BuildTest = z.object({ send: Direction.extend({ packets: z.array(Packet) }), receive: Direction });
+export const BuildTest = z.object({
+  /** The module shown: of several copies, the first that failed. */
+  path: z.string().optional(),
+  send: Direction.extend({ packets: z.array(Packet) }),
+  receive: Direction,
+});
 export type BuildTest = z.infer<typeof BuildTest>;
 
 /** A live rank, or a Python named with `--python`. */

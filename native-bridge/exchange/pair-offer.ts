@@ -19,7 +19,8 @@ function outcomeOf({ kind, phase, code }: RankError): PairTest['outcome'] {
 
 /** A death or a silence explains what the other side then said. With no error at all, the run was cancelled. */
 function failureOf(errors: RankError[]): Proved {
-  const error = errors.find(({ kind, peer }) => kind === 'exit' || (kind === 'timeout' && peer === undefined)) ?? errors[0];
+  const error =
+    errors.find(({ kind, peer }) => kind === 'exit' || (kind === 'timeout' && peer === undefined)) ?? errors[0];
   return { outcome: error ? outcomeOf(error) : 'untested', error };
 }
 

@@ -13,9 +13,9 @@ function row({ label, build }: Environment): string[] {
   if (build.state !== 'ok') return [label, '-', '-', '-', '-', `${build.state}: ${build.reason}`];
   const { version = 'unknown', location, editable, module, matchesRecord } = build.value;
   const record =
-    matchesRecord.state !== 'ok' ? (editable ? 'editable' : 'none') : matchesRecord.value ? 'matches' : 'CHANGED';
-  const { fingerprint = 'no fd code', headerFormats = [], path = location } = valueOf(module) ?? {};
-  return [label, version, fingerprint, headerFormats.join(' ') || '-', record, path];
+    matchesRecord.state !== 'ok' ? (editable ? 'editable' : '-') : matchesRecord.value ? 'matches' : 'CHANGED';
+  const { fingerprint = 'no fd code', headerFormats = [], path = location, copies = [] } = valueOf(module) ?? {};
+  return [label, version, fingerprint, headerFormats.join(' ') || '-', record, [path, ...copies].join('\n')];
 }
 
 const packetRow = ({ length, header, fds, flags, hex }: Packet) => [
@@ -32,14 +32,15 @@ const outcome = ({ ok, message = '' }: Direction) =>
   ok ? colours.green('ok') : `${colours.red('FAILED')} ${inert(message)}`;
 
 function testText(alike: [Environment, ...Environment[]]): string {
-  const [{ test }] = alike;
+  const [{ test, build }] = alike;
   if (!test) return '';
   const title = colours.bold(`Test of ${inert(labels(alike))}`);
   if (test.state !== 'ok') return `${title}\nnot run: ${inert(test.reason)}`;
-  const { send, receive } = test.value;
+  const { path = '', send, receive } = test.value;
+  const oneOfSeveral = valueOf(valueOf(build)?.module)?.copies;
   const head = ['bytes', 'src_rank', 'base_idx', 'fd_count', 'fds came', 'flags', 'on the wire'];
   return [
-    title,
+    oneOfSeveral ? `${title}, in ${inert(path)}` : title,
     `its code sends, the engine receives: ${outcome(send)}`,
     ...(send.packets.length ? [table(head, send.packets.map(packetRow)).replace(/^/gm, '  ')] : []),
     `the engine sends, its code receives: ${outcome(receive)}`,

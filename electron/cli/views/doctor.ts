@@ -64,7 +64,7 @@ function cellText(cell: MatrixCell | undefined): string {
   if (!cell) return '·';
   const rates = [cell.bytesPerSecond, cell.expectedBytesPerSecond].filter((rate) => rate !== undefined);
   if (cell.bytesPerSecond !== undefined) return rates.map((rate, at) => (rate / 1e9).toFixed(at ? 0 : 1)).join('/');
-  return OUTCOMES[cell.outcome];
+  return cell.outcome === 'unavailable' ? 'n/a' : OUTCOMES[cell.outcome];
 }
 
 function gridText(transport: Transport, cells: MatrixCell[]): string {
@@ -87,15 +87,19 @@ function matrixText({ matrix, emulated }: DoctorResult): string[] {
     tested.map(({ name, cells }) => transportRow(name, cells)),
   );
   // The first grid shows each pair's speed. Another earns its room only by showing a fault somewhere else.
-  const faults = (cells: MatrixCell[]) => cells.map(({ outcome }) => (HARMLESS.includes(outcome) ? '' : outcome)).join();
+  const faults = (cells: MatrixCell[]) =>
+    cells.map(({ outcome }) => (HARMLESS.includes(outcome) ? '' : outcome)).join();
+  const hasSpeeds = matrix.some(({ bytesPerSecond }) => bytesPerSecond);
   const grids = groupsBy(tested, ({ cells }) => faults(cells))
     .map(([first]) => first)
-    .filter(({ name, cells }) => cells.length > 1 && (name === tested[0]?.name || /\w/.test(faults(cells))));
+    .filter(
+      ({ name, cells }) => cells.length > 1 && ((name === tested[0]?.name && hasSpeeds) || /\w/.test(faults(cells))),
+    );
   const legend = `Rows own the memory. GB/s: ${emulated ? 'the emulator’s overhead, not GPU speed' : 'measured'} / what the link should give.`;
   return [
     `${colours.bold('GPU pairs')}\n${summary}`,
     ...grids.map(({ name, cells }) => gridText(name, cells)),
-    ...(grids.length && matrix.some(({ bytesPerSecond }) => bytesPerSecond) ? [colours.dim(legend)] : []),
+    ...(grids.length ? [colours.dim(legend)] : []),
   ];
 }
 

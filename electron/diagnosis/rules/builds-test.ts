@@ -29,16 +29,18 @@ export function judgeBuildTest({ build, test }: Environment, who: string): Suspi
     if (ok) return undefined;
     const cause = (fault && BY_FAULT[fault]) ?? causeOfComplaint(message);
     return {
-      cause: cause ?? origin,
+      cause: cause ?? (edited ? origin : 'exchange-failed'),
       severity: 'error',
       confidence: cause ? 'confirmed' : 'likely',
-      alternatives: cause ? [origin] : [],
-      summary: `The ${role} code of ${who} does not work with sglang’s wire format.`,
+      alternatives: [origin],
+      summary: `The ${role} code of ${who} ${fault === 'raised' && !cause ? 'raises an error' : 'does not work with sglang’s wire format'}.`,
       evidence: [`When it was run against the engine: ${message}`],
     };
   };
   const onWire = tested.send.packets.map((packet) => judgePacket(packet, `The send code of ${who}`)).find(Boolean);
-  const sending = onWire ?? judge('send', tested.send);
+  // The receiver was the engine, and no rank of the operator's.
+  const evidence = onWire?.evidence.map((line) => line.replace(/^Rank 0:/, 'The engine:')) ?? [];
+  const sending = onWire ? { ...onWire, evidence } : judge('send', tested.send);
   const receiving = judge('receive', tested.receive);
   // One changed header breaks both directions.
   if (sending && sending.cause === receiving?.cause) {

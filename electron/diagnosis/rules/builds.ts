@@ -14,6 +14,15 @@ export const withBuilds = (environments: Environment[]): Read[] =>
     return found ? [{ ...environment, found, fingerprint: valueOf(found.module)?.fingerprint }] : [];
   });
 
+function isSuspect({ found, test }: Read): boolean {
+  const { send, receive } = valueOf(test) ?? {};
+  return valueOf(found.matchesRecord) === false || send?.ok === false || receive?.ok === false;
+}
+
+/** Where no build is in the majority, the one that was edited or that fails is the odd one. */
+export const soundFirst = (peers: Read[]): Read[] =>
+  [...peers].sort((a, b) => Number(isSuspect(a)) - Number(isSuspect(b)));
+
 const labels = (group: Read[]) => listed(group.map(({ label }) => label));
 
 const describe = ({ found, fingerprint }: Read) =>
@@ -34,7 +43,7 @@ function about(blamed: [Read, ...Read[]], peers: Read[], suspicion: Suspicion): 
 }
 
 function judgeSkew(peers: Read[]): Suspicion[] {
-  const groups = groupsBy(peers, ({ fingerprint, found }) => `${fingerprint} ${found.version}`);
+  const groups = groupsBy(soundFirst(peers), ({ fingerprint, found }) => `${fingerprint} ${found.version}`);
   const [odd, ...otherOdd] = groups.slice(1).flat();
   if (!odd || !groups[0]) return [];
   const codeDiffers = new Set(peers.map(({ fingerprint }) => fingerprint)).size > 1;
@@ -55,22 +64,22 @@ function judgeSkew(peers: Read[]): Suspicion[] {
 /** `sharing` all read one file. */
 function judgeFile(sharing: [Read, ...Read[]], peers: Read[]): Suspicion[] {
   const [{ found, fingerprint }] = sharing;
-  const path = valueOf(found.module)?.path;
+  const module = valueOf(found.module);
+  const path = [module?.path, ...(module?.copies ?? [])].join(' or ');
   const suspicions: Suspicion[] = [];
   if (valueOf(found.matchesRecord) === false) {
     // RECORD speaks of the whole file. An untouched copy of the same version shows whether the functions changed.
     const stock = peers.find((peer) => peer.found.version === found.version && valueOf(peer.found.matchesRecord));
+    const same = stock?.fingerprint === fingerprint;
     suspicions.push({
       cause: 'build-modified',
-      severity: 'warning',
-      confidence: !stock ? 'likely' : stock.fingerprint === fingerprint ? 'possible' : 'confirmed',
+      severity: same ? 'info' : 'warning',
+      confidence: !stock ? 'likely' : same ? 'possible' : 'confirmed',
       summary: `The send and receive code of ${labels(sharing)} lies in a file that was changed after it was installed.`,
       evidence: [
         `${path}, or a file that it takes definitions from, does not match the package’s RECORD`,
         ...(stock
-          ? [
-              `That code ${stock.fingerprint === fingerprint ? 'is the same as' : 'differs from'} the untouched copy of ${stock.label}`,
-            ]
+          ? [`That code ${same ? 'is the same as' : 'differs from'} the untouched copy of ${stock.label}`]
           : []),
       ],
     });

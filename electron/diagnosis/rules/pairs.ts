@@ -68,12 +68,18 @@ function describePairs(cells: MatrixCell[], matrix: MatrixCell[]): string {
     : `${some.length} of ${all.length} ordered pairs`;
 }
 
-/** A line for each thing that was said, with the pairs that it was said of. */
+/** A line for each thing that was said, with the pairs that it was said of. Transports that agree share a line. */
 function evidenceOf(cells: MatrixCell[]): string[] {
-  const lines = groupsBy(cells, ({ transport, error }) => `${transport} ${error?.code ?? error?.kind}`).map((alike) => {
-    const [{ transport, error, outcome }] = alike;
-    const others = alike.length > 1 ? `; likewise ${listed(alike.slice(1).map(arrow)).replaceAll('GPU ', '')}` : '';
-    return `${arrow(alike[0])} over ${transport}: ${error?.message ?? outcome}${others}`;
+  const said = ({ error }: MatrixCell) => error?.code ?? error?.kind;
+  const byTransport = groupsBy(cells, (cell) => `${cell.transport} ${said(cell)}`);
+  const lines = groupsBy(byTransport, (alike) => `${said(alike[0])} ${alike.map(arrow).join()}`).map((agreeing) => {
+    const [[first, ...rest], ...others] = agreeing;
+    const likewise = [
+      rest.length && listed(rest.map(arrow)).replaceAll('GPU ', ''),
+      others.length && `over ${listed(others.map(([{ transport }]) => transport))}`,
+    ].filter(Boolean);
+    const more = likewise.length ? `; likewise ${likewise.join(', and ')}` : '';
+    return `${arrow(first)} over ${first.transport}: ${first.error?.message ?? first.outcome}${more}`;
   });
   return lines.slice(0, MOST_EVIDENCE);
 }

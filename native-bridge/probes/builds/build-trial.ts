@@ -6,17 +6,25 @@ import { startWorker } from '../../workers/parent';
 import { FileView } from './file-view';
 import type { Interpreter } from './interpreter';
 import type { TrialRequest } from './run-python';
+import { siteFolders } from './site-folders';
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 const WORKER_SLACK_MS = 15_000;
 
-export type Trial = Omit<TrialRequest, 'timeoutMs'>;
+export type Trial = Omit<TrialRequest, 'timeoutMs' | 'path'> & { paths: [string, ...string[]] };
+
+interface TrialOptions {
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+  timeoutMs?: number;
+}
 
 /** What to run for a build, or why it cannot be run from here. `pid` is the rank that it was read from. */
-export function planTrial({ files, executable }: Interpreter, build: Build, pid?: number): Reading<Trial> {
+export function planTrial(interpreter: Interpreter, build: Build, pid?: number): Reading<Trial> {
+  const { files, executable } = interpreter;
   if (build.module.state !== 'ok') return build.module;
   if (!executable) return unread('unsupported', 'no interpreter is known for it; name one with --python');
-  const { path } = build.module.value;
+  const { path, copies = [] } = build.module.value;
   const plan = attempt((): Reading<Trial> => {
     const identity = (view: FileView, file: string) => `${view.stat(file)?.dev}:${view.stat(file)?.ino}`;
     // A container's code must not be let out of it, and its interpreter would lack its libraries here.
@@ -26,15 +34,20 @@ export function planTrial({ files, executable }: Interpreter, build: Build, pid?
     // Nor may another user's code run with our rights.
     const { uid, gid } = statSync(`/proc/${pid ?? 'self'}`);
     const owner = pid !== undefined && uid !== process.geteuid?.() ? { uid, gid } : undefined;
-    return ok({ python: executable, path, location: build.location, owner });
+    return ok({
+      python: executable,
+      paths: [path, ...copies],
+      location: build.location,
+      sites: siteFolders(interpreter),
+      owner,
+    });
   });
   return plan.state === 'ok' ? plan.value : plan;
 }
 
-/** Runs a build's own send and receive code against the engine's. It needs no GPU. */
-export async function runTrial(
-  trial: Trial,
-  { env, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: { env: NodeJS.ProcessEnv; signal?: AbortSignal; timeoutMs?: number },
+async function tryModule(
+  trial: Omit<TrialRequest, 'timeoutMs'>,
+  { env, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: TrialOptions,
 ): Promise<Reading<BuildTest>> {
   const cancelled = unread('untested', 'the test was cancelled');
   if (signal?.aborted) return cancelled;
@@ -55,4 +68,15 @@ export async function runTrial(
   if (worker.pid) attempt(() => process.kill(-worker.pid, 'SIGKILL'));
   await worker.kill();
   return answer;
+}
+
+/** Runs a build's own send and receive code against the engine's, up to the first copy that does not pass. */
+export async function runTrial({ paths: [path, ...copies], ...trial }: Trial, options: TrialOptions) {
+  const passed = (test: Reading<BuildTest>) => test.state === 'ok' && test.value.send.ok && test.value.receive.ok;
+  const first = await tryModule({ ...trial, path }, options);
+  for (const copy of passed(first) ? copies : []) {
+    const next = await tryModule({ ...trial, path: copy }, options);
+    if (!passed(next)) return next;
+  }
+  return first;
 }

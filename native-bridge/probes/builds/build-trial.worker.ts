@@ -35,9 +35,18 @@ function compare(arrived: string[][], fds: number[]): Direction {
   return { ok: true };
 }
 
+/** A mock's answers can make sound code raise, or send other numbers. */
+function unlessMocked(outcome: Direction, mocked: string[] = []): Direction {
+  if (outcome.ok || !mocked.length) return outcome;
+  throw new Untestable(`its code failed with a mock in place of ${mocked.join(' and ')} (${outcome.message})`);
+}
+
 function trySending(request: TrialRequest, fds: number[]): BuildTest['send'] {
   const [ours, theirs] = socketPair();
-  const { pid, failure } = runPython(request, { direction: 'send', rank: SENDER_RANK, count: COUNT }, [theirs, ...fds]);
+  const { pid, failure, mocked } = runPython(request, { direction: 'send', rank: SENDER_RANK, count: COUNT }, [
+    theirs,
+    ...fds,
+  ]);
   const packets: Packet[] = [];
   const arrived: string[][] = [];
   while (packets.length < MOST_PACKETS) {
@@ -50,15 +59,17 @@ function trySending(request: TrialRequest, fds: number[]): BuildTest['send'] {
   const bad = packets.find(({ refused, flags }) => refused || flags.length);
   if (bad)
     return { ok: false, fault: 'refused', message: bad.refused ?? `recvmsg set ${bad.flags.join(' and ')}`, packets };
-  return { ...(failure ? { ok: false, ...failure } : compare(arrived, fds)), packets };
+  return { ...unlessMocked(failure ? { ok: false, ...failure } : compare(arrived, fds), mocked), packets };
 }
 
 function tryReceiving(request: TrialRequest, fds: number[]): Direction {
   const [ours, theirs] = socketPair();
   fds.forEach((fd, index) => sendFd(ours, SENDER_RANK, index, fd));
   close(ours);
-  const { received, failure } = runPython(request, { direction: 'receive', rank: SENDER_RANK, count: COUNT }, [theirs]);
-  return failure ? { ok: false, ...failure } : compare(received, fds);
+  const { received, failure, mocked } = runPython(request, { direction: 'receive', rank: SENDER_RANK, count: COUNT }, [
+    theirs,
+  ]);
+  return unlessMocked(failure ? { ok: false, ...failure } : compare(received, fds), mocked);
 }
 
 // One trial for each worker: its exit closes every fd.
@@ -66,7 +77,7 @@ const parent = connectToParent<TrialRequest, Reading<BuildTest>>();
 for (const request of parent.requests()) {
   try {
     const fds = Array.from({ length: COUNT }, () => createMemfd(pageSize));
-    parent.send(ok({ send: trySending(request, fds), receive: tryReceiving(request, fds) }));
+    parent.send(ok({ path: request.path, send: trySending(request, fds), receive: tryReceiving(request, fds) }));
   } catch (error) {
     parent.send(unread(error instanceof Untestable ? 'unsupported' : 'failed', messageOf(error)));
   }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { binds, collectCode, statementsOf } from './definitions';
 import type { FileView } from './file-view';
 
@@ -15,37 +15,42 @@ export const FUNCTION_NAMES = [
   ['send_fd', 'recv_fd'],
 ];
 
-const LIKELY_NAME = /(vmm|shar|peer|ipc|fd|kv|transport).*\.py$/;
+const LIKELY_PATH = /(vmm|shar|peer|ipc|fd|kv|transport|mem_cache|communicators).*\.py$/;
 /** The weight cache has functions of the same names and another protocol; these mark the one that is meant. */
 const SAME_PROTOCOL = /expected one fd, got header=|create_peer_mapped_shared_tensor|sgl_(ar|kv)_fd_/;
 const DEEPEST_FOLDER = 6;
 
-function* otherModules(files: FileView, folder: string, depth = 0): Generator<string> {
-  for (const name of files.list(folder)) {
-    const path = join(folder, name);
-    if (/^(?!__)\w+$/.test(name) && depth < DEEPEST_FOLDER) yield* otherModules(files, path, depth + 1);
-    else if (LIKELY_NAME.test(name) && SAME_PROTOCOL.test(files.text(path) ?? '')) yield path;
+/** `within` is a folder under `srt`. */
+function* otherModules(files: FileView, srt: string, within = ''): Generator<string> {
+  for (const name of files.list(join(srt, within))) {
+    const part = join(within, name);
+    if (/^(?!__)\w+$/.test(name) && part.split('/').length <= DEEPEST_FOLDER) yield* otherModules(files, srt, part);
+    else if (LIKELY_PATH.test(part) && SAME_PROTOCOL.test(files.text(join(srt, part)) ?? '')) yield join(srt, part);
   }
 }
 
-function* candidates(files: FileView, location: string): Generator<string> {
-  yield* KNOWN_MODULES.map((module) => join(location, module));
-  // The code has moved between releases, and the copy for KV sharing has no settled home.
-  yield* otherModules(files, join(location, 'srt'));
+function copyIn(files: FileView, location: string, path: string) {
+  const statements = statementsOf(files.text(path) ?? '');
+  const names = FUNCTION_NAMES.find((pair) => pair.some((name) => statements.some((one) => binds(one, name))));
+  return names ? [{ path, ...collectCode(files, location, path, names) }] : [];
 }
 
-/** The module that defines the send and receive functions. `paths` adds those that they take definitions from. */
+/** The modules that define the send and receive functions. `paths` adds those that they take definitions from. */
 export function readExchangeModule(files: FileView, location: string) {
-  for (const path of candidates(files, location)) {
-    const statements = statementsOf(files.text(path) ?? '');
-    const names = FUNCTION_NAMES.find((pair) =>
-      pair.some((name) => statements.some((statement) => binds(statement, name))),
-    );
-    if (!names) continue;
-    const { code, paths } = collectCode(files, location, path, names);
-    const fingerprint = createHash('sha256').update(code).digest('hex').slice(0, 12);
-    const headerFormats = [...new Set(code.match(/(?<=")[<>!=@](?:\s*\d*[xcbBhHiIlLqQnNsP])+(?=")/g))];
-    return { module: { path, code, fingerprint, headerFormats }, paths };
-  }
-  return undefined;
+  // The code has moved between releases, and the copy for KV sharing has no settled home.
+  const candidates = [
+    ...KNOWN_MODULES.map((module) => join(location, module)),
+    ...otherModules(files, join(location, 'srt')),
+  ];
+  const found = [...new Set(candidates)].flatMap((path) => copyIn(files, location, path));
+  const [first, ...others] = found;
+  if (!first) return undefined;
+  const code = [first.code, ...others.map((copy) => `# ${relative(location, copy.path)}\n${copy.code}`)].join('\n');
+  const fingerprint = createHash('sha256').update(code).digest('hex').slice(0, 12);
+  const headerFormats = [...new Set(code.match(/(?<=")[<>!=@](?:\s*\d*[xcbBhHiIlLqQnNsP])+(?=")/g))];
+  const copies = others.length ? { copies: others.map(({ path }) => path) } : {};
+  return {
+    module: { path: first.path, ...copies, code, fingerprint, headerFormats },
+    paths: [...new Set(found.flatMap(({ paths }) => paths))],
+  };
 }

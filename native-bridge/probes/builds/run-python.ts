@@ -5,9 +5,10 @@ import script from './try-functions.py?raw';
 
 export interface TrialRequest {
   python: string;
-  /** The module, and the package that it lies in. */
+  /** The module, the package that it lies in, and the folders of the environment's other packages. */
   path: string;
   location: string;
+  sites: string[];
   /** For each direction. */
   timeoutMs: number;
   /** Whose rights the code runs with, where they are not ours. */
@@ -22,16 +23,18 @@ export interface PythonRun {
   /** The rank, the index and the fd's inode that each call of the receive function returned. */
   received: string[][];
   failure?: { fault: 'hung' | 'raised'; message: string };
+  /** The GPU packages that the code asked for, and got a mock of. */
+  mocked?: string[];
 }
 
 /** Runs one direction in the environment's interpreter. `fds` is the socket, then what is to be sent. */
 export function runPython(
-  { python, path, location, timeoutMs, owner }: TrialRequest,
+  { python, path, location, sites, timeoutMs, owner }: TrialRequest,
   task: { direction: 'send' | 'receive'; rank: number; count: number },
   fds: number[],
 ): PythonRun {
   const names = FUNCTION_NAMES.map(([send, receive]) => (task.direction === 'send' ? send : receive));
-  const request = { ...task, path, location, names, alarmSeconds: Math.ceil(timeoutMs / 1000) + 5 };
+  const request = { ...task, path, location, sites, names, alarmSeconds: Math.ceil(timeoutMs / 1000) + 5 };
   // Isolated and without `site`: no .pth file can bring in torch, and no bytecode is written into the environment.
   const run = spawnSync(python, ['-I', '-S', '-B', '-c', script, JSON.stringify(request)], {
     stdio: ['ignore', 'pipe', 'pipe', ...fds],
@@ -56,8 +59,9 @@ export function runPython(
     );
   }
 
-  const answer = JSON.parse(run.stdout) as { received?: string[][]; raised?: string; untestable?: string };
+  const answer = JSON.parse(run.stdout) as Partial<PythonRun> & { raised?: string; untestable?: string };
   if (answer.untestable)
     throw new Untestable(`its ${task.direction} code cannot run on its own (${answer.untestable})`);
-  return answer.raised ? failed('raised', answer.raised) : { pid: run.pid, received: answer.received ?? [] };
+  const { raised, received = [], mocked } = answer;
+  return { ...(raised ? failed('raised', raised) : { pid: run.pid, received }), mocked };
 }

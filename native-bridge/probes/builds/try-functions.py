@@ -4,6 +4,7 @@ The request is JSON in argv[1]. Fd 3 is the socket, the fds to send follow it, a
 """
 
 import ast
+import builtins
 import inspect
 import json
 import os
@@ -14,10 +15,14 @@ import sys
 SOCKET_FD = 3
 PR_SET_PDEATHSIG = 1
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+GPU_STACK = {"torch", "cuda", "triton", "pynvml", "sgl_kernel"}
+
+request = json.loads(sys.argv[1])
+mocked = set()
 
 
 class WithoutAnnotations(ast.NodeTransformer):
-    """Annotations name torch's types, and do nothing."""
+    """Annotations name torch's types, and do nothing but declare a class's fields."""
 
     def visit_arg(self, node):
         node.annotation = None
@@ -28,8 +33,8 @@ class WithoutAnnotations(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_AnnAssign(self, node):
-        plain = ast.Assign(targets=[node.target], value=node.value) if node.value else ast.Pass()
-        return ast.copy_location(plain, node)
+        node.annotation = ast.Name(id="object", ctx=ast.Load())
+        return node
 
 
 def bound_by(node):
@@ -42,29 +47,49 @@ def bound_by(node):
     return set().union(*map(bound_by, ast.iter_child_nodes(node)))
 
 
-def used_by(statement):
-    names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-    if isinstance(statement, ast.FunctionDef):
-        inner = list(ast.walk(statement))
-        declared_global = {name for node in inner if isinstance(node, ast.Global) for name in node.names}
-        local = set().union(*map(bound_by, statement.body)) | {node.arg for node in inner if isinstance(node, ast.arg)}
+def used_by(node):
+    if isinstance(node, ast.Name):
+        return {node.id}
+    names = set().union(*map(used_by, ast.iter_child_nodes(node)))
+    if isinstance(node, ast.FunctionDef):
+        inner = list(ast.walk(node))
+        declared_global = {name for one in inner if isinstance(one, ast.Global) for name in one.names}
+        local = set().union(*map(bound_by, node.body)) | {one.arg for one in inner if isinstance(one, ast.arg)}
         names -= local - declared_global
     return names
 
 
-def source_in_package(statement, path, location):
-    """The file behind `from sglang.x import ...` or `from .x import ...`."""
-    parts = statement.module.split(".") if statement.module else []
-    if statement.level:
-        stem = os.path.join(os.path.dirname(path), *[".."] * (statement.level - 1), *parts)
-    elif parts[0] == "sglang":
-        stem = os.path.join(location, *parts[1:])
-    else:
-        return None
-    return next(filter(os.path.isfile, [stem + ".py", os.path.join(stem, "__init__.py")]), None)
+class Part:
+    """A module of sglang, of which a name is loaded only when it is asked for."""
+
+    def __init__(self, stem):
+        self.__stem = stem
+
+    def __getattr__(self, name):
+        source = next(filter(os.path.isfile, [self.__stem + ".py", os.path.join(self.__stem, "__init__.py")]), None)
+        inner = os.path.join(self.__stem, name)
+        is_module = os.path.isdir(inner) or os.path.isfile(inner + ".py")
+        found = {name: Part(inner)} if is_module else load(source, [name]) if source else {}
+        if name not in found:
+            raise AttributeError(name)
+        return found[name]
 
 
-def load(path, location, wanted):
+def import_lightly(name, scope=None, _locals=None, fromlist=(), level=0):
+    top, *parts = name.split(".")
+    if level:
+        return Part(os.path.normpath(os.path.join(scope["__file__"], *[".."] * level, top, *parts)))
+    if top == "sglang":
+        return Part(os.path.join(request["location"], *(parts if fromlist else [])))
+    if top in GPU_STACK:
+        from unittest.mock import MagicMock
+
+        mocked.add(top)
+        return MagicMock()
+    return __import__(name, scope, None, fromlist)
+
+
+def load(path, wanted):
     """Runs only the top-level statements that the wanted names depend on, and returns what they define."""
     with open(path, "rb") as file:
         tree = ast.fix_missing_locations(WithoutAnnotations().visit(ast.parse(file.read(), path)))
@@ -76,33 +101,55 @@ def load(path, location, wanted):
             break
         needed |= more
 
-    namespace = {"__name__": "module_under_test", "__file__": path}
+    scope = {"__name__": "tested", "__file__": path, "__builtins__": {**vars(builtins), "__import__": import_lightly}}
+    unbound = needed.difference(vars(builtins), scope, *map(bound_by, chosen))
+    for star in [one for one in tree.body if isinstance(one, ast.ImportFrom) and one.names[0].name == "*"]:
+        module = import_lightly(star.module or "", scope, None, ["*"], star.level) if unbound else None
+        scope.update({name: getattr(module, name) for name in unbound if hasattr(module, name)})
     for statement in chosen:
         if isinstance(statement, (ast.Import, ast.ImportFrom)):
             statement.names = [alias for alias in statement.names if bound_by(alias) & needed]
-        source = isinstance(statement, ast.ImportFrom) and source_in_package(statement, path, location)
-        if source:
-            theirs = load(source, location, [alias.name for alias in statement.names])
-            namespace.update({alias.asname or alias.name: theirs[alias.name] for alias in statement.names})
+        exec(compile(ast.Module(body=[statement], type_ignores=[]), path, "exec"), scope)
+    return scope
+
+
+def calls_to_send(signature, channel):
+    """By name where the names are sglang's, so that a build may reorder them. One that takes `fds` gets them all."""
+    fds = [SOCKET_FD + 1 + index for index in range(request["count"])]
+    takes_all = "fds" in signature.parameters
+    for index, fd in enumerate([fds] if takes_all else fds):
+        named = {"fds" if takes_all else "fd": fd, "src_rank": request["rank"], "base_idx": index}
+        if named.keys() <= signature.parameters.keys():
+            yield signature.bind(channel, **named)
         else:
-            exec(compile(ast.Module(body=[statement], type_ignores=[]), path, "exec"), namespace)
-    return namespace
+            yield signature.bind(channel, *named.values())
 
 
-def send(function, channel, request):
-    for index in range(request["count"]):
-        function(channel, SOCKET_FD + 1 + index, request["rank"], index)
+def prepare(function, channel):
+    """Raises if the function cannot be called as sglang's is."""
+    signature = inspect.signature(function)
+    if request["direction"] == "receive":
+        signature.bind(channel)
+        return lambda: receive(function, channel)
+    calls = list(calls_to_send(signature, channel))
+    return lambda: send(function, calls)
+
+
+def send(function, calls):
+    for call in calls:
+        function(*call.args, **call.kwargs)
     return []
 
 
-def receive(function, channel, request):
+def receive(function, channel):
     received = []
     while len(received) <= request["count"]:
         packet = function(channel)
         if packet is None:
             break
         rank, index, fd = packet
-        received.append([str(rank), str(index), str(os.fstat(fd).st_ino)])
+        for one in fd if isinstance(fd, (list, tuple)) else [fd]:
+            received.append([str(rank), str(index), str(os.fstat(one).st_ino)])
     return received
 
 
@@ -110,24 +157,23 @@ def describe(error):
     return "{}: {}".format(type(error).__name__, error)
 
 
-def attempt(request):
-    act, arguments = {"send": (send, 4), "receive": (receive, 1)}[request["direction"]]
-    try:
-        namespace = load(request["path"], request["location"], request["names"])
-        function = next(filter(None, map(namespace.get, request["names"])), None)
-        if function is None:
-            return {"untestable": "the module defines no " + " or ".join(request["names"])}
-        inspect.signature(function).bind(*range(arguments))
-    except Exception as error:
-        return {"untestable": describe(error)}
-
+def attempt():
     channel = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, fileno=SOCKET_FD)
     channel.setblocking(True)
     try:
-        return {"received": act(function, channel, request)}
+        scope = load(request["path"], request["names"])
+        function = next(filter(None, map(scope.get, request["names"])), None)
+        if function is None:
+            return {"untestable": "the module defines no " + " or ".join(request["names"])}
+        run = prepare(function, channel)
+    except Exception as error:
+        return {"untestable": describe(error)}
+
+    try:
+        return {"received": run()}
     except ImportError as error:
         return {"untestable": describe(error)}
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return {"raised": describe(error)}
 
 
@@ -142,12 +188,12 @@ def end_with_parent(seconds):
 
 
 def main():
-    request = json.loads(sys.argv[1])
     end_with_parent(request["alarmSeconds"])
+    sys.path.extend(request["sites"])
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # What the code under test prints must not garble the answer.
     with answer:
-        json.dump(attempt(request), answer)
+        json.dump({**attempt(), "mocked": sorted(mocked)}, answer)
 
 
 main()

@@ -52,25 +52,27 @@ function judgeJob(subject: Subject): Outcome {
     };
   }
   const full = worst.open >= worst.limit;
+  const nearlyFull = worst.open >= worst.limit * NEARLY_FULL;
   const ranks = named(
     'rank',
-    short.flatMap(({ member }) => member.rank?.rank ?? []),
+    short.flatMap(({ member }) => member.rank?.rank ?? []).sort((a, b) => a - b),
   );
+  const use = `${worst.open} of ${worst.limit} are in use`;
   return found(
     about(
       subject,
       short.map(({ member }) => member),
       {
         cause: 'fd-limit',
-        severity: full ? 'error' : 'warning',
-        confidence: full ? 'confirmed' : worst.open >= worst.limit * NEARLY_FULL ? 'likely' : 'possible',
+        // A job that is running has got this far, so an assumption alone is no ground for a warning.
+        severity: full ? 'error' : nearlyFull ? 'warning' : 'info',
+        confidence: full ? 'confirmed' : nearlyFull ? 'likely' : 'possible',
         summary: sentence(
-          `${name} is ${full ? 'out' : 'short'} of open files on ${ranks}: ${worst.open} of ${worst.limit} are in use.`,
+          nearlyFull
+            ? `${name} is ${full ? 'out' : 'short'} of open files on ${ranks}: ${use}.`
+            : `${name} has too few open files left on ${ranks} for an exchange of ${ASSUMED_ALLOCATIONS} allocations each: ${use}, and that would take ${exchanged} more.`,
         ),
-        evidence: [
-          ...short.map(({ member, open, limit }) => `${memberName(member)}: ${open} open, limit ${limit}`),
-          ...(exchanged ? [`An exchange among ${members.length} ranks may take about ${exchanged} more`] : []),
-        ],
+        evidence: short.map(({ member, open, limit }) => `${memberName(member)}: ${open} open, limit ${limit}`),
         situation: { neededFds: worst.open + ASSUMED_ALLOCATIONS * members.length },
       },
     ),
