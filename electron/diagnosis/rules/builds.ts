@@ -43,7 +43,9 @@ function about(blamed: [Read, ...Read[]], peers: Read[], suspicion: Suspicion): 
 }
 
 function judgeSkew(peers: Read[]): Suspicion[] {
-  const groups = groupsBy(soundFirst(peers), ({ fingerprint, found }) => `${fingerprint} ${found.version}`);
+  // A version that is not stated is not known to differ.
+  const stated = peers.find(({ found }) => found.version)?.found.version;
+  const groups = groupsBy(soundFirst(peers), ({ fingerprint, found }) => `${fingerprint} ${found.version ?? stated}`);
   const [odd, ...otherOdd] = groups.slice(1).flat();
   if (!odd || !groups[0]) return [];
   const codeDiffers = new Set(peers.map(({ fingerprint }) => fingerprint)).size > 1;

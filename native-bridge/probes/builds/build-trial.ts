@@ -24,6 +24,7 @@ export function planTrial(interpreter: Interpreter, build: Build, pid?: number):
   const { files, executable } = interpreter;
   if (build.module.state !== 'ok') return build.module;
   if (!executable) return unread('unsupported', 'no interpreter is known for it; name one with --python');
+  if (!files.isFile(executable)) return unread('unsupported', `its interpreter, ${executable}, is gone`);
   const { path, copies = [] } = build.module.value;
   const plan = attempt((): Reading<Trial> => {
     const identity = (view: FileView, file: string) => `${view.stat(file)?.dev}:${view.stat(file)?.ino}`;

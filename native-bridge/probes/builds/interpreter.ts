@@ -64,8 +64,10 @@ export function interpreterNamed(name: string, env: NodeJS.ProcessEnv, cwd = pro
   if (!isFolder.value) throw new Refusal(`there is no Python at "${name}": no such file, folder or command`);
 
   const inside = ['bin/python3', 'bin/python', 'python3', 'python'].map((file) => join(path, file));
-  const executable = inside.find((candidate) => files.isFile(candidate));
-  return executable
-    ? { ...common, executable }
-    : { ...common, firstPaths: [path, join(path, 'python')], variables: {} };
+  // A venv whose interpreter has gone, as after an upgrade or a copy from another host, can still be read.
+  const isVenv = files.isFile(join(path, 'pyvenv.cfg'));
+  const executable = inside.find((candidate) => files.isFile(candidate)) ?? (isVenv ? inside[1] : undefined);
+  if (executable) return { ...common, executable };
+  const parent = basename(path) === 'sglang' ? [dirname(path)] : [];
+  return { ...common, firstPaths: [path, join(path, 'python'), ...parent], variables: {} };
 }

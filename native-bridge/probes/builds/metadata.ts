@@ -1,5 +1,5 @@
 import { createHash, getHashes } from 'node:crypto';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { Reading } from '../../evidence/reading';
 import { ok, unread } from '../../evidence/values';
 import type { FileView } from './file-view';
@@ -17,7 +17,8 @@ export function readVersion(files: FileView, { location, editable, installedIn }
   const first = (paths: string[], pattern: RegExp) =>
     paths.map((path) => pattern.exec(files.text(path) ?? '')?.[1]).find(Boolean);
   const declared = first(
-    metadataFolders(files, installedIn).flatMap((folder) => [join(folder, 'METADATA'), join(folder, 'PKG-INFO')]),
+    // `setup.py develop` keeps its metadata in the checkout.
+    [installedIn, dirname(location)].flatMap((site) => metadataFolders(files, site)).flatMap((folder) => [join(folder, 'METADATA'), join(folder, 'PKG-INFO')]),
     /^Version:[ \t]*(\S+)/m,
   );
   const inSource = first(

@@ -1,9 +1,10 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { BuildsResult } from '../../../electron/api/builds';
 import { runBuilds } from '../../../electron/engine/builds';
+import { scratchFolder } from '../../support/cli';
 import { writeTree } from '../../support/file-tree';
-import { edited, emptyVenv, install, MODULE, STOCK_CODE, venvWith } from '../../support/python-env';
+import { edited, emptyVenv, install, MODULE, packageFiles, STOCK_CODE, venvWith } from '../../support/python-env';
 
 const run = async (venvs, options = {}) =>
   BuildsResult.parse(
@@ -39,6 +40,18 @@ describe('reading', () => {
       { cause: 'build-skew' },
       { cause: 'build-modified', confidence: 'confirmed' },
     ]);
+  });
+
+  test('an edit that an untouched copy shows to be outside the code is only information', async () => {
+    const touched = venvWith();
+    writeTree(touched.site, { [MODULE]: `# a remark\n${STOCK_CODE}` });
+    expect(causes(await run([venvWith(), touched]))).toEqual(['info build-modified']);
+  });
+
+  test('a bare copy of the package, with no version, does not differ from one that has a version', async () => {
+    const folder = scratchFolder();
+    writeTree(folder, packageFiles());
+    expect((await run([venvWith(), { python: `${folder}/sglang` }])).verdict).toBe('healthy');
   });
 
   test('no sglang, or no ranks, is unknown and not healthy', async () => {
@@ -107,9 +120,16 @@ describe('testing', () => {
       [['    rights =', '    if slot == 1: return\n    rights =']],
       '3 fds went in and 2 came out',
     ],
+    [
+      'sender-batches-fds',
+      'send',
+      [['fd: int, owner', 'fds: list, owner'], ['[fd]', 'fds'], ['slot, 1)', 'slot, len(fds))']],
+      'header=3, ancillary=2',
+    ],
+    ['sender-batches-fds', 'send', [['[fd]', '[fd, fd]'], ['    rights =', '    torch.cuda.synchronize()\n    rights =']], 'ancillary=2'],
     ['import-failed', 'send', [['[fd]', '[0]']], 'not the one that went in'],
     ['control-truncated', 'receive', [['socket.CMSG_SPACE(4)', '0']], 'header=1, ancillary=0'],
-    ['build-skew', 'receive', [['came[0]', 'came[1]']], 'IndexError'],
+    ['exchange-failed', 'receive', [['came[0]', 'came[1]']], 'IndexError'],
   ])('%s is named from what its %s code does (%#)', async (cause, direction, edits, message) => {
     const result = await run([venvWith(edited(...edits))], { test: true });
     expect(causes(result)).toEqual([`error ${cause}`]);
@@ -117,6 +137,41 @@ describe('testing', () => {
       ok: false,
       message: expect.stringContaining(message),
     });
+  });
+
+  test.each([
+    ['reorders sglang’s parameters', [['fd: int, owner: int, slot:', '*, base_idx, src_rank, fd:'], ['pack(owner, slot', 'pack(src_rank, base_idx']]],
+    ['logs through torch', [['    rights =', '    print(torch.distributed.get_rank())\n    rights =']]],
+    ['imports a re-exported helper as it runs', [['    rights =', '    from sglang.srt.utils import note\n    note(fd)\n    rights =']]],
+    ['uses another installed package', [['    rights =', '    import neighbour\n    rights =']]],
+    ['names its fields', [['    return owner, slot, came[0]', '    return Got(owner, slot, came[0])'], ['UNRELATED = ', 'from typing import NamedTuple\nclass Got(NamedTuple):\n    a: int\n    b: int\n    c: torch.Tensor\nUNRELATED = ']]],
+  ])('sound code that %s passes', async (_, edits) => {
+    const venv = venvWith(edited(...edits));
+    writeTree(venv.site, {
+      'neighbour.py': '',
+      'sglang/srt/utils/__init__.py': 'raise SystemExit("imported")\nfrom .common import *\n',
+      'sglang/srt/utils/common.py': 'import absent\ndef note(what): pass\n',
+    });
+    expect(await run([venv], { test: true })).toMatchObject({ verdict: 'healthy' });
+  });
+
+  test('a second copy of the code is fingerprinted, checked against RECORD and tested', async () => {
+    const copy = 'sglang/srt/mem_cache/paged/pool.py';
+    const [stock, touched] = [emptyVenv(), emptyVenv()];
+    for (const { site } of [stock, touched]) install(site, { files: { ...packageFiles(), [copy]: STOCK_CODE } });
+    writeTree(touched.site, { [copy]: edited(['[fd]', '[fd, fd]']) });
+    const result = await run([touched, stock], { test: true });
+    expect(causes(result)).toEqual(['error sender-batches-fds', 'error build-skew', 'warning build-modified']);
+    expect(result.environments[0].test.value.path).toBe(`${touched.site}/${copy}`);
+    expect(result.findings[1].summary).toContain(`${touched.python} differs from`);
+  });
+
+  test('a venv that has lost its interpreter is read, and not tested', async () => {
+    const { folder, python } = venvWith();
+    rmSync(python);
+    const result = await run([{ python: folder }], { test: true });
+    expect(result.environments[0].build.value.version).toBe('0.5.9');
+    expect(result).toMatchObject({ verdict: 'unknown', summary: expect.stringContaining('is gone') });
   });
 
   test('code that never returns is killed and named', async () => {
@@ -129,7 +184,8 @@ describe('testing', () => {
   });
 
   test.each([
-    ['needs torch', edited(['    rights =', '    torch.cuda.synchronize()\n    rights =']), 'torch'],
+    ['needs torch’s answers', edited(['pack(owner,', 'pack(int(torch.tensor(owner)),']), 'a mock in place of torch'],
+    ['needs an absent package', edited(['    rights =', '    import absent\n    rights =']), 'absent'],
     ['has another signature', edited(['def _recv_fd(link)', 'def _recv_fd(link, expected)']), 'expected'],
     ['does not parse', `${STOCK_CODE}\nnot python at all\n`, 'SyntaxError'],
   ])('code that %s is untested, not broken', async (_, code, reason) => {

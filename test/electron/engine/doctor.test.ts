@@ -5,7 +5,7 @@ import { writeTree } from '../../support/file-tree';
 import { acsConfig } from '../../support/host-fixture';
 import { workstationForTest } from '../../support/workstation';
 
-const run = async ({ env }, options = {}) => DoctorResult.parse(await runDoctor({ env, useBusyGpus: false, ...options }));
+const run = async ({ env }, options = {}) => DoctorResult.parse(await runDoctor({ env: { ...env, IPCSCOPE_WATCH_PID: String(process.pid) }, useBusyGpus: false, ...options }));
 const grave = ({ findings }) => findings.filter(({ severity }) => severity !== 'info').map(({ cause }) => cause);
 const information = ({ findings }) => findings.filter(({ severity }) => severity === 'info').map(({ cause }) => cause);
 const cells = ({ matrix }, transport) => matrix.filter((cell) => cell.transport === transport);
@@ -24,16 +24,25 @@ describe('a healthy workstation gets no error or warning', () => {
     expect(information(result).filter((cause) => /fabric|imex|p2p/.test(cause))).toEqual(named);
     expect(result.matrix).toHaveLength(pairs * 4);
     for (const transport of ['posix-fd', 'legacy-ipc']) expect(outcomes(result, transport)).toEqual(['verified']);
-    expect(outcomes(result, 'fabric')).toEqual([named.length ? 'unexported' : 'verified']);
+    expect(outcomes(result, 'fabric')).toEqual([named.length ? 'unavailable' : 'verified']);
     expect(cells(result, 'fabric')[0].advertised).toBe(!named.includes('fabric-unsupported'));
     expect(result.checks.filter(({ state }) => state === 'unknown' || state === 'crashed')).toEqual([]);
+  });
+
+  test('P2P only inside each NUMA node is information', async () => {
+    const result = await run(workstationForTest('pcie-16'), { gpus: [6, 7, 8, 15] });
+    expect(result).toMatchObject({ verdict: 'healthy', summary: expect.stringContaining('4 of 12') });
+    expect(information(result)).toContain('p2p-unsupported');
+    for (const { from, to, outcome } of cells(result, 'legacy-ipc')) {
+      expect(outcome).toBe(from >> 3 === to >> 3 ? 'verified' : 'unavailable');
+    }
   });
 
   test('no P2P is one piece of information', async () => {
     const result = await run(workstationForTest('geforce-2'));
     expect(result.verdict).toBe('healthy');
     expect(result.findings.filter(({ cause }) => cause === 'p2p-unsupported')).toMatchObject([{ severity: 'info', gpus: [0, 1] }]);
-    expect(cells(result, 'posix-fd')).toMatchObject(Array(2).fill({ advertised: false, outcome: 'refused' }));
+    expect(cells(result, 'posix-fd')).toMatchObject(Array(2).fill({ advertised: false, outcome: 'unavailable' }));
   });
 });
 
@@ -43,6 +52,7 @@ describe('broken P2P', () => {
     expect(grave(result)).toEqual(['data-mismatch']);
     expect(result.findings[0].alternatives).toContain('p2p-blocked-iommu-acs');
     expect(result.summary).toContain('8 of 12 ordered pairs');
+    expect(result.findings[0].fixes.map(({ command }) => command)).not.toContain('ipcscope doctor');
     for (const cell of cells(result, 'posix-fd')) {
       const acrossNodes = cell.from >> 1 !== cell.to >> 1;
       expect(cell).toMatchObject({ advertised: true, outcome: acrossNodes ? 'corrupt' : 'verified' });

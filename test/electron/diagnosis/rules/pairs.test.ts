@@ -28,6 +28,14 @@ test.each([
   ['error peer-stalled', cell('posix-fd', 'hung', { kind: 'timeout', phase: 'start' })],
 ])('%s', (expected, tested) => expect(judge([tested])).toEqual([expected]));
 
+test.each([
+  ['unavailable', cell('pidfd', 'refused', { call: 'pidfd_getfd', code: 'EPERM' })],
+  ['refused', cell('pidfd', 'refused', { call: 'cuMemImportFromShareableHandle', code: 'CUDA_ERROR_UNKNOWN' })],
+  ['refused', cell('legacy-ipc', 'refused', { code: 'CUDA_ERROR_PEER_ACCESS_UNSUPPORTED' })],
+])('between GPUs that advertise P2P, only an ordinary lack is not a failed pair (%#)', (outcome, tested) =>
+  expect(matrixOf([tested], snapshotOf({}))).toMatchObject([{ outcome, advertised: true }]),
+);
+
 test('the IOMMU is not blamed for what crossed NVLink', () => {
   const corrupt = [cell('posix-fd', 'corrupt', { kind: 'data' })];
   expect(judge(corrupt)).toEqual(['error p2p-blocked-iommu-acs', 'error data-mismatch']);
