@@ -26,6 +26,8 @@ export type Build = z.infer<typeof Build>;
 
 const Direction = z.object({
   ok: z.boolean(),
+  /** The module that was run. Of several copies, the first that failed is kept. */
+  path: z.string().optional(),
   message: z.string().optional(),
   /** `refused`: see the packets. `fields`: a rank or index came out changed. `other-fd`: not the fd that went in. */
   fault: z.enum(['refused', 'raised', 'hung', 'missing', 'duplicate', 'fields', 'other-fd']).optional(),
@@ -34,8 +36,6 @@ export type Direction = z.infer<typeof Direction>;
 
 /** What an environment's own send and receive code did against the engine. */
 export const BuildTest = z.object({
-  /** The module shown: of several copies, the first that failed. */
-  path: z.string().optional(),
   send: Direction.extend({ packets: z.array(Packet) }),
   receive: Direction,
 });

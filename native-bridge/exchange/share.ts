@@ -10,9 +10,6 @@ export interface Sharing {
   sizeBytes: number;
   tempDir: string;
   timeoutMs: number;
-  /** The patience for copying alone, where that should be shorter. */
-  verifyTimeoutMs?: number;
-  measure?: boolean;
 }
 
 /** Each phase's answers, in the order of the members. A phase that was never reached is absent. */
@@ -22,17 +19,17 @@ const everyOne = <T>(answers: (T | undefined)[]): answers is T[] => !answers.inc
 
 /** Takes the ranks through one exchange in step. As in sglang, a phase that fails on any rank ends it on all. */
 export async function share(sharing: Sharing): Promise<Transcript> {
-  const { members, transport, sizeBytes, timeoutMs, verifyTimeoutMs = timeoutMs, measure = false } = sharing;
+  const { members, transport, sizeBytes, timeoutMs } = sharing;
   const peers = members.map(({ process: { rank, pid, gpuUuid }, handles }): Peer => ({ rank, pid, gpuUuid, handles }));
   const byRank = <T>(value: (peer: Peer, index: number) => T) =>
     Object.fromEntries(peers.map((peer, index) => [peer.rank, value(peer, index)]));
   const seed = Math.floor(Math.random() * 2 ** 32);
   const transcript: Transcript = {};
 
-  async function all<P extends Phase>(phase: P, input: (own: Peer) => Steps[P], patience = timeoutMs) {
+  async function all<P extends Phase>(phase: P, input: (own: Peer) => Steps[P]) {
     const answers = await Promise.all(
       members.map(async ({ process }, index) => {
-        const answer = await process.ask(phase, input(peers[index] as Peer), patience);
+        const answer = await process.ask(phase, input(peers[index] as Peer), timeoutMs);
         // Its peers would wait out the timeout for a rank that cannot go on. They notice one that has ended.
         if (phase === 'exchange' && !answer && process.usable) await process.stop();
         return answer;
@@ -56,7 +53,7 @@ export async function share(sharing: Sharing): Promise<Transcript> {
 
     const tokens = byRank((_, index) => exported[index]?.tokens ?? []);
     if (!everyOne(await all('import', () => ({ tokens })))) return;
-    const verified = await all('verify', () => ({ measure }), verifyTimeoutMs);
+    const verified = await all('verify', () => ({ measure: false }));
     const importersOf = (owner: number) =>
       peers.filter((_, index) => verified[index]?.owners.some(({ rank }) => rank === owner)).map(({ rank }) => rank);
     await all('confirm', ({ rank }) => ({ importers: importersOf(rank) }));

@@ -5,10 +5,18 @@ const GOAL_SECONDS = 5;
 const CELLS = 8 * 7 * 4;
 
 function doctor() {
-  const { seconds, stdout } = timeCommand(process.execPath, [distPath('cli.cjs'), 'doctor', '--demo', 'nvswitch-8', '--json']);
+  const { seconds, stdout } = timeCommand(process.execPath, [
+    distPath('cli.cjs'),
+    'doctor',
+    '--demo',
+    'nvswitch-8',
+    '--json',
+  ]);
   const { matrix } = JSON.parse(stdout);
   // Yama may refuse pidfd, but a run that skipped the rest would be timed for nothing.
-  const done = matrix.filter(({ outcome, transport }) => outcome === 'verified' || (transport === 'pidfd' && outcome === 'unavailable'));
+  const done = matrix.filter(
+    ({ outcome, transport }) => outcome === 'verified' || (transport === 'pidfd' && outcome === 'unavailable'),
+  );
   if (done.length !== CELLS) throw new Error(`doctor proved ${done.length} of ${CELLS} pairs and transports`);
   return seconds;
 }

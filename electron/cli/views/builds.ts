@@ -36,11 +36,11 @@ function testText(alike: [Environment, ...Environment[]]): string {
   if (!test) return '';
   const title = colours.bold(`Test of ${inert(labels(alike))}`);
   if (test.state !== 'ok') return `${title}\nnot run: ${inert(test.reason)}`;
-  const { path = '', send, receive } = test.value;
+  const { send, receive } = test.value;
   const oneOfSeveral = valueOf(valueOf(build)?.module)?.copies;
   const head = ['bytes', 'src_rank', 'base_idx', 'fd_count', 'fds came', 'flags', 'on the wire'];
   return [
-    oneOfSeveral ? `${title}, in ${inert(path)}` : title,
+    oneOfSeveral ? `${title}, in ${inert(send.path ?? '')}` : title,
     `its code sends, the engine receives: ${outcome(send)}`,
     ...(send.packets.length ? [table(head, send.packets.map(packetRow)).replace(/^/gm, '  ')] : []),
     `the engine sends, its code receives: ${outcome(receive)}`,

@@ -77,7 +77,8 @@ const parent = connectToParent<TrialRequest, Reading<BuildTest>>();
 for (const request of parent.requests()) {
   try {
     const fds = Array.from({ length: COUNT }, () => createMemfd(pageSize));
-    parent.send(ok({ path: request.path, send: trySending(request, fds), receive: tryReceiving(request, fds) }));
+    const { path } = request;
+    parent.send(ok({ send: { ...trySending(request, fds), path }, receive: { ...tryReceiving(request, fds), path } }));
   } catch (error) {
     parent.send(unread(error instanceof Untestable ? 'unsupported' : 'failed', messageOf(error)));
   }

@@ -18,7 +18,9 @@ export function readVersion(files: FileView, { location, editable, installedIn }
     paths.map((path) => pattern.exec(files.text(path) ?? '')?.[1]).find(Boolean);
   const declared = first(
     // `setup.py develop` keeps its metadata in the checkout.
-    [installedIn, dirname(location)].flatMap((site) => metadataFolders(files, site)).flatMap((folder) => [join(folder, 'METADATA'), join(folder, 'PKG-INFO')]),
+    [installedIn, dirname(location)]
+      .flatMap((site) => metadataFolders(files, site))
+      .flatMap((folder) => [join(folder, 'METADATA'), join(folder, 'PKG-INFO')]),
     /^Version:[ \t]*(\S+)/m,
   );
   const inSource = first(

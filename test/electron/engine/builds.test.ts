@@ -123,10 +123,22 @@ describe('testing', () => {
     [
       'sender-batches-fds',
       'send',
-      [['fd: int, owner', 'fds: list, owner'], ['[fd]', 'fds'], ['slot, 1)', 'slot, len(fds))']],
+      [
+        ['fd: int, owner', 'fds: list, owner'],
+        ['[fd]', 'fds'],
+        ['slot, 1)', 'slot, len(fds))'],
+      ],
       'header=3, ancillary=2',
     ],
-    ['sender-batches-fds', 'send', [['[fd]', '[fd, fd]'], ['    rights =', '    torch.cuda.synchronize()\n    rights =']], 'ancillary=2'],
+    [
+      'sender-batches-fds',
+      'send',
+      [
+        ['[fd]', '[fd, fd]'],
+        ['    rights =', '    torch.cuda.synchronize()\n    rights ='],
+      ],
+      'ancillary=2',
+    ],
     ['import-failed', 'send', [['[fd]', '[0]']], 'not the one that went in'],
     ['control-truncated', 'receive', [['socket.CMSG_SPACE(4)', '0']], 'header=1, ancillary=0'],
     ['exchange-failed', 'receive', [['came[0]', 'came[1]']], 'IndexError'],
@@ -140,11 +152,29 @@ describe('testing', () => {
   });
 
   test.each([
-    ['reorders sglang’s parameters', [['fd: int, owner: int, slot:', '*, base_idx, src_rank, fd:'], ['pack(owner, slot', 'pack(src_rank, base_idx']]],
+    [
+      'reorders sglang’s parameters',
+      [
+        ['fd: int, owner: int, slot:', '*, base_idx, src_rank, fd:'],
+        ['pack(owner, slot', 'pack(src_rank, base_idx'],
+      ],
+    ],
     ['logs through torch', [['    rights =', '    print(torch.distributed.get_rank())\n    rights =']]],
-    ['imports a re-exported helper as it runs', [['    rights =', '    from sglang.srt.utils import note\n    note(fd)\n    rights =']]],
+    [
+      'imports a re-exported helper as it runs',
+      [['    rights =', '    from sglang.srt.utils import note\n    note(fd)\n    rights =']],
+    ],
     ['uses another installed package', [['    rights =', '    import neighbour\n    rights =']]],
-    ['names its fields', [['    return owner, slot, came[0]', '    return Got(owner, slot, came[0])'], ['UNRELATED = ', 'from typing import NamedTuple\nclass Got(NamedTuple):\n    a: int\n    b: int\n    c: torch.Tensor\nUNRELATED = ']]],
+    [
+      'names its fields',
+      [
+        ['    return owner, slot, came[0]', '    return Got(owner, slot, came[0])'],
+        [
+          'UNRELATED = ',
+          'from typing import NamedTuple\nclass Got(NamedTuple):\n    a: int\n    b: int\n    c: torch.Tensor\nUNRELATED = ',
+        ],
+      ],
+    ],
   ])('sound code that %s passes', async (_, edits) => {
     const venv = venvWith(edited(...edits));
     writeTree(venv.site, {
@@ -162,7 +192,7 @@ describe('testing', () => {
     writeTree(touched.site, { [copy]: edited(['[fd]', '[fd, fd]']) });
     const result = await run([touched, stock], { test: true });
     expect(causes(result)).toEqual(['error sender-batches-fds', 'error build-skew', 'warning build-modified']);
-    expect(result.environments[0].test.value.path).toBe(`${touched.site}/${copy}`);
+    expect(result.environments[0].test.value.send.path).toBe(`${touched.site}/${copy}`);
     expect(result.findings[1].summary).toContain(`${touched.python} differs from`);
   });
 

@@ -5,7 +5,10 @@ import { writeTree } from '../../support/file-tree';
 import { acsConfig } from '../../support/host-fixture';
 import { workstationForTest } from '../../support/workstation';
 
-const run = async ({ env }, options = {}) => DoctorResult.parse(await runDoctor({ env: { ...env, IPCSCOPE_WATCH_PID: String(process.pid) }, useBusyGpus: false, ...options }));
+const run = async ({ env }, options = {}) =>
+  DoctorResult.parse(
+    await runDoctor({ env: { ...env, IPCSCOPE_WATCH_PID: String(process.pid) }, useBusyGpus: false, ...options }),
+  );
 const grave = ({ findings }) => findings.filter(({ severity }) => severity !== 'info').map(({ cause }) => cause);
 const information = ({ findings }) => findings.filter(({ severity }) => severity === 'info').map(({ cause }) => cause);
 const cells = ({ matrix }, transport) => matrix.filter((cell) => cell.transport === transport);
@@ -41,7 +44,9 @@ describe('a healthy workstation gets no error or warning', () => {
   test('no P2P is one piece of information', async () => {
     const result = await run(workstationForTest('geforce-2'));
     expect(result.verdict).toBe('healthy');
-    expect(result.findings.filter(({ cause }) => cause === 'p2p-unsupported')).toMatchObject([{ severity: 'info', gpus: [0, 1] }]);
+    expect(result.findings.filter(({ cause }) => cause === 'p2p-unsupported')).toMatchObject([
+      { severity: 'info', gpus: [0, 1] },
+    ]);
     expect(cells(result, 'posix-fd')).toMatchObject(Array(2).fill({ advertised: false, outcome: 'unavailable' }));
   });
 });
@@ -64,7 +69,8 @@ describe('broken P2P', () => {
     const result = await run(workstationForTest('p2p-hang'), { gpus: [0, 1, 2], timeoutSeconds: 2 });
     expect(grave(result)).toEqual(['peer-stalled']);
     expect(result.findings[0].alternatives).toContain('p2p-blocked-iommu-acs');
-    for (const { from, to, outcome } of cells(result, 'posix-fd')) expect(outcome).toBe(from + to === 1 ? 'verified' : 'hung');
+    for (const { from, to, outcome } of cells(result, 'posix-fd'))
+      expect(outcome).toBe(from + to === 1 ? 'verified' : 'hung');
   });
 
   test('the IOMMU leads over corruption once /sys shows translation', async () => {
@@ -103,7 +109,10 @@ describe('what was not tested is not healthy', () => {
 
   test.each([
     ['in MIG mode', (workstation) => workstation.setMig(3, true)],
-    ['hidden by CUDA_VISIBLE_DEVICES', ({ env }) => Object.assign(env, { CUDA_DEVICE_ORDER: 'PCI_BUS_ID', CUDA_VISIBLE_DEVICES: '2,0,1' })],
+    [
+      'hidden by CUDA_VISIBLE_DEVICES',
+      ({ env }) => Object.assign(env, { CUDA_DEVICE_ORDER: 'PCI_BUS_ID', CUDA_VISIBLE_DEVICES: '2,0,1' }),
+    ],
   ])('a GPU %s is left out', async (reason, spoil) => {
     const workstation = workstationForTest('pcie-4');
     spoil(workstation);
@@ -134,6 +143,9 @@ test.each([
 
 test('without the pairs it makes no context', async () => {
   const workstation = workstationForTest('pcie-4');
-  expect(await run(workstation, { pairs: false })).toMatchObject({ matrix: [], summary: expect.stringContaining('not tested') });
+  expect(await run(workstation, { pairs: false })).toMatchObject({
+    matrix: [],
+    summary: expect.stringContaining('not tested'),
+  });
   expect(workstation.contextsCreated()).toBe(0);
 });

@@ -48,7 +48,7 @@ const CASES = {
     [
       'a rank with no room for an exchange',
       { job: { ...withFds(600, 1024), ...uses('posix-fd') } },
-      'warning',
+      'info',
       'fd-limit',
     ],
     ['a rank at its limit', { job: withFds(1024, 1024) }, 'error', 'fd-limit'],

@@ -4,7 +4,10 @@ import { matrixOf } from '../../../../electron/diagnosis/rules/pairs-matrix';
 import { ok, unread } from '../../../../native-bridge/evidence/values';
 import { snapshotOf } from '../../../support/host-fixture';
 
-const TRANSLATED = { kernelOptions: [], gpus: [0, 1].map((index) => ({ index, busId: 'x', iommu: ok('DMA'), bridges: [] })) };
+const TRANSLATED = {
+  kernelOptions: [],
+  gpus: [0, 1].map((index) => ({ index, busId: 'x', iommu: ok('DMA'), bridges: [] })),
+};
 
 const cell = (transport, outcome, error?) => ({
   from: 0,
@@ -16,14 +19,26 @@ const cell = (transport, outcome, error?) => ({
 
 function judge(tests, machine = {}) {
   const snapshot = snapshotOf(machine);
-  return judgePairs(matrixOf(tests, snapshot), snapshot, TRANSLATED).map(({ severity, cause }) => `${severity} ${cause}`);
+  return judgePairs(matrixOf(tests, snapshot), snapshot, TRANSLATED).map(
+    ({ severity, cause }) => `${severity} ${cause}`,
+  );
 }
 
 test.each([
   ['info pidfd-denied', cell('pidfd', 'refused', { call: 'pidfd_getfd', code: 'EPERM' })],
   ['info pidfd-kernel-too-old', cell('pidfd', 'refused', { call: 'pidfd_open', code: 'ENOSYS' })],
-  ['error ipc-open-refused', cell('legacy-ipc', 'refused', { call: 'cuIpcOpenMemHandle', code: 'CUDA_ERROR_INVALID_DEVICE', peerAccess: true })],
-  ['error export-failed', cell('posix-fd', 'unexported', { phase: 'export', call: 'cuMemExportToShareableHandle', code: 'CUDA_ERROR_UNKNOWN' })],
+  [
+    'error ipc-open-refused',
+    cell('legacy-ipc', 'refused', { call: 'cuIpcOpenMemHandle', code: 'CUDA_ERROR_INVALID_DEVICE', peerAccess: true }),
+  ],
+  [
+    'error export-failed',
+    cell('posix-fd', 'unexported', {
+      phase: 'export',
+      call: 'cuMemExportToShareableHandle',
+      code: 'CUDA_ERROR_UNKNOWN',
+    }),
+  ],
   ['error peer-died', cell('posix-fd', 'crashed', { kind: 'exit' })],
   ['error peer-stalled', cell('posix-fd', 'hung', { kind: 'timeout', phase: 'start' })],
 ])('%s', (expected, tested) => expect(judge([tested])).toEqual([expected]));
@@ -43,7 +58,11 @@ test('the IOMMU is not blamed for what crossed NVLink', () => {
 });
 
 test.each([
-  ['PCIe 4 ×16, idle at generation 1', { gpu: { pcie: ok({ generation: 1, maxGeneration: 4, width: 16, maxWidth: 16 }) } }, 26],
+  [
+    'PCIe 4 ×16, idle at generation 1',
+    { gpu: { pcie: ok({ generation: 1, maxGeneration: 4, width: 16, maxWidth: 16 }) } },
+    26,
+  ],
   ['PCIe 5 ×16', {}, 52],
   ['18 NVLinks', { pair: { nvlinks: 18 } }, 374],
   ['an unknown link', { gpu: { pcie: unread('unsupported', 'no') } }, NaN],
