@@ -7,8 +7,8 @@ import { startExchange, verdictOf } from '../e2e/support/screen';
 import { type Row, sideBySide } from './harness';
 
 const GOALS = { firstSeconds: 1.5, idlePercent: 3, delayMs: 200 };
-/** By then the demo's leak has been flagged, and the charts drawn. */
-const SETTLE_MS = 25_000;
+/** By then the demo's leak has been flagged, and each process has collected the garbage of its start. */
+const SETTLE_MS = 45_000;
 const IDLE_MS = 60_000;
 
 async function inWindow(options, measure) {

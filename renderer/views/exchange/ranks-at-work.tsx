@@ -1,4 +1,4 @@
-import { lazy, Suspense, useState } from 'react';
+import { lazy, Suspense, useEffect, useRef, useState } from 'react';
 import { formatDuration } from '../../../electron/api/format';
 import { TRANSPORT_NAMES } from '../../../electron/api/topology-facts';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
@@ -60,13 +60,27 @@ function Pairs({ exchange }: { exchange: Exchange }) {
   );
 }
 
-function Timeline({ exchange }: { exchange: Exchange }) {
-  // The chart costs far more to draw than the matrix, so while the exchange runs it is drawn less often.
+/** The chart costs far more to draw than the matrix, so it goes by its own clock, which runs on while a rank hangs. */
+function useTicking(exchange: Exchange): Exchange {
+  const running = exchange.outcome === 'running';
   const [drawn, setDrawn] = useState(exchange);
-  const due = exchange.outcome !== 'running' || Math.abs(exchange.durationMs - drawn.durationMs) >= TIMELINE_REFRESH_MS;
-  if (due && drawn !== exchange) setDrawn(exchange);
+  const latest = useRef({ exchange, at: 0 });
+  useEffect(() => void (latest.current = { exchange, at: performance.now() }), [exchange]);
+  useEffect(() => {
+    if (!running) return;
+    const timer = setInterval(() => {
+      const { exchange: last, at } = latest.current;
+      setDrawn({ ...last, durationMs: last.durationMs + performance.now() - at });
+    }, TIMELINE_REFRESH_MS);
+    return () => clearInterval(timer);
+  }, [running]);
+  return running ? drawn : exchange;
+}
+
+function Timeline({ exchange }: { exchange: Exchange }) {
+  const drawn = useTicking(exchange);
   return (
-    <Panel title="Phases" note={`${formatDuration(exchange.durationMs)} in all`}>
+    <Panel title="Phases" note={`${formatDuration(drawn.durationMs)} in all`}>
       <Suspense fallback={<Loading>Drawing the timeline.</Loading>}>
         <PhaseTimeline exchange={drawn} />
       </Suspense>

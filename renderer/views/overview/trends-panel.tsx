@@ -8,7 +8,7 @@ import { createStore, useStore } from '../../state/store';
 
 const TrendCharts = lazy(() => import('../../charts/trend-charts'));
 
-const REFRESH_MS = 10_000;
+const REFRESH_MS = 15_000;
 /** Until there are enough samples for a line. */
 const RETRY_MS = 2000;
 

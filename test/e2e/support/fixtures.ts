@@ -1,11 +1,12 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { test as base } from '@playwright/test';
+import { test as base, expect } from '@playwright/test';
 import { skipWithout } from '../../support/find-program';
+import { createStage } from '../../support/stand-ins';
 import { NO_BROWSER, NO_WINDOW, openBrowser, openWindow } from './launch';
 
-export { expect } from '@playwright/test';
+export { expect };
 
 export const FRONT_ENDS = ['window', 'browser'];
 
@@ -18,7 +19,18 @@ export const test = base.extend({
     rmSync(folder, { recursive: true, force: true });
   },
 
-  /** `start('window' | 'browser', { env, args })`. Within one test, every start has the same history and settings. */
+  /** Starts stand-ins for a job's processes. */
+  // eslint-disable-next-line no-empty-pattern -- As above.
+  stage: async ({}, use) => {
+    const stage = createStage();
+    await use(stage);
+    stage.stop();
+  },
+
+  /**
+   * `start('window' | 'browser', { env, args })`. Within one test, every start has the same history and settings.
+   * An error on a page's console fails the test, unless the test takes it out of that start's `errors`.
+   */
   start: async ({ scratch }, use) => {
     const started = [];
     await use(async (frontEnd, { env = {}, args = [] } = {}) => {
@@ -30,9 +42,16 @@ export const test = base.extend({
         IPCSCOPE_WATCH_PID: String(process.pid),
       };
       const opened = await (frontEnd === 'window' ? openWindow : openBrowser)({ env: { ...own, ...env }, args });
-      started.push(opened);
-      return opened;
+      const errors = [];
+      opened.page.on('pageerror', ({ stack }) => errors.push(stack));
+      opened.page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+      started.push({ ...opened, errors });
+      return started.at(-1);
     });
     for (const opened of started) await opened.close();
+    expect(
+      started.flatMap(({ errors }) => errors),
+      'errors on the console',
+    ).toEqual([]);
   },
 });
