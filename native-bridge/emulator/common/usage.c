@@ -30,13 +30,13 @@ int64_t bytes_used_by(int row, int gpu) {
 
 int64_t bytes_used(int gpu) {
   int64_t bytes = 0;
-  for (int row = 0; row < MAX_PROCESSES; row++) bytes += bytes_used_by(row, gpu);
+  for (int row = 0; row < rows_taken(); row++) bytes += bytes_used_by(row, gpu);
   return bytes;
 }
 
 bool is_overcommitted(int gpu) {
   // The plain sum takes no system call, and can only be too high.
   int64_t charged = 0, total = machine->gpus[gpu].memory_bytes;
-  for (int row = 0; row < MAX_PROCESSES; row++) charged += ledger->processes[row].bytes[gpu];
+  for (int row = 0; row < rows_taken(); row++) charged += ledger->processes[row].bytes[gpu];
   return charged > total && bytes_used(gpu) > total;
 }

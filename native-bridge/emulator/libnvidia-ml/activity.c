@@ -12,7 +12,7 @@ static double now(void) {
 }
 
 static bool has_context(int gpu) {
-  for (int row = 0; row < MAX_PROCESSES; row++) {
+  for (int row = 0; row < rows_taken(); row++) {
     if (ledger->processes[row].context_gpus >> gpu & 1 && process_lives(row)) return true;
   }
   return false;

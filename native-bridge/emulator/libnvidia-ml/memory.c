@@ -53,7 +53,7 @@ EXPORT nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device,
   REQUIRE(!device->mig_on, NVML_ERROR_NO_PERMISSION);
   unsigned room = *count, gpu = index_of(device);
   *count = 0;
-  for (int row = 0; row < MAX_PROCESSES; row++) {
+  for (int row = 0; row < rows_taken(); row++) {
     const struct process *process = &ledger->processes[row];
     int64_t bytes = process->context_gpus >> gpu & 1 ? bytes_used_by(row, gpu) : 0;
     if (!bytes) continue;

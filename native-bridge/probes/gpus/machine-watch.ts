@@ -8,6 +8,7 @@ import { watchXids } from './xid-watch';
 
 /** The GPUs take turns at their slow fields, so that no pause between samples is filled. */
 const TURNS = 4;
+const RATES_TURNS = 8;
 /** Measuring PCIe traffic blocks, and would hold up samples that come in quick succession. */
 const RATES_GAP_MS = 500;
 
@@ -54,8 +55,8 @@ export function watchMachine(nvml: Nvml, env: NodeJS.ProcessEnv, onProgress: () 
     return fresh.sample();
   }
 
-  const whoseTurn = (count: number) =>
-    gpus.filter((_, index) => index % TURNS === count % Math.min(TURNS, gpus.length));
+  const whoseTurn = (count: number, turns: number) =>
+    gpus.filter((_, index) => index % turns === count % Math.min(turns, gpus.length));
 
   return {
     /** Throws when the driver as a whole is gone. */
@@ -69,9 +70,9 @@ export function watchMachine(nvml: Nvml, env: NodeJS.ProcessEnv, onProgress: () 
     },
     /** For the time between samples. What it finds goes with the next. */
     readSlowFields(): void {
-      for (const gpu of whoseTurn(turn++)) gpu.readSlowFields();
+      for (const gpu of whoseTurn(turn++, TURNS)) gpu.readSlowFields();
       if (Math.abs(Date.now() - ratesAt) < RATES_GAP_MS) return;
-      for (const gpu of whoseTurn(ratesTurn++)) gpu.measurePcieRates();
+      for (const gpu of whoseTurn(ratesTurn++, RATES_TURNS)) gpu.measurePcieRates();
       ratesAt = Date.now();
     },
   };

@@ -5,8 +5,9 @@ import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
 import { startAllowanceMs, type SamplerTimings } from './timings';
 import { describeDeath } from './worker-death';
 
-// The worker makes little garbage and runs for a moment each second: helper threads would cost more than they save.
-const NODE_FLAGS = ['--single-threaded', '--max-semi-space-size=1'];
+// The worker makes little garbage and runs for a moment each second: helper threads and the optimising compiler
+// would cost more than they save.
+const NODE_FLAGS = ['--single-threaded', '--no-opt', '--max-semi-space-size=1'];
 
 /** Keeps one NVML worker going. It has no timer of its own: all happens when it is asked, or when the worker speaks. */
 export class NvmlSupervisor {
