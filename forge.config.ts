@@ -71,8 +71,12 @@ const config: ForgeConfig = {
         icon: 'assets/icon.png',
         // The default, xz, takes minutes. Forge passes this option on, but its types lack it.
         ...{ compression: 'gzip' },
-        // Electron does not load without it, even as the command line, yet by default it is only recommended.
-        depends: ['libasound2t64 | libasound2'],
+        depends: [
+          // Electron does not load without it, even as the command line, yet by default it is only recommended.
+          'libasound2t64 | libasound2',
+          // Settles a default choice of trash programs, for which apt would otherwise install much of KDE.
+          'libglib2.0-bin',
+        ],
       },
     }),
   ],

@@ -1,24 +1,17 @@
-import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { distPath } from '../../native-bridge/workers/paths';
+import { startProgram } from './program';
 
 export const CLI = distPath('cli.cjs');
 
 /** Starts the built command. `shell` runs first in a shell that then starts it, as in `ulimit -n 64`. */
-export function startCli(args, { env = {}, input = '', shell = '' } = {}) {
+export function startCli(args, { shell = '', ...options } = {}) {
   const command = [process.execPath, CLI, ...args];
-  const [file, ...rest] = shell ? ['bash', '-c', `${shell}; "$@"; exit $?`, 'bash', ...command] : command;
-  const child = spawn(file, rest, { env: { ...process.env, ...env } });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  const output = { stdout: '', stderr: '' };
-  child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
-  child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
-  child.stdin.on('error', () => {}).end(input);
-  const done = new Promise((resolve) => child.on('close', (code, signal) => resolve({ code, signal, ...output })));
-  return { child, output, done };
+  const words = shell ? ['bash', '-c', `${shell}; "$@"; exit $?`, 'bash', ...command] : command;
+  return startProgram(words, options);
 }
 
 export const runCli = (args, options?) => startCli(args, options).done;
