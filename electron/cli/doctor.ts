@@ -24,13 +24,15 @@ async function askLeave(busy: BusyGpu[], signal: AbortSignal): Promise<boolean> 
   }
 }
 
-export async function doctor({ gpus, pairs, timeout, yes, json }: DoctorFlags, env: NodeJS.ProcessEnv): Promise<void> {
+export async function doctor(flags: DoctorFlags, env: NodeJS.ProcessEnv): Promise<void> {
+  const { gpus, pairs, timeout, yes, json, demo } = flags;
   const signal = interruption();
   const progress = progressLine();
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   let lastTenth = -1;
   const result = await runDoctor({
-    env,
+    // This host's real jobs are no part of an emulated workstation.
+    env: demo ? { IPCSCOPE_WATCH_PID: String(process.pid), ...env } : env,
     gpus,
     pairs,
     signal,

@@ -1,8 +1,8 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import type { Suspicion } from '../../suspicion';
 import { sentence } from '../naming';
-import { type HostRule, type Outcome, unknown } from './rule';
-import { about, eachSubject, isParallelJob, type Subject } from './subjects';
+import type { HostRule, Outcome } from './rule';
+import { about, eachSubject, isParallelJob, type Subject, unreadable } from './subjects';
 
 const VARIABLES = ['PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
 const V2_SWITCH = 'SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2';
@@ -70,7 +70,7 @@ function handleType(subject: Subject): Clash | undefined {
 function judgeAllocator(subject: Subject): Outcome {
   const { name, members } = subject;
   const { environment } = members[0];
-  if (environment.state !== 'ok') return unknown(`the environment of ${name}: ${environment.reason}`);
+  if (environment.state !== 'ok') return unreadable('the environment', subject, environment);
   const settings = VARIABLES.map((variable) => `${variable}=${environment.value[variable] ?? ''}`).filter((setting) =>
     /\bexpandable_segments\s*:\s*True\b/.test(setting),
   );

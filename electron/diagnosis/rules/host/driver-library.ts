@@ -1,7 +1,7 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence } from '../naming';
 import { found, type HostRule, notApplicable, unknown } from './rule';
-import { about, eachSubject, type Member, memberName } from './subjects';
+import { about, eachSubject, type Member, memberName, unreadable } from './subjects';
 
 const CUDA_MISMATCH = /SYSTEM_DRIVER_MISMATCH|COMPAT_NOT_SUPPORTED_ON_DEVICE/;
 
@@ -40,7 +40,7 @@ export const driverLibrary: HostRule = {
     return eachSubject(facts, (subject) => {
       const odd = subject.members.filter((member) => (libraryVersion(member) ?? module) !== module);
       const { libcuda } = subject.members[0];
-      if (libcuda.state === 'denied') return unknown(`the libraries of ${subject.name} could not be read`);
+      if (libcuda.state === 'denied') return unreadable('the libraries', subject, libcuda);
       if (!odd[0]) return { detail: `The libraries fit kernel module ${module}.` };
       // A forward-compatibility libcuda is meant to differ, and where CUDA has started it works.
       const works = subject.job

@@ -1,14 +1,14 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { formatBytes } from '../../../api/format';
-import { found, type HostRule, type Outcome, unknown } from './rule';
-import { about, eachSubject, isParallelJob, memberName, type Subject } from './subjects';
+import { found, type HostRule, type Outcome } from './rule';
+import { about, eachSubject, isParallelJob, memberName, type Subject, unreadable } from './subjects';
 
 const DOCKER_DEFAULT = 64 * 2 ** 20;
 
 function judgeShm(subject: Subject): Outcome {
   const { name, members } = subject;
   const shm = members[0].shm;
-  if (shm.state !== 'ok') return unknown(`/dev/shm of ${name}: ${shm.reason}`);
+  if (shm.state !== 'ok') return unreadable('/dev/shm', subject, shm);
 
   const devices = new Set(members.flatMap((member) => valueOf(member.shm)?.device ?? []));
   if (devices.size > 1) {

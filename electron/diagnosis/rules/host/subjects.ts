@@ -1,9 +1,10 @@
 // Some settings differ from process to process. They are judged for the operator's shell, and for each live job.
 import type { ProcessSettings } from '../../../../native-bridge/evidence/host';
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
+import type { Unread } from '../../../../native-bridge/evidence/reading';
 import type { Suspicion } from '../../suspicion';
 import { situationOf } from '../live-situation';
-import type { Facts, Outcome } from './rule';
+import { type Facts, type Outcome, unknown } from './rule';
 
 export type Member = ProcessSettings & { rank?: Rank };
 
@@ -48,6 +49,13 @@ export function about({ job }: Subject, members: Member[], suspicion: Suspicion)
     situation: { ...situationOf(job, members[0]?.rank), ...suspicion.situation },
   };
 }
+
+export const unreadable = (what: string, { name, job }: Subject, { state, reason }: Unread): Outcome =>
+  unknown(
+    state === 'denied' && job
+      ? `only root or its own user can read ${what} of ${name}`
+      : `${what} of ${name}: ${reason}`,
+  );
 
 export const memberName = ({ rank }: Member): string => (rank ? `rank ${rank.rank} (pid ${rank.pid})` : 'this shell');
 

@@ -1,5 +1,5 @@
-import { found, type HostRule, unknown } from './rule';
-import { about, eachSubject } from './subjects';
+import { found, type HostRule } from './rule';
+import { about, eachSubject, unreadable } from './subjects';
 
 /** A socket's path holds 107 bytes. sglang adds 31 to the folder, and Python's multiprocessing 32. */
 const LONGEST_FOR_SGLANG = 76;
@@ -13,7 +13,7 @@ export const tempDir: HostRule = {
     eachSubject(facts, (subject) => {
       // A job's ranks all inherit their launcher's.
       const folder = subject.members[0].tempDir;
-      if (folder.state !== 'ok') return unknown(`for ${subject.name}, ${folder.reason}`);
+      if (folder.state !== 'ok') return unreadable('the TMPDIR', subject, folder);
       const bytes = new TextEncoder().encode(folder.value).length;
       if (bytes <= LONGEST_FOR_MULTIPROCESSING) return { detail: `${folder.value} is short enough for socket paths.` };
       const breaksSglang = bytes > LONGEST_FOR_SGLANG;
