@@ -2,7 +2,7 @@ import { Refusal } from '../../native-bridge/evidence/refusal';
 import type { ExplainResult } from '../api/logs';
 import { explainLogs } from '../engine/logs';
 import { followLogs } from '../engine/logs-follow';
-import type { ExplainOptions } from '../engine/logs-input';
+import { inputNamed, type ExplainOptions } from '../engine/logs-input';
 import { onMachine, type MachineFlags } from './machine';
 import { printResult } from './print-result';
 import { interruption } from './terminal';
@@ -20,9 +20,7 @@ function inputsOf(files: string[]): Inputs {
   if (files.length === 0 && process.stdin.isTTY) {
     throw new Refusal('Name a log file, pipe a log in, or give - to paste one and end it with Ctrl-D.');
   }
-  return [...new Set(files.length ? files : ['-'])].map((path) =>
-    path === '-' ? { kind: 'stream', name: 'stdin', chunks: process.stdin } : { kind: 'path', path },
-  );
+  return [...new Set(files.length ? files : ['-'])].map(inputNamed);
 }
 
 async function follow(inputs: Inputs, options: ExplainOptions, json?: boolean): Promise<void> {

@@ -34,8 +34,18 @@ export const buildsCheck = ({ python }: Circumstances): Check => ({
 export const siblingPidfdCheck = (): Check =>
   exchangeCheck({ memory: 'host', transport: 'pidfd', ranks: 2, handles: 1 });
 
-/** An exchange in which each rank holds as many fds as the job needs, or else just over the usual limit of 1024. */
-export function manyFdsCheck({ neededFds = 1024 }: Circumstances): Check {
+/**
+ * An exchange in which each rank holds as many fds as the job needs, or else just over the usual limit of 1024.
+ * It has the limits of the rank at fault while that lives.
+ */
+export function manyFdsCheck({ neededFds = 1024, pid }: Circumstances): Check {
   const handles = Math.min(4096, Math.max(1, Math.ceil(neededFds / 4)));
-  return exchangeCheck({ memory: 'host', transport: 'posix-fd', ranks: 4, handles, sizeBytes: 4096 });
+  return exchangeCheck({
+    memory: 'host',
+    transport: 'posix-fd',
+    ranks: 4,
+    handles,
+    sizeBytes: 4096,
+    ...(pid && { like: pid }),
+  });
 }

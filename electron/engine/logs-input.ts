@@ -18,6 +18,10 @@ export interface ExplainOptions {
   here: boolean;
 }
 
+/** A log as the command line names it: `-` is standard input. */
+export const inputNamed = (path: string): Extract<LogInput, { kind: 'path' | 'stream' }> =>
+  path === '-' ? { kind: 'stream', name: 'stdin', chunks: process.stdin } : { kind: 'path', path };
+
 /** Two dropped files may have one name, and must still be read apart. */
 export function named(inputs: LogInput[]): NamedInput[] {
   const taken = new Set<string>();

@@ -29,23 +29,29 @@ export async function explainLogs(inputs: LogInput[], options: ExplainOptions): 
 }
 
 export function logHandlers(context: EngineContext): HandlersOf<typeof logCalls> {
-  let following: Following | undefined;
-  const replace = async (next?: Following) => {
-    const last = following;
-    following = next;
-    await last?.stop();
-  };
+  const keep = async (result: ExplainResult) => (result.findings.length ? context.keep(result) : result);
+  let followed: { following: Following; latest?: ExplainResult } | undefined;
+  /** A followed log is kept once, as it last stood. */
+  async function replace(next?: typeof followed): Promise<void> {
+    const last = followed;
+    followed = next;
+    await last?.following.stop();
+    if (last?.latest) await keep(last.latest);
+  }
   context.closing.addEventListener('abort', () => void replace());
 
   return {
-    'logs.explain': ({ sources, here }) => explainLogs(sources, { env: context.env(), here }),
+    'logs.explain': async ({ sources, here }) => keep(await explainLogs(sources, { env: context.env(), here })),
     async 'logs.follow'({ path, here }) {
-      const next = followLogs([{ kind: 'path', path }], {
-        env: context.env(),
-        here,
-        onResult: (result) => context.emit('logs.update', result),
-      });
-      const [first] = await Promise.all([next.first, replace(next)]);
+      const next: NonNullable<typeof followed> = {
+        following: followLogs([{ kind: 'path', path }], {
+          env: context.env(),
+          here,
+          onResult: (result) => context.emit('logs.update', (next.latest = result)),
+        }),
+      };
+      const [first] = await Promise.all([next.following.first, replace(next)]);
+      next.latest ??= first;
       return first;
     },
     'logs.unfollow': () => replace().then(() => null),

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { customAllReduceOff, ncclP2pOff } from '../fixes/frameworks';
-import { kernelLog, testPairs } from '../fixes/host';
+import { avoidP2p, iommuLog } from '../fixes/host';
 
 export default {
   title: 'Shared memory held the wrong bytes',
@@ -17,12 +16,7 @@ export default {
     },
   ],
   nextTest: '`ipcscope doctor` finds the pairs that corrupt, and reads the IOMMU and ACS settings.',
-  fixes: (situation) => [
-    testPairs(),
-    ncclP2pOff(situation),
-    customAllReduceOff(situation),
-    kernelLog('Look for IOMMU faults and GPU errors', 'IO_PAGE_FAULT|DMAR|Xid'),
-  ],
+  fixes: (situation) => [...avoidP2p(situation), iommuLog()],
   verify: pairsCheck,
   reproduce: 'corrupt',
   sources: ['https://github.com/tinygrad/open-gpu-kernel-modules/issues/18'],

@@ -4,7 +4,7 @@ import { giveContainerGpus } from '../fixes/host';
 import { look, rootStep } from '../fixes/steps';
 
 export default {
-  title: 'The NVIDIA driver’s library was not found',
+  title: 'There is no usable NVIDIA driver',
   explanation:
     'libcuda.so.1 and libnvidia-ml.so.1 come with the driver, not with CUDA or PyTorch. The driver is not installed, the container was started without GPUs, or the toolkit’s stub was loaded in its place.',
   inLogs: 'unrelated',

@@ -4,10 +4,10 @@ import { raiseFileLimit } from '../fixes/file-limit';
 import { look } from '../fixes/steps';
 import { fdCounts } from '../logs/signature';
 
-const LOST_FD = 'An fd did not arrive with its message, most likely because the receiver had no free slot for it';
+const LOST_FD = 'An fd was lost on its way, most likely because the receiver was at its open-file limit';
 
 export default {
-  title: 'A process ran out of file descriptors',
+  title: 'A process is short of file descriptors',
   explanation:
     'Each shared allocation is an open file, and a rank holds its own and every peer’s at once. When its table is full, the kernel delivers the message but drops the fd, so the error looks like a protocol mismatch. sglang raises its limit to 65535 at start, but only if the hard limit allows it.',
   signatures: [
@@ -42,6 +42,7 @@ export default {
       says: ['Too many open files', 'Errno 24]', ' EMFILE', '(EMFILE'],
       unless: /inotify|fsnotify|watcher|(avoid|prevent|cause|errors like|if you)\b.{0,80}too many open/i,
       confidence: 'confirmed',
+      summary: 'A process ran out of file descriptors',
     },
     {
       example: 'recvmsg(21, {msg_iovlen=1, msg_controllen=0, msg_flags=MSG_CTRUNC}, 0) = 24',

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { customAllReduceOff, ncclP2pOff } from '../fixes/frameworks';
-import { testPairs } from '../fixes/host';
+import { avoidP2p } from '../fixes/host';
 import { shellQuote } from '../fixes/quote';
 import { rootStep } from '../fixes/steps';
 
@@ -31,9 +30,7 @@ export default {
   nextTest:
     '`ipcscope doctor` runs a test exchange on every GPU pair, with a deadline and verified bytes, and reads the IOMMU and ACS settings.',
   fixes: (situation) => [
-    testPairs(),
-    ncclP2pOff(situation),
-    customAllReduceOff(situation),
+    ...avoidP2p(situation),
     !!situation.acsBridges?.length &&
       rootStep(
         'Turn ACS redirection off on the bridges above the GPUs, until the next boot',

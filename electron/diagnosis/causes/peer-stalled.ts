@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
 import { customAllReduceOff } from '../fixes/frameworks';
-import { testPairs } from '../fixes/host';
+import { avoidP2p, iommuLog, testPairs } from '../fixes/host';
 import { look } from '../fixes/steps';
 
 export default {
@@ -34,15 +34,18 @@ export default {
   ],
   nextTest:
     '`ipcscope status` shows whether every rank is still alive, and `ipcscope doctor` whether a GPU pair hangs.',
-  fixes: (situation) => [
-    look('Find the rank that the others wait for', 'ipcscope status'),
-    situation.pid !== undefined && {
-      ...look('See where it is stuck', `sudo py-spy dump --native --pid ${situation.pid}`, true),
-      cost: 'Needs py-spy, and pauses the rank for a moment.',
-    },
-    testPairs(),
-    customAllReduceOff(situation),
-  ],
+  fixes: (situation) =>
+    (situation.gpus?.length ?? 0) > 1
+      ? [...avoidP2p(situation), iommuLog()]
+      : [
+          look('Find the rank that the others wait for', 'ipcscope status'),
+          situation.pid !== undefined && {
+            ...look('See where it is stuck', `sudo py-spy dump --native --pid ${situation.pid}`, true),
+            cost: 'Needs py-spy, and pauses the rank for a moment.',
+          },
+          testPairs(),
+          customAllReduceOff(situation),
+        ],
   reproduce: 'stall',
   sources: [],
 } satisfies Cause;

@@ -1,13 +1,23 @@
 // Steps on the machine itself that several causes share.
 import type { Fix } from '../../api/finding';
 import type { Circumstances } from '../cause';
+import { customAllReduceOff, ncclP2pOff } from './frameworks';
 import { inContainer, podContainer, setContainer } from './launch';
 import { look, rootStep, testStep } from './steps';
 
 export const testPairs = (): Fix => testStep('Test every GPU pair with verified bytes', 'ipcscope doctor');
 
+/** For two GPUs between which a copy hangs or corrupts. A finding that names them has tested them already. */
+export const avoidP2p = (situation: Circumstances): (Fix | false)[] => [
+  !situation.gpus?.length && testPairs(),
+  ncclP2pOff(situation),
+  customAllReduceOff(situation),
+];
+
 export const kernelLog = (title: string, pattern: string): Fix =>
   look(title, `sudo dmesg -T | grep -iE '${pattern}' | tail -n 40`, true);
+
+export const iommuLog = (): Fix => kernelLog('Look for IOMMU faults and GPU errors', 'IO_PAGE_FAULT|DMAR|Xid');
 
 export const driverLog = (): Fix => kernelLog('Read what the driver logged', 'NVRM|Xid');
 

@@ -51,6 +51,7 @@ function withJob(suspicion: Suspicion, writers: Writer[], peers: number[], job: 
   return {
     ...tied,
     cause: 'fd-limit',
+    verify: { kind: 'live' },
     confidence: 'confirmed',
     alternatives: [],
     summary: `Rank ${full.rank} ran out of file descriptors: its open-file limit is ${full.fds.softLimit}.`,
