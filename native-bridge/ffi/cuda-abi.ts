@@ -13,7 +13,6 @@ export const CUDA_ABI = {
   structs,
   functions: {
     cuInit: ['uint'],
-    cuDriverGetVersion: ['pointer'],
     cuDeviceGetCount: ['pointer'],
     cuDeviceGet: ['pointer', 'int'],
     cuDeviceGetName: ['pointer', 'int', 'int'],
@@ -45,7 +44,6 @@ export const CUDA_ABI = {
     cuMemcpyHtoD_v2: ['uint64', 'pointer', 'uint64'],
     cuMemcpyDtoH_v2: ['pointer', 'uint64', 'uint64'],
     cuMemcpyDtoD_v2: ['uint64', 'uint64', 'uint64'],
-    cuMemsetD8_v2: ['uint64', 'uint8', 'uint64'],
   },
   constants: {
     CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING: 41,

@@ -57,8 +57,6 @@ export function loadCuda() {
   return {
     workstation,
     init: () => call('cuInit', 0),
-    /** 13000 for CUDA 13.0. */
-    driverVersion: () => int('cuDriverGetVersion'),
 
     deviceCount: () => int('cuDeviceGetCount'),
     device: (ordinal: number) => int('cuDeviceGet', ordinal),
@@ -118,9 +116,8 @@ export function loadCuda() {
 
     copyToDevice: (to: bigint, from: Uint8Array) => call('cuMemcpyHtoD_v2', to, from, from.length),
     copyFromDevice: (to: Uint8Array, from: bigint) => call('cuMemcpyDtoH_v2', to, from, to.length),
-    /** Like `memset`, it may return before it is done: `synchronize` before another process looks. */
+    /** It may return before it is done: `synchronize` before another process looks. */
     copyOnDevice: (to: bigint, from: bigint, size: number) => call('cuMemcpyDtoD_v2', to, from, size),
-    memset: (to: bigint, byte: number, size: number) => call('cuMemsetD8_v2', to, byte, size),
   };
 }
 

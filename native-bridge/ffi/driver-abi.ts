@@ -5,7 +5,7 @@ export interface StructLayout {
 }
 
 /** `handle` is a pointer that we only pass on; `pointer` is a Buffer. Anything else is a struct passed by value. */
-export type Parameter = 'int' | 'uint' | 'uint8' | 'uint64' | 'handle' | 'pointer' | StructLayout;
+export type Parameter = 'int' | 'uint' | 'uint64' | 'handle' | 'pointer' | StructLayout;
 
 /** All that we assume of one of NVIDIA's libraries. test/conformance checks every entry against NVIDIA's header. */
 export interface DriverAbi {

@@ -20,7 +20,6 @@ const PRELUDE = String.raw`
 const SHAPES = {
   int: 'integer 4',
   uint: 'integer 4',
-  uint8: 'integer 1',
   uint64: 'integer 8',
   handle: 'pointer 8',
   pointer: 'pointer 8',

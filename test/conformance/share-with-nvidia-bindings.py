@@ -88,6 +88,7 @@ if __name__ == "__main__":
     child = multiprocessing.get_context("fork").Process(target=importer, args=(far,), daemon=True)
     child.start()  # Before cuInit, which a forked child cannot inherit.
     far.close()
+    assert ok(cu.cuDriverGetVersion()) == 13000
     enter(0)
     pointer, send = export(near, child.pid)
     ok(cu.cuMemcpyHtoD(pointer, b"hello", 5))

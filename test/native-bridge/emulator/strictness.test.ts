@@ -15,7 +15,6 @@ async function inContext(name) {
 test('calls need cuInit, and memory calls a live context', async () => {
   const cuda = startCudaPuppet(workstationForTest('single').env);
   expect(await cuda.workstation()).toBe('single');
-  expect(await cuda.driverVersion()).toBe(13000);
   await fails(cuda.deviceCount(), 'NOT_INITIALIZED');
   await cuda.init();
   await fails(cuda.device(1), 'INVALID_DEVICE');
@@ -62,7 +61,7 @@ test('a mapping is whole, needs access rights, and outlives its handle', async (
   await cuda.setAccess(pointer, 2 * SIZE, 0);
   await cuda.release(handle);
   await fails(cuda.release(handle), 'INVALID_VALUE');
-  await cuda.memset(pointer, 0x61, 3);
+  await cuda.write(pointer, 'aaa');
   expect(await cuda.read(pointer, 4)).toBe('aaa\0');
   await fails(cuda.read(pointer + BigInt(2 * SIZE - 1), 2), 'INVALID_VALUE');
 
