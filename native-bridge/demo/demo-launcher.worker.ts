@@ -4,7 +4,8 @@ import { type DemoRank, startStandIn } from './stand-in';
 
 const parent = connectToParent<DemoRank[], 'ready'>();
 const [ranks = []] = parent.requests();
-process.title = `python -m sglang.launch_server --model-path emulated/demo --tp ${ranks.length}`;
+// Short, since a title has only the room of the arguments that it replaces.
+process.title = `python -m sglang.launch_server --tp ${ranks.length} --model demo`;
 
 Promise.all(ranks.map((rank) => startStandIn('demo-rank', process.env, rank))).then(
   () => parent.send('ready'),

@@ -13,7 +13,10 @@ export function columns(head: string[], rows: Cell[][]): string {
   const cells = [head, ...rows].map((row) => row.map(String));
   const widths = head.map((_title, at) => Math.max(...cells.map((row) => row[at]?.length ?? 0)));
   const [first = '', ...rest] = cells.map((row) =>
-    row.map((text, at) => (at === head.length - 1 ? text : text.padEnd(widths[at] ?? 0))).join('  '),
+    row
+      .map((text, at) => text.padEnd(widths[at] ?? 0))
+      .join('  ')
+      .trimEnd(),
   );
   return `${colours.dim(first)}\n${inert(rest.join('\n'))}`;
 }

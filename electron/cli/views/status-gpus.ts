@@ -13,10 +13,10 @@ function trafficOf({ pcieRates, nvlinkRates }: Gpu): string {
   const rates = [pcieRates, nvlinkRates].flatMap((reading) => valueOf(reading) ?? []);
   return rates.length
     ? formatRate(rates.reduce((sum, each) => sum + each.txBytesPerSecond + each.rxBytesPerSecond, 0))
-    : '-';
+    : '';
 }
 
-const GPU_HEAD = ['GPU', 'name', 'memory', 'load', 'temp', 'power', 'PCIe', 'NVLink', 'NUMA', 'traffic'];
+const GPU_HEAD = ['GPU', 'name', 'memory', 'load', 'temp', 'power', 'PCIe', 'NVLink', 'NUMA'];
 
 const gpuRow = (gpu: Gpu) => [
   gpu.index,
@@ -76,7 +76,7 @@ export function gpusText(status: Status): string {
   const types = grouped(gpus.map((gpu) => [gpu.index, handleTypes(status, gpu)]));
   return [
     colours.bold(inert(heading.filter(Boolean).join(', '))),
-    columns(GPU_HEAD, gpus.map(gpuRow)),
+    columns([...GPU_HEAD, gpus.some(trafficOf) ? 'traffic' : ''], gpus.map(gpuRow)),
     '',
     columns(
       ['GPUs', 'handle types'],

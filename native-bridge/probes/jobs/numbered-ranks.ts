@@ -2,7 +2,7 @@
 import { valueOf } from '../../evidence/values';
 import type { Process } from './process';
 import { TICKS_PER_SECOND } from './process-table';
-import { isShell, isSupervisor, isWrapper, launcherKind, launcherOf, programBehind } from './programs';
+import { aboveShell, isShell, isSupervisor, isWrapper, launcherKind, launcherOf, programBehind } from './programs';
 import type { Sighting } from './sighting';
 
 /** Innermost first: torchrun may itself run under mpirun or srun. `run` are the variables that a job's ranks share. */
@@ -39,18 +39,30 @@ function sight(process: Process, launcher: Process): Sighting | undefined {
     if (inherited?.rank === place.rank && inherited.run === place.run) continue;
     // With a container for each rank, every rank has a parent of its own.
     const group = `${isSupervisor(launcher) ? '' : launcher.key} ${place.run}`;
+    const above = aboveShell(launcher);
+    const acrossShells = above && `${above.key} ${place.run}`;
     const { framework } = scheme;
-    return { process, framework, launcher, group, slot: place.rank, number: Number(place.rank), indices: {} };
+    return {
+      process,
+      framework,
+      launcher,
+      group,
+      acrossShells,
+      slot: place.rank,
+      number: Number(place.rank),
+      indices: {},
+    };
   }
   return undefined;
 }
 
-/** Processes of one program, started together by one parent: how ranks look under a launcher that we do not know. */
+/** Processes of one program, started together by one parent or its shells: how ranks look under a launcher that we do not know. */
 function twinsAmong(processes: Process[]): Set<Process> {
   const latest = new Map<string, Process>();
   const twins = new Set<Process>();
   for (const process of processes) {
-    const family = `${launcherOf(process)?.key} ${process.program}`;
+    const launcher = launcherOf(process);
+    const family = `${(aboveShell(launcher) ?? launcher)?.key} ${process.program}`;
     const elder = latest.get(family);
     if (elder && process.stat.startTicks - elder.stat.startTicks <= TWIN_TICKS) twins.add(elder).add(process);
     latest.set(family, process);

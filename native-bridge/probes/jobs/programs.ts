@@ -53,3 +53,7 @@ export function launcherOf(process: Process): Process | undefined {
   }
   return undefined;
 }
+
+/** The process that started a launcher, if that launcher is only a shell. */
+export const aboveShell = (launcher: Process | undefined): Process | undefined =>
+  launcher && isShell(launcher) ? launcherOf(launcher) : undefined;

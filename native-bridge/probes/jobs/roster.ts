@@ -1,26 +1,11 @@
-import type { ExchangeSocket, Framework, Launch } from '../../evidence/jobs';
+import type { Framework } from '../../evidence/jobs';
+import { type Crew, crewFor, holderOf, type Member } from './crew';
 import { sizeOf } from './job-size';
 import { readLaunch } from './launch';
 import type { Process } from './process';
 import { isScript, isSupervisor } from './programs';
 import { RankWatch } from './rank-watch';
 import type { Sighting } from './sighting';
-
-export interface Member {
-  sighting: Sighting;
-  watch: RankWatch;
-}
-
-export interface Crew {
-  id: string;
-  framework: Framework;
-  group: string;
-  launcher: { pid: number; command: string[] };
-  launch: Launch;
-  size: number | undefined;
-  members: Member[];
-  socketsSeen: Map<ExchangeSocket['kind'], ExchangeSocket>;
-}
 
 const ENDED_JOB_KEPT_MS = 10 * 60_000;
 const ENDED_JOBS_KEPT = 8;
@@ -47,7 +32,8 @@ export class Roster {
       for (const above of sighting.process.ancestors()) {
         if (sighting.framework !== 'other' || isScript(above)) this.remove(above);
       }
-      this.add({ sighting, watch: known?.watch ?? new RankWatch(sighting.process) });
+      const alone = sightings.every((other) => other === sighting || other.launcher !== sighting.launcher);
+      this.add({ sighting, watch: known?.watch ?? new RankWatch(sighting.process) }, alone);
     }
   }
 
@@ -67,17 +53,9 @@ export class Roster {
     this.crews = this.crews.filter((crew) => endOf(crew) > now || kept.includes(crew));
   }
 
-  private add(member: Member): void {
-    const { process, framework, group, slot, launcher } = member.sighting;
-    const holderIn = ({ members }: Crew) =>
-      slot === undefined ? undefined : members.find(({ sighting }) => sighting.slot === slot);
-    const isThere = (each?: Member) => each?.sighting.process.checkAlive();
-    const hasRoom = (crew: Crew) => crew.members.some(isThere) && !isThere(holderIn(crew));
-
-    // Two jobs of one parent differ in their process groups, or else the later is the one that is still starting.
-    const open = this.crews.filter((each) => each.framework === framework && each.group === group && hasRoom(each));
-    const sameGroup = ({ sighting }: Member) => sighting.process.stat.group === process.stat.group;
-    let crew = open.reverse().find(({ members }) => members.some(sameGroup)) ?? open[0];
+  private add(member: Member, alone: boolean): void {
+    const { process, framework, group, launcher } = member.sighting;
+    let crew = crewFor(member.sighting, alone, this.crews);
     if (!crew) {
       crew = {
         id: `${framework}-${process.key}`,
@@ -92,7 +70,7 @@ export class Roster {
       this.crews.push(crew);
     }
     // A restarted rank takes the place of the one that exited.
-    const replaced = holderIn(crew);
+    const replaced = holderOf(member.sighting, crew);
     if (replaced) this.remove(replaced.sighting.process);
     crew.members.push(member);
     this.places.set(process, { crew, member });

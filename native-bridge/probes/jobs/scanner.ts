@@ -2,13 +2,14 @@ import { uptime } from 'node:os';
 import type { Gpu } from '../../evidence/gpus';
 import type { Job, Rank } from '../../evidence/jobs';
 import { valueOf } from '../../evidence/values';
+import type { Crew } from './crew';
 import { createRankFinder } from './find-ranks';
 import { gpuUseOf } from './gpu-use';
 import type { Process } from './process';
 import { ProcessTable, TICKS_PER_SECOND } from './process-table';
 import { programBehind } from './programs';
 import { numberRanks } from './rank-numbers';
-import { type Crew, Roster } from './roster';
+import { Roster } from './roster';
 
 export interface JobScanner {
   /** The living jobs, then those that ended lately. `thorough` reads again what is otherwise read only now and then. */

@@ -1,7 +1,7 @@
 import { valueOf } from '../../evidence/values';
 import { environmentOf } from './environment';
 import type { Process } from './process';
-import { launcherOf } from './programs';
+import { aboveShell, launcherOf } from './programs';
 import type { Sighting } from './sighting';
 import type { Title } from './titles';
 
@@ -18,7 +18,8 @@ function sight(process: Process, { framework, role, indices: own }: Title): Sigh
   // vLLM titles its workers first, and adds their indices once it knows them.
   const unplaced = framework === 'vllm' && role === 'rank' && !Object.keys(own).length;
   const slot = unplaced ? undefined : Object.entries(indices).sort().join();
-  return { process, framework, launcher, group: (head ?? launcher).key, slot, indices };
+  const acrossShells = head ? undefined : aboveShell(launcher)?.key;
+  return { process, framework, launcher, group: (head ?? launcher).key, acrossShells, slot, indices };
 }
 
 /**
@@ -33,6 +34,10 @@ export function findTitledRanks(processes: Process[], parents: WeakSet<Process>)
       const above = [...process.ancestors()];
       // A forked child, such as a compile worker, keeps its parent's title.
       if (above.some(({ title }) => title?.role === role)) continue;
+      // An engine with workers beside it is no more a rank than one with workers below it.
+      const isWorkerBeside = (each: Sighting) =>
+        each.process.parent === process.parent && each.framework === 'vllm' && each.process.title?.role === 'rank';
+      if (role === 'engine' && found.some(isWorkerBeside)) continue;
       for (const each of above) parents.add(each);
       found.push(sight(process, process.title));
     }

@@ -80,6 +80,18 @@ test('with no driver the verdict is unknown, and that is information', async () 
   expect(raised).toEqual([]);
 });
 
+test('a pair whose latest test failed is an error, until that test is out of date', async () => {
+  const failed = { from: 2, to: 0, transport: 'posix-fd', state: 'failed', at: 0, cause: 'data-mismatch' };
+  const proofs = [failed, { ...failed, from: 1, state: 'unavailable' }];
+  const { step } = steppedMonitor(workstationForTest('pcie-4').env, { proofs: () => proofs });
+  expect(await step()).toMatchObject({
+    verdict: 'failing',
+    findings: [{ cause: 'data-mismatch', gpus: [0, 2], verify: { kind: 'pairs', gpus: [0, 2] } }],
+  });
+  failed.stale = 'the host has restarted';
+  expect((await step(4)).verdict).toBe('healthy');
+});
+
 test('the loop samples by itself, survives a failed sample, and stops', async () => {
   const { env } = workstationForTest('single');
   const [seen, errors] = [[], []];

@@ -19,16 +19,29 @@ async function loggingJob({ before = '', env = {} } = {}) {
 
 test('a protocol error appears on its rank, and is confirmed by the count that the rank has since let go of', async () => {
   const { ranks, write } = await loggingJob();
-  const { step } = steppedMonitor();
+  const { step, skip } = steppedMonitor();
   await ranks[1].run('open_fds(64)');
   const [{ id }] = troubles(await step());
   await ranks[1].run('close_fds()');
   write(LOST_FD);
-  const status = await step(5);
+  await step();
+  skip(600_000);
+  const status = await step();
   expect(troubles(status)).toMatchObject([
     { id, cause: 'fd-limit', severity: 'error', confidence: 'confirmed', ranks: [1], job: status.jobs[0].id },
   ]);
   expect(status.findings[0].evidence.join()).toContain('header=1, ancillary=0');
+});
+
+test('a count from long before confirms nothing', async () => {
+  const { ranks, write } = await loggingJob();
+  const { step, skip } = steppedMonitor();
+  await ranks[1].run('open_fds(64)');
+  await step();
+  await ranks[1].run('close_fds()');
+  skip(600_000);
+  write(LOST_FD);
+  expect(troubles(await step())).toMatchObject([{ cause: 'fd-limit', confidence: 'likely' }]);
 });
 
 test('the same line from a rank with room to spare is not confirmed as its limit', async () => {

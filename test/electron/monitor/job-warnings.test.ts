@@ -98,6 +98,26 @@ describe('exits', () => {
     expect(exitedIn(await step())).toBe(3);
   });
 
+  const torchrun = {
+    name: 'torchrun',
+    children: [0, 2].map((rank) => ({ env: { RANK: `${rank}`, LOCAL_WORLD_SIZE: '3' } })),
+  };
+  test.each([
+    [{ ...sglangJob(2), name: 'serve --tp 3' }, ['peer-died']],
+    [torchrun, ['peer-died']],
+    [{ ...sglangJob(2), name: 'serve --tp-size=2' }, []],
+    [{ ...sglangJob(2), name: 'serve --tp 4 --nnodes 2' }, []],
+  ])('under $name, a rank that went before the first look is missed once start-up is over', async (job, expected) => {
+    const { step, skip, ranks } = await watchJob(job);
+    expect(causes(await step())).toEqual([]);
+    skip(130_000);
+    expect(causes(await step())).toEqual(expected);
+
+    const ofOneRank = steppedMonitor(process.env, { pid: ranks[0].pid });
+    ofOneRank.skip(130_000);
+    expect(causes(await ofOneRank.step())).toEqual([]);
+  });
+
   test('a shutdown, and a rank that finishes early, are no deaths', async () => {
     const { ranks, step, sample, raised } = await watchJob(sglangJob(5));
     await step();

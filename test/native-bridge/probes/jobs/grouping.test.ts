@@ -64,6 +64,28 @@ describe('titled ranks', () => {
     expect(new Set(jobs.map(({ id }) => id)).size).toBe(4);
   });
 
+  test('a larger job that starts later keeps its own ranks', async () => {
+    const { children } = await stage().start({ children: [...sglangJob(2).children, ...sglangJob(4).children] });
+    expect(outline(scan())).toEqual(
+      [children.slice(0, 2), children.slice(2)].map((ranks) => ['sglang', inOrder(ranks)]),
+    );
+  });
+
+  test('ranks with a shell each are one job, and a shell with several is a job of its own', async () => {
+    const inShell = (...titles) => ({
+      name: 'sh',
+      children: titled(...titles.map((part) => `sglang::scheduler_${part}`)),
+    });
+    const { children } = await stage().start({ children: [inShell('TP0'), inShell('PP0', 'PP1'), inShell('TP1')] });
+    const [first, several, second] = children.map((shell) => shell.children);
+    expect(outline(scan())).toEqual([[...first, ...second], several].map((ranks) => ['sglang', inOrder(ranks)]));
+  });
+
+  test('an engine beside its workers is no rank', async () => {
+    const { children } = await stage().start({ children: titled('VLLM::EngineCore', 'VLLM::Worker_TP0') });
+    expect(outline(scan())).toEqual([['vllm', inOrder(children.slice(1))]]);
+  });
+
   test('a title may come from exec -a, from Node, or be padded with spaces', async () => {
     const sleeper = spawn('sleep', ['600'], { argv0: 'sglang::scheduler_TP0' });
     const node = spawn(process.execPath, ['-e', 'process.title = "sglang::scheduler_TP1"; setTimeout(() => {}, 6e5)']);
@@ -99,6 +121,13 @@ describe('ranks numbered by variables', () => {
       await start({ name, children: pair(framework).slice(0, 1) }),
     ];
     expect(outline(scan())).toEqual(launchers.map(({ children }) => [framework, inOrder(children)]));
+  });
+
+  test('ranks that are each given their variables in a shell of their own are one job', async () => {
+    const { children } = await stage().start({
+      children: pair('torchrun').map((rank) => ({ name: 'sh', children: [rank] })),
+    });
+    expect(outline(scan())).toEqual([['torchrun', inOrder(children.map((shell) => shell.children[0]))]]);
   });
 
   test('data loaders inherit their rank’s variables and are no ranks, even as orphans', async () => {
