@@ -3,10 +3,11 @@ import type { RankError, Transport } from '../../native-bridge/evidence/exchange
 import type { CauseId } from '../api/cause-ids';
 import type { DoctorResult, MatrixCell } from '../api/doctor';
 import type { ExchangeResult } from '../api/exchange';
+import type { Result } from '../api/finding';
 import type { Proof } from '../api/status';
 import { causeOfCall } from '../diagnosis/rules/exchange-call';
 
-export type Outcome = Pick<Proof, 'from' | 'to' | 'transport' | 'state'>;
+export type Outcome = Pick<Proof, 'from' | 'to' | 'transport' | 'state' | 'cause'>;
 
 /** A test that was broken on purpose: its failure says nothing about the host. */
 export const isStaged = ({ request }: ExchangeResult): boolean =>
@@ -22,17 +23,22 @@ function stateAfter(error: RankError, transport: Transport): Outcome['state'] | 
   return DECLINED.includes(cause) || error.peerAccess === false ? 'unavailable' : 'failed';
 }
 
-export function stateOfCell({ outcome, advertised, error, transport }: MatrixCell): Outcome['state'] | undefined {
-  if (outcome === 'untested') return undefined;
-  if (outcome === 'verified') return 'verified';
-  if (outcome === 'unexported' || (outcome === 'refused' && advertised === false)) return 'unavailable';
-  return outcome === 'refused' && error ? stateAfter(error, transport) : 'failed';
+export function stateOfCell({ outcome, error }: MatrixCell): Outcome['state'] | undefined {
+  if (outcome === 'untested' || error?.fdTableFull || error?.code === 'EMFILE') return undefined;
+  return outcome === 'verified' || outcome === 'unavailable' ? outcome : 'failed';
 }
 
-export const doctorOutcomes = ({ matrix }: DoctorResult): Outcome[] =>
-  matrix.flatMap((cell) => {
+/** A failure takes the cause of the run's error that names its GPUs, or else of the first. */
+function outcomeOf({ findings }: Result, pair: Omit<Outcome, 'cause'>): Outcome {
+  const errors = pair.state === 'failed' ? findings.filter(({ severity }) => severity === 'error') : [];
+  const { cause } = errors.find(({ gpus }) => gpus.includes(pair.from) && gpus.includes(pair.to)) ?? errors[0] ?? {};
+  return { ...pair, ...(cause && { cause }) };
+}
+
+export const doctorOutcomes = (result: DoctorResult): Outcome[] =>
+  result.matrix.flatMap((cell) => {
     const state = stateOfCell(cell);
-    return state ? { from: cell.from, to: cell.to, transport: cell.transport, state } : [];
+    return state ? outcomeOf(result, { from: cell.from, to: cell.to, transport: cell.transport, state }) : [];
   });
 
 /** Sockets and limits fail too, but only these phases use the path between two GPUs. */
@@ -53,5 +59,5 @@ export function exchangeOutcomes(result: ExchangeResult): Outcome[] {
     // Where ranks share GPUs, one failure outweighs the other ranks' success.
     if (error || !outcomes.has(`${from} ${to}`)) outcomes.set(`${from} ${to}`, { from, to, transport, state });
   }
-  return [...outcomes.values()];
+  return [...outcomes.values()].map((pair) => outcomeOf(result, pair));
 }

@@ -53,11 +53,11 @@ export function proofsFrom(newestFirst: Trial[], now: Conditions): Proof[] {
     if (conditions.workstation !== now.workstation) continue;
     const stale = changeSince(conditions, now);
     const today = new Map(conditions.gpus.map(({ index, uuid }) => [index, indexOf.get(uuid)]));
-    for (const { transport, state, ...then } of outcomes) {
-      const [from, to] = [today.get(then.from), today.get(then.to)];
-      const key = `${from} ${to} ${transport}`;
+    for (const outcome of outcomes) {
+      const [from, to] = [today.get(outcome.from), today.get(outcome.to)];
+      const key = `${from} ${to} ${outcome.transport}`;
       if (from === undefined || to === undefined || latest.has(key)) continue;
-      latest.set(key, { from, to, transport, state, at, ...(stale && { stale }) });
+      latest.set(key, { ...outcome, from, to, at, ...(stale && { stale }) });
     }
   }
   return [...latest.values()];

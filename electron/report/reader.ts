@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { version } from '../../package.json';
 import { Refusal } from '../../native-bridge/evidence/refusal';
+import { decodeJsonFile } from '../api/decode-json-file';
 import { formatBytes } from '../api/format';
 import { Report } from '../api/report';
 import { MAX_REPORT_BYTES } from '../api/size-limits';
@@ -41,8 +42,8 @@ function parseJson(name: string, text: string): Envelope | null {
 /** Opens the text of a JSON report, or says whether it is damaged, foreign, newer or too large. */
 export function parseReport(name: string, text: string): Report {
   if (Buffer.byteLength(text) > MAX_REPORT_BYTES) throw tooLarge(name);
-  // To JavaScript a byte-order mark is white space.
-  const json = parseJson(name, text.trim());
+  // To JavaScript a byte-order mark is white space. A report copied out of an issue comes with its fence.
+  const json = parseJson(name, text.trim().replace(/^```\w*\s*(.*)```$/s, '$1'));
   const { kind, schemaVersion, host } = json ?? {};
   if (typeof schemaVersion === 'number' && schemaVersion > VERSION && kind === KIND) {
     throw newer(name, `format version ${schemaVersion}`);
@@ -61,18 +62,6 @@ export function parseReport(name: string, text: string): Report {
   throw damaged(name, `${error.issues[0]?.path.join('.').slice(0, 200)} is missing or not valid`);
 }
 
-/** Windows saves redirected output as UTF-16. JSON begins with an ASCII character, so a zero byte shows the order. */
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  if (first === 0xff || second === 0) return bytes.toString('utf16le');
-  if (first === 0xfe || first === 0)
-    return bytes
-      .subarray(0, bytes.length & ~1)
-      .swap16()
-      .toString('utf16le');
-  return bytes.toString('utf8');
-}
-
 async function readAtMost(path: string, most: number): Promise<Buffer | undefined> {
   try {
     if ((await stat(path)).size > most) return undefined;
@@ -89,5 +78,5 @@ async function readAtMost(path: string, most: number): Promise<Buffer | undefine
 export async function readReport(path: string): Promise<Report> {
   const bytes = await readAtMost(path, MAX_REPORT_BYTES);
   if (!bytes) throw tooLarge(path);
-  return parseReport(path, decode(bytes));
+  return parseReport(path, decodeJsonFile(bytes));
 }

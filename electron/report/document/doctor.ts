@@ -10,7 +10,9 @@ function outcomeCell(cell: MatrixCell | undefined): Cell {
   if (!cell) return toned(NONE, 'muted');
   const { outcome, bytesPerSecond } = cell;
   if (outcome === 'verified') return toned(`✓ ${bytesPerSecond ? (bytesPerSecond / 1e9).toFixed(1) : outcome}`, 'good');
-  return stateOfCell(cell) === 'failed' ? toned(`✗ ${outcome}`, 'error') : toned(outcome, 'muted');
+  return stateOfCell(cell) === 'failed'
+    ? toned(`✗ ${outcome}`, 'error')
+    : toned(outcome === 'unavailable' ? 'n/a' : outcome, 'muted');
 }
 
 /** One line for each kind of error, with the first pair's own words. */
@@ -50,7 +52,7 @@ export const matrixPart = ({ doctor }: Report): Maybe =>
     doctor?.matrix.length &&
       text(
         sentences(
-          `Tested at ${formatTime(doctor.at)}. ✓ is verified bytes, and its figure GB/s.`,
+          `Tested at ${formatTime(doctor.at)}. ✓ is verified bytes, and its figure GB/s; n/a is what this hardware does not offer.`,
           doctor.emulated && 'The GPUs are emulated, so these speeds are not a GPU’s.',
         ),
       ),

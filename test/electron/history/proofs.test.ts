@@ -1,7 +1,15 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { AT, sampleCell, sampleDoctor, sampleExchange, sampleGpu, sampleSnapshot } from '../../support/sample-runs';
+import {
+  AT,
+  sampleCell,
+  sampleDoctor,
+  sampleExchange,
+  sampleFinding,
+  sampleGpu,
+  sampleSnapshot,
+} from '../../support/sample-runs';
 import { scratchHistory } from '../../support/scratch-history';
 
 const verified = { from: 0, to: 1, transport: 'posix-fd', state: 'verified', at: AT };
@@ -26,13 +34,15 @@ const failedIn = (phase, request = {}) =>
 test('a doctor run proves each cell that it tested', async () => {
   const matrix = [
     sampleCell(),
-    sampleCell({ transport: 'fabric', outcome: 'unexported' }),
-    sampleCell({ transport: 'legacy-ipc', outcome: 'refused', advertised: false }),
+    sampleCell({ transport: 'fabric', outcome: 'unavailable' }),
+    sampleCell({ transport: 'legacy-ipc', outcome: 'refused' }),
     sampleCell({ transport: 'pidfd', outcome: 'untested' }),
     sampleCell({ from: 1, to: 0, outcome: 'corrupt' }),
   ];
-  const proofs = await proofsAfter([sampleDoctor({ matrix })]);
-  expect(proofs.map(({ state }) => state)).toEqual(['verified', 'unavailable', 'unavailable', 'failed']);
+  const findings = [sampleFinding({ cause: 'shm-too-small' }), sampleFinding({ cause: 'data-mismatch', gpus: [0, 1] })];
+  const proofs = await proofsAfter([sampleDoctor({ matrix, findings })]);
+  expect(proofs.map(({ state }) => state)).toEqual(['verified', 'unavailable', 'failed', 'failed']);
+  expect(proofs.map(({ cause }) => cause)).toEqual([undefined, undefined, 'data-mismatch', 'data-mismatch']);
 });
 
 const refusal = (call, code, fields = {}) => ({
@@ -51,14 +61,10 @@ test.each([
   [refusal('cuMemSetAccess', 'CUDA_ERROR_INVALID_DEVICE', { peerAccess: false }), ['unavailable']],
   [refusal('cuMemSetAccess', 'CUDA_ERROR_INVALID_DEVICE', { peerAccess: true }), ['failed']],
   [refusal('pidfd_getfd', 'EMFILE'), []],
-])('what a stock host declines is no failure, in doctor or in an exchange: %#', async (error, states) => {
+])('what a stock host declines is no failure in an exchange: %#', async (error, states) => {
   const pairs = [{ from: 0, to: 1, state: 'failed', verified: 0 }];
-  for (const run of [
-    sampleDoctor({ matrix: [sampleCell({ transport: 'pidfd', outcome: 'refused', error })] }),
-    sampleExchange({ exchange: { transport: 'pidfd', outcome: 'failed', pairs, errors: [error] } }),
-  ]) {
-    expect((await proofsAfter([run])).map(({ state }) => state)).toEqual(states);
-  }
+  const run = sampleExchange({ exchange: { transport: 'pidfd', outcome: 'failed', pairs, errors: [error] } });
+  expect((await proofsAfter([run])).map(({ state }) => state)).toEqual(states);
 });
 
 test('the latest test counts, as soon as it is kept or removed', async () => {

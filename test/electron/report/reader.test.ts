@@ -1,9 +1,12 @@
-import { truncateSync, writeFileSync } from 'node:fs';
+import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MAX_REPORT_BYTES } from '../../../electron/api/size-limits';
+import { compareReports } from '../../../electron/report/compare';
 import { parseReport, readReport } from '../../../electron/report/reader';
+import { forSharing } from '../../../electron/report/redaction/redact';
+import { renderReport } from '../../../electron/report/render';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
 import { scratchFolder } from '../../support/cli';
 import { sampleExchange, sampleFinding, sampleReport, sampleStatus } from '../../support/sample-runs';
@@ -25,6 +28,7 @@ test.each([
   ['as UTF-16', utf16(`\ufeff${text}\r\n`)],
   ['as UTF-16 without a BOM', utf16(text)],
   ['as big-endian UTF-16', utf16(`\ufeff${text}`).swap16()],
+  ['copied from an issue with its fence', `\`\`\`json\n${text}\n\`\`\`\n`],
   ['with a field added later', changed({ later: true })],
 ])('opens a report %s', async (_how, content) => {
   expect(await readReport(saved(content))).toEqual(report);
@@ -74,4 +78,44 @@ test('whatever is done to a report, it opens or is refused by name', () => {
     }),
     { seed: 5, numRuns: 1000 },
   );
+});
+
+/** Every place in a JSON value, as its holder and its key. */
+const placesIn = (holder) =>
+  Object.entries(holder).flatMap(([key, value]) => [
+    [holder, key],
+    ...(value && typeof value === 'object' ? placesIn(value) : []),
+  ]);
+
+/** Odd values of the same type, which the schema lets through. */
+function odd(value, pick) {
+  if (typeof value === 'number') return [0, -1, 0.5, 99, 1e300, -1e300][pick % 6];
+  if (Array.isArray(value)) return [[], [...value, ...value], value.toReversed(), value.slice(1)][pick % 4];
+  return typeof value === 'boolean' ? !value : value;
+}
+
+test('a report that opens can be redacted, compared and shown, however its figures and lists disagree', async () => {
+  const real = readFileSync('test/fixtures/formats/v1/reports/failing.json', 'utf8');
+  const original = parseReport('r.json', real);
+  let opened = 0;
+  async function survives(seed) {
+    const json = JSON.parse(real);
+    const places = placesIn(json).filter(([holder, key]) => key !== 'schemaVersion' && !('repeat' in holder));
+    for (const [at, pick] of fc.sample(fc.tuple(fc.nat(), fc.nat()), { seed, numRuns: 400 })) {
+      const [holder, key] = places[at % places.length];
+      if (!Array.isArray(holder)) holder[key] = odd(holder[key], pick);
+    }
+    let report;
+    try {
+      report = parseReport('r.json', JSON.stringify(json));
+    } catch (error) {
+      return expect(error).toBeInstanceOf(Refusal);
+    }
+    opened++;
+    expect(compareReports(original, report).summary).toMatch(/\w/);
+    const shared = forSharing(report, { redact: true });
+    for (const format of ['md', 'html']) expect(await renderReport(shared, format)).toContain('ipcscope report');
+  }
+  await fc.assert(fc.asyncProperty(fc.nat(), survives), { seed: 5, numRuns: 25, endOnFailure: true });
+  expect(opened).toBeGreaterThan(12);
 });
