@@ -10,7 +10,7 @@ import { Labelled, type State } from '../../components/sign';
 import { Facts } from '../../components/table';
 import './pair-matrix.css';
 
-const WORDS: Record<MatrixCell['outcome'] | 'unavailable', string> = {
+const WORDS: Record<MatrixCell['outcome'], string> = {
   unavailable: 'Unavailable',
   verified: 'Verified',
   unexported: 'No export',
@@ -21,12 +21,8 @@ const WORDS: Record<MatrixCell['outcome'] | 'unavailable', string> = {
   untested: 'Untested',
 };
 
-/** A refusal of what was never promised is ordinary, and so is a handle type that the owner cannot make. */
-function stateOf({ outcome, advertised, error }: MatrixCell): State {
-  if (outcome === 'verified' || outcome === 'untested') return outcome;
-  const ordinary = advertised !== true || error?.call?.startsWith('pidfd');
-  return outcome === 'unexported' || (outcome === 'refused' && ordinary) ? 'unavailable' : 'failed';
-}
+const stateOf = ({ outcome }: MatrixCell): State =>
+  outcome === 'verified' || outcome === 'untested' || outcome === 'unavailable' ? outcome : 'failed';
 
 const promiseOf = ({ advertised }: MatrixCell) =>
   advertised === null ? 'Not stated' : advertised ? 'Advertised' : 'Not advertised';

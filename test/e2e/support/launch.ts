@@ -1,8 +1,7 @@
 // Starts the real front ends. The specs, the benchmark and the screenshots all go through these.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { _electron, chromium } from '@playwright/test';
 import { findElectron } from '../../../electron/cli/electron-binary';
+import { openDisplay } from '../../support/display';
 import { startServe } from '../../support/serve';
 import { findChromium, findProgram } from '../../support/find-program';
 
@@ -14,16 +13,6 @@ export const NO_WINDOW = !findElectron()
 
 const CHROMIUM = findChromium();
 export const NO_BROWSER = CHROMIUM ? undefined : 'no Chromium is on the PATH';
-
-/** A display of its own where Xvfb is installed, so that tests do not take over the desktop. */
-async function openDisplay() {
-  if (!findProgram('Xvfb')) return { name: process.env.DISPLAY, close() {} };
-  const server = spawn('Xvfb', ['-displayfd', '1', '-screen', '0', '1920x1200x24', '-nolisten', 'tcp', '-noreset'], {
-    stdio: ['ignore', 'pipe', 'ignore'],
-  });
-  const [number] = await once(server.stdout, 'data');
-  return { name: `:${String(number).trim()}`, close: () => void server.kill() };
-}
 
 /**
  * Opens the Electron window. `command` is the binary and its first arguments, for a packaged app.
