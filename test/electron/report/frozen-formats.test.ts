@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { openHistory } from '../../../electron/history/history';
 import { readSettings } from '../../../electron/history/settings';
-import { reportJsonSchema } from '../../../electron/report/json-schema';
 import { readReport } from '../../../electron/report/reader';
 import { renderReport } from '../../../electron/report/render';
 import { scratchFolder } from '../../support/cli';
@@ -53,8 +52,4 @@ test('the settings of version 1 are read', () => {
     notifications: false,
     topologyView: 'matrix',
   });
-});
-
-test('the published schema is the current one; `npm run docs` writes it', () => {
-  expect(jsonOf('docs/report.schema.json')).toEqual(reportJsonSchema());
 });

@@ -1,0 +1,63 @@
+// The docs that are made from the code, by path.
+import { CAUSE_IDS, type CauseId } from '../electron/api/cause-ids';
+import type { Fix } from '../electron/api/finding';
+import { STALLS } from '../electron/diagnosis/logs/ending';
+import type { Signature } from '../electron/diagnosis/logs/signature';
+import { causeOf } from '../electron/diagnosis/registry';
+import { reportJsonSchema } from '../electron/report/json-schema';
+
+const link = (id: CauseId) => `[\`${id}\`](#${id})`;
+const code = (text: string) => (text.includes('`') ? `\`\` ${text} \`\`` : `\`${text}\``);
+const fenced = (text: string) => ['```', ...text.split('\n'), '```'].map((line) => `   ${line}`).join('\n');
+const NEEDS = { none: [], job: ['a restart of the job'], reboot: ['a reboot'] };
+const ROLES = { hint: 'only a hint', symptom: 'if nothing earlier explains it', doubt: 'the log cannot tell' };
+
+function signatureLine({ example, role, alternatives = [] }: Signature, note = role && ROLES[role]): string {
+  const notes = [note, alternatives.length && `also fits ${alternatives.map(link).join(', ')}`].filter(Boolean);
+  const lines = example.split('\n').map((line) => code(line.trim()));
+  return `- ${lines.join(' then ')}${notes.length ? ` (${notes.join('; ')})` : ''}`;
+}
+
+function stepLines({ title, cost, root, restart, command, snippet }: Fix, index: number): string {
+  const needs = [...(root ? ['root'] : []), ...NEEDS[restart]];
+  return [
+    `${index + 1}. ${title}. ${cost}${needs.length ? ` Needs ${needs.join(' and ')}.` : ''}`,
+    command && fenced(command),
+    snippet && `   In ${snippet.file}:\n${fenced(snippet.text)}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function section(id: CauseId): string[] {
+  const { title, explanation, signatures, nextTest, fixes, reproduce, sources } = causeOf(id);
+  const lines = [
+    ...signatures.map((signature) => signatureLine(signature)),
+    ...STALLS.filter(({ cause }) => cause === id).map(({ signature }) => signatureLine(signature, 'as the last line')),
+  ];
+  const steps = fixes({}).filter((fix) => fix !== false);
+  return [
+    `## ${id}`,
+    `**${title}.** ${explanation}`,
+    lines.length && `In a log:\n\n${lines.join('\n')}`,
+    nextTest && `To be sure: ${nextTest}`,
+    steps.length && `What to do:\n\n${steps.map(stepLines).join('\n')}`,
+    reproduce && `Reproduce it with \`ipcscope exchange --memory host --fault ${reproduce}\`.`,
+    sources.length && `Reports: ${sources.map((url) => `<${url}>`).join(', ')}`,
+  ].filter(Boolean) as string[];
+}
+
+const causesPage = () =>
+  [
+    '# Causes',
+    'Every finding names one of these ids, which are never renamed or removed. The steps below are the general form: a ' +
+      'finding fills them in with the host’s values and fits them to how the job is started. The log lines are examples, ' +
+      'and [other wordings match too](logs.md). `npm run docs` makes this page from `electron/diagnosis/causes/`.',
+    ['| id | means |', '| --- | --- |', ...CAUSE_IDS.map((id) => `| ${link(id)} | ${causeOf(id).title} |`)].join('\n'),
+    ...CAUSE_IDS.flatMap(section),
+  ].join('\n\n');
+
+export const GENERATED_DOCS = {
+  'docs/causes.md': () => `${causesPage()}\n`,
+  'docs/report.schema.json': () => `${JSON.stringify(reportJsonSchema(), null, 1)}\n`,
+};

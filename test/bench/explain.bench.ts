@@ -1,0 +1,73 @@
+// grep gets the words by which the signatures are found, as one case-blind pattern in the C locale, its fastest.
+import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CLUES } from '../../electron/diagnosis/logs/catalogue';
+import { distPath } from '../../native-bridge/workers/paths';
+import { failingLine, fdLimitError, logOf, ordinaryLine } from '../support/sample-log';
+import { type Row, sideBySide, timeCommand } from './harness';
+
+const MB = 1e6;
+const PATTERN = CLUES.map((clue) => clue.replace(/[$()*+.?[\\^{|]/g, '\\$&')).join('|');
+const PEAK = 'process.on("exit", () => require("fs").writeFileSync(process.env.PEAK, `${process.resourceUsage().maxRSS}`))';
+
+function writeLog(path, line, megabytes) {
+  const block = logOf(line, 10 * MB);
+  for (let written = 0; written < megabytes; written += 10) appendFileSync(path, block);
+  appendFileSync(path, fdLimitError(1));
+  return path;
+}
+
+export default async function (): Promise<Row[]> {
+  const folder = mkdtempSync(join(tmpdir(), 'ipcscope-bench-'));
+  const [hook, peakFile] = [join(folder, 'peak.cjs'), join(folder, 'peak')];
+  let peakMb = 0;
+  const explain = (path) => () => {
+    const { seconds, stdout } = timeCommand(process.execPath, ['-r', hook, distPath('cli.cjs'), 'explain', '--json', path], {
+      env: { ...process.env, PEAK: peakFile },
+      exitCodes: [1],
+    });
+    if (!JSON.parse(stdout).findings.some(({ cause }) => cause === 'fd-limit')) throw new Error('explain missed the error');
+    peakMb = Math.max(peakMb, (readFileSync(peakFile, 'utf8') * 1024) / MB);
+    return seconds;
+  };
+  try {
+    writeFileSync(hook, PEAK);
+    const large = writeLog(join(folder, 'large.log'), ordinaryLine, 1000);
+    const times = await sideBySide(
+      {
+        large: explain(large),
+        tenth: explain(writeLog(join(folder, 'tenth.log'), ordinaryLine, 100)),
+        errors: explain(writeLog(join(folder, 'errors.log'), failingLine, 20)),
+        grep: () => timeCommand('grep', ['-E', '-i', '-c', PATTERN, large], { env: { LC_ALL: 'C' } }).seconds,
+      },
+      3,
+    );
+    const rate = statSync(large).size / MB / times.large;
+    const s = (seconds) => `${seconds.toFixed(2)} s`;
+    const [toGrep, toTenth] = [times.large / times.grep, times.large / times.tenth];
+    return [
+      {
+        work: '`explain` on a 1 GB log',
+        ours: s(times.large),
+        against: `\`grep -E -c\`: ${s(times.grep)}`,
+        ratio: toGrep,
+        goal: 'at most 3×',
+        met: toGrep <= 3,
+      },
+      { work: 'the same, as a rate', ours: `${Math.round(rate)} MB/s`, goal: '150 MB/s or more', met: rate >= 150 },
+      {
+        work: 'the same, against a tenth of the log',
+        ours: s(times.large),
+        against: s(times.tenth),
+        ratio: toTenth,
+        goal: 'at most about 10×',
+        met: toTenth <= 11,
+      },
+      { work: '`explain` on 20 MB of nothing but errors', ours: `${Math.round(20 / times.errors)} MB/s` },
+      { work: '`explain`’s peak memory on any of these', ours: `${Math.round(peakMb)} MB`, goal: 'under 200 MB', met: peakMb < 200 },
+    ];
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
