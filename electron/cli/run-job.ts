@@ -1,7 +1,6 @@
 import { constants } from 'node:os';
 import type { Ending, RunResult } from '../api/run';
 import { wasStopped } from '../diagnosis/rules/live-run';
-import { runJob } from '../engine/run';
 import type { RunFlags } from './commands/run';
 import { onMachine } from './machine';
 import { resultText } from './print-result';
@@ -27,7 +26,8 @@ function lastWords(result: RunResult): string {
 }
 
 export async function runAndExplain(command: string[], flags: RunFlags): Promise<void> {
-  const result = shareable(await onMachine(flags, (env) => runJob(command, env, flags.json)));
+  const run = async (env: NodeJS.ProcessEnv) => (await import('../engine/run')).runJob(command, env, flags.json);
+  const result = shareable(await onMachine(flags, run));
   const [stream, text] = flags.json
     ? [process.stdout, `${JSON.stringify(result)}\n`]
     : [process.stderr, lastWords(result)];

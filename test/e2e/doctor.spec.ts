@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { edited, emptyVenv, install, packageFiles } from '../support/tmp-env';
+import { edited, venvAt } from '../support/stand-in-sglang';
 import { expect, test } from './support/fixtures';
 import { button, causesOn, goTo, panel, verdictOf } from './support/screen';
 
@@ -28,9 +28,8 @@ test('doctor asks before using busy GPUs, and marks the pairs that corrupt', asy
 });
 
 test('builds stand side by side, with the edit that makes one fail', async ({ start, scratch }) => {
-  const [stock, patched] = ['stock', 'patched'].map((name) => emptyVenv({ folder: join(scratch, name) }));
-  install(stock.site);
-  install(patched.site, { version: '0.5.10', files: packageFiles(edited(['[fd])', '[fd, fd])'])) });
+  const stock = venvAt(join(scratch, 'stock'));
+  const patched = venvAt(join(scratch, 'patched'), edited(['[fd])', '[fd, fd])']), '0.5.10');
   const { page } = await start('browser');
 
   await goTo(page, 'Doctor', 'Builds');

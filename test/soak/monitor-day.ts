@@ -1,19 +1,13 @@
-import { openSync, readdirSync } from 'node:fs';
+import { openSync } from 'node:fs';
 import { join } from 'node:path';
 import { startMonitor } from '../../electron/monitor/monitor';
 import { playWorkstation } from '../../native-bridge/emulator/play';
 import { createStage, sglangJob } from '../support/stand-ins';
+import { mebibytes, MOST_GROWTH, usage } from './usage';
 
 const HOUR = 3600;
 /** Trends fill in the first hour. */
 const SETTLED_HOURS = 2;
-const MOST_GROWTH = 2 * 2 ** 20;
-
-function usage() {
-  globalThis.gc();
-  const { heapUsed, external } = process.memoryUsage();
-  return { bytes: heapUsed + external, fds: readdirSync('/proc/self/fd').length };
-}
 
 /** A day of samples, one to each second of a fast clock. Every hour a job starts, leaks, logs an error and dies. */
 export default async function monitorDay(hours = 24) {
@@ -40,8 +34,7 @@ export default async function monitorDay(hours = 24) {
       if (hour === SETTLED_HOURS) settled = usage();
     }
     const last = usage();
-    const mib = ({ bytes }) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
-    const figures = `${hours * HOUR} samples and ${raised} findings; memory ${mib(settled)} after ${SETTLED_HOURS} h and ${mib(last)} after ${hours} h; fds ${settled.fds} and ${last.fds}`;
+    const figures = `${hours * HOUR} samples and ${raised} findings; memory ${mebibytes(settled)} after ${SETTLED_HOURS} h and ${mebibytes(last)} after ${hours} h; fds ${settled.fds} and ${last.fds}`;
     if (raised < hours) throw new Error(`the monitor missed a job's failure: ${figures}`);
     if (last.bytes - settled.bytes > MOST_GROWTH || last.fds > settled.fds)
       throw new Error(`the monitor grew: ${figures}`);

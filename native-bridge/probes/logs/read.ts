@@ -1,6 +1,6 @@
 // Streams a log's text out of a file or a pipe, through gzip and UTF-16, in constant memory.
 import { open, type FileHandle } from 'node:fs/promises';
-import { pipeline, Readable } from 'node:stream';
+import { finished, pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { Refusal } from '../../evidence/refusal';
 import { errorCode, messageOf } from '../../evidence/values';
@@ -79,7 +79,9 @@ function gunzipped(head: Uint8Array, rest: AsyncIterable<Uint8Array>): AsyncIter
   // A stream that fails drops what it has buffered, so the text is passed on as it comes and the error after it.
   let failure: unknown;
   gunzip.on('data', (chunk) => whole.push(chunk) || gunzip.pause());
-  pipeline(Readable.from(copies(), { highWaterMark: 1 }), gunzip, (error) => {
+  // The pipeline is done once the input is in, which is before gunzip finds that its end is missing.
+  pipeline(Readable.from(copies(), { highWaterMark: 1 }), gunzip, () => {});
+  finished(gunzip, (error) => {
     failure = error;
     for (let chunk; (chunk = gunzip.read());) whole.push(chunk);
     whole.push(null);

@@ -28,7 +28,7 @@ const oddSituation = (kind, framework) => ({
   packageVersion: ODD,
 });
 
-test.each(CAUSE_IDS.filter((id) => causeOf(id).inLogs !== 'unrelated'))(
+test.each(CAUSE_IDS.filter((id) => !['not-ipc', 'harmless-fallback'].includes(id)))(
   '%s has steps with their costs, in valid shell, however the job runs and whatever its names are',
   (cause) => {
     const situations = [{}, ...LAUNCHES.flatMap((kind) => ['sglang', 'vllm'].map((each) => oddSituation(kind, each)))];
