@@ -27,7 +27,7 @@ export function liveResult(at: number, snapshot: GpuSnapshot, jobs: Job[], findi
   return resultOf(findings, {
     at,
     emulated: snapshot.workstation !== undefined,
-    healthy: `Nothing is wrong on ${plural(snapshot.gpus.length, 'GPU')}${running.length ? '' : ','} ${work}.`,
+    healthy: `No fault is seen on ${plural(snapshot.gpus.length, 'GPU')}${running.length ? '' : ','} ${work}.`,
     unknown: blindSpot(snapshot, jobs, findings),
   });
 }

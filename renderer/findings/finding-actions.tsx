@@ -22,7 +22,7 @@ const CHECKS = {
   host: 'checks this host again.',
   pairs: 'tests this host’s GPU pairs.',
   builds: 'reads the builds again.',
-  live: 'looks at the running jobs again.',
+  live: 'looks at the GPUs and jobs again.',
 };
 
 export function FindingActions({ finding, findingKey }: { finding: Finding; findingKey: string }) {

@@ -1,7 +1,7 @@
 import { expect, test } from './support/fixtures';
 
 test('the window’s page reaches the machine only through the contract', async ({ start }) => {
-  const { page, app } = await start('window');
+  const { page, app, errors } = await start('window');
   await page.getByRole('tab', { name: 'Exchange' }).waitFor();
   const home = page.url();
   const windowCount = () => app.evaluate(({ BrowserWindow }) => BrowserWindow.getAllWindows().length);
@@ -55,4 +55,7 @@ test('the window’s page reaches the machine only through the contract', async 
     );
     expect([prevented, page.url()]).toEqual([true, home]);
   });
+
+  // The refused script is the one error that belongs on this console.
+  for (const error of errors.splice(0)) expect(error).toContain('Content Security Policy');
 });

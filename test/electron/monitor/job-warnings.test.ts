@@ -17,7 +17,7 @@ test('a healthy job is on its GPUs, and raises nothing', async () => {
   const { step, raised, trends } = await watchJob(sglangJob(4, (rank) => onGpu(3 - rank)));
   const status = Status.parse(await step(15));
   expect(status).toMatchObject({ verdict: 'healthy', emulated: true, findings: [] });
-  expect(status.summary).toBe('Nothing is wrong on 4 GPUs or in 1 job with 4 ranks.');
+  expect(status.summary).toBe('No fault is seen on 4 GPUs or in 1 job with 4 ranks.');
   expect(status.jobs[0].ranks.map(({ gpus }) => gpus.map(({ gpu }) => gpu))).toEqual([[3], [2], [1], [0]]);
   expect(raised).toEqual([]);
   const fds = Trends.parse(trends()).series.filter(({ metric }) => metric === 'fds');
