@@ -109,7 +109,8 @@ test('a report that opens can be redacted, compared and shown, however its figur
     try {
       report = parseReport('r.json', JSON.stringify(json));
     } catch (error) {
-      return expect(error).toBeInstanceOf(Refusal);
+      expect(error).toBeInstanceOf(Refusal);
+      return;
     }
     opened++;
     expect(compareReports(original, report).summary).toMatch(/\w/);
