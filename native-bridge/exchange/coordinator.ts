@@ -60,7 +60,7 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
       if (signal?.aborted) return;
       const { rank } = own;
       const gpuUuid = plan.ranks[rank]?.gpu?.uuid;
-      const process = new RankProcess(rank, gpuUuid, plan.env, observe, handles * facts.ranks.length);
+      const process = new RankProcess(rank, gpuUuid, plan.env, observe, { ranks: facts.ranks.length, handles });
       processes.push(process);
       own.pid = process.pid;
       const input = { rank, worldSize: facts.ranks.length, gpuUuid, limits, timeoutMs };

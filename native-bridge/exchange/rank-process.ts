@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { Phase } from '../evidence/exchange';
 import { describeDeath } from '../probes/gpus/worker-death';
 import { startWorker, type Worker } from '../workers/parent';
@@ -13,6 +14,9 @@ const NODE_FLAGS = ['--single-threaded', '--v8-pool-size=1'];
 /** With fewer fds than this to handle, the optimising compiler costs a rank more time than it saves. */
 const FDS_WORTH_OPTIMISING = 20_000;
 
+/** The ranks together weigh as one process on each core, which leaves the window its turn. A step of nice is 1.25×. */
+const niceFor = (ranks: number) => Math.round(Math.log(ranks / availableParallelism()) / Math.log(1.25));
+
 /** The coordinator's end of one rank: it asks for steps, and notices a death or a silence. */
 export class RankProcess {
   /** False once it has died, stalled or been stopped. It is then asked nothing more. */
@@ -27,11 +31,12 @@ export class RankProcess {
     readonly gpuUuid: string | undefined,
     env: NodeJS.ProcessEnv,
     private readonly observe: (event: RankEvent) => void,
-    expectedFds = 0,
+    { ranks, handles } = { ranks: 1, handles: 1 },
   ) {
     this.worker = startWorker<Step, RankMessage>('rank', {
       env,
-      nodeFlags: expectedFds < FDS_WORTH_OPTIMISING ? [...NODE_FLAGS, '--no-opt'] : NODE_FLAGS,
+      nice: niceFor(ranks),
+      nodeFlags: ranks * handles < FDS_WORTH_OPTIMISING ? [...NODE_FLAGS, '--no-opt'] : NODE_FLAGS,
       onMessage: (message) => {
         this.heardAt = performance.now();
         if (!this.usable || message.type === 'alive') return;

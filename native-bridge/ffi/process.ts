@@ -1,5 +1,5 @@
 import type { FileLimits } from '../evidence/limits';
-import { checked } from './libc';
+import { checked, libc } from './libc';
 import { C } from './libc-abi';
 
 const prctl = checked<[number, number, 0, 0, 0]>('int prctl(int, ulong, ulong, ulong, ulong)');
@@ -12,6 +12,9 @@ const openPidfd = syscall('pidfd_open');
 const getPidfdFd = syscall('pidfd_getfd');
 
 export const killMeWhenParentDies = (): void => void prctl(C.PR_SET_PDEATHSIG, C.SIGKILL, 0, 0, 0);
+
+/** It fails only for a session's leader, which has its own group already. */
+export const leaveProcessGroup = (): void => void libc.func('int setpgid(int, int)')(0, 0);
 
 export function getFileLimits(): FileLimits {
   const limits = new BigUint64Array(2);

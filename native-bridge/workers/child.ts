@@ -1,5 +1,5 @@
 import { readSync, writeSync } from 'node:fs';
-import { killMeWhenParentDies } from '../ffi/process';
+import { killMeWhenParentDies, leaveProcessGroup } from '../ffi/process';
 
 const CHANNEL = 3;
 const NEWLINE = 10;
@@ -15,6 +15,7 @@ export interface Parent<Request, Message> {
 export function connectToParent<Request, Message>(): Parent<Request, Message> {
   killMeWhenParentDies();
   if (process.ppid !== Number(process.argv[2])) process.exit(1);
+  leaveProcessGroup();
 
   return {
     *requests() {

@@ -1,7 +1,9 @@
 import { spawn } from 'node:child_process';
+import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
+import { attempt } from '../evidence/values';
 import { packageRoot } from './paths';
 
 export interface WorkerExit {
@@ -27,17 +29,21 @@ const STDERR_KEPT = 4000;
 /** Starts `NAME.worker.ts`. Messages are JSON lines on fd 3, which a driver that prints cannot garble. */
 export function startWorker<Request, Message>(
   name: string,
-  options: { env: NodeJS.ProcessEnv; onMessage(message: Message): void; nodeFlags?: string[] },
+  options: { env: NodeJS.ProcessEnv; onMessage(message: Message): void; nodeFlags?: string[]; nice?: number },
 ): Worker<Request> {
+  const { nodeFlags = [], nice = 0 } = options;
   // Node spends tens of milliseconds at start on extra certificates, and a worker opens no connection.
   const { NODE_OPTIONS: _options, NODE_EXTRA_CA_CERTS: _certificates, ...env } = options.env;
   const script = join(packageRoot, 'dist', 'workers', `${name}.cjs`);
-  const child = spawn(process.execPath, [...(options.nodeFlags ?? []), script, String(process.pid)], {
+  const child = spawn(process.execPath, [...nodeFlags, script, String(process.pid)], {
     env: { ...env, ELECTRON_RUN_AS_NODE: '1' },
     stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
-    // Out of the terminal's process group, so that Ctrl-C reaches only the parent, which then ends it in order.
-    detached: true,
+    // Out of the terminal's process group, so that Ctrl-C reaches only the parent, which then ends it in order. This
+    // also starts a session, to which the kernel's autogroups give a full share of the CPU; a nice worker leaves later.
+    detached: nice <= 0,
   });
+  const { pid = 0 } = child;
+  if (nice > 0 && pid) attempt(() => setPriority(pid, Math.min(19, getPriority() + nice)));
 
   // When the parent is out of fds, Node sets up no streams and reports the failure as an event.
   const channel = (child.stdio as (Duplex | null)[] | undefined)?.[3];
@@ -65,12 +71,12 @@ export function startWorker<Request, Message>(
   });
 
   return {
-    pid: child.pid ?? 0,
+    pid,
     exited,
     send: (request) => void channel?.write(`${JSON.stringify(request)}\n`),
     kill: () =>
       new Promise((resolve) => {
-        if (child.pid) child.kill('SIGKILL');
+        if (pid) child.kill('SIGKILL');
         const timer = setTimeout(() => {
           channel?.destroy();
           child.stderr?.destroy();

@@ -3,6 +3,9 @@ import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import '../support/private-state';
 
+// Where it is set, every start of Node spends a tenth of a second on certificates that nothing here uses.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 async function main(asked) {
   const all = readdirSync(__dirname).flatMap((file) => /^(.+)\.bench\.ts$/.exec(file)?.[1] ?? []);
   console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}\n`);

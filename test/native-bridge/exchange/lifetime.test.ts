@@ -1,10 +1,12 @@
+import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { availableParallelism, getPriority } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runExchangeTest } from '../../../electron/engine/exchange';
 import { createSocketFolder, sweepSocketFolders } from '../../../native-bridge/exchange/socket-folder';
 import { runCli, scratchFolder, startCli } from '../../support/cli';
-import { childrenOf, stillRunning } from '../../support/processes';
+import { childrenOf, procFile, stillRunning } from '../../support/processes';
 
 /** The command, once its three ranks are stuck in the exchange. */
 async function startStuck() {
@@ -34,6 +36,19 @@ test('SIGKILL of the parent ends every rank, and the next start sweeps its socke
   expect(readdirSync(TMPDIR)).toHaveLength(1);
   await runCli(['exchange', '--memory', 'host', '--ranks', '2'], { env: { TMPDIR } });
   expect(readdirSync(TMPDIR)).toEqual([]);
+});
+
+test('ranks that outnumber the cores yield to the app, each in a process group of its own', async (context) => {
+  const count = 2 * availableParallelism();
+  context.skip(count > 16 || getPriority() === 19, 'it needs few cores, and a priority that can be lowered');
+  const { child } = startCli(`exchange --memory host --ranks ${count} --fault stall --timeout 600`.split(' '));
+  const [groupOf, sessionOf] = [2, 3].map((field) => (pid) => Number(procFile(pid, 'stat').split(') ')[1].split(' ')[field]));
+  await expect.poll(() => childrenOf(child.pid).filter((pid) => groupOf(pid) === pid)).toHaveLength(count);
+  for (const pid of childrenOf(child.pid)) {
+    expect([getPriority(pid), sessionOf(pid)]).toEqual([Math.min(19, getPriority() + 3), sessionOf(child.pid)]);
+  }
+  child.kill();
+  await once(child, 'close');
 });
 
 test('a sweep leaves a live exchange’s folder, and files that are not ours', () => {
