@@ -63,6 +63,7 @@ export function describePair(topology: Topology, a: number, b: number): PairFact
     ?.transport?.value;
   const proved = (state: string) =>
     [inUse, ...PREFERENCE].find((name) => proofs.some((proof) => proof.transport === name && proof.state === state));
+  const [failed, verified] = proofs.length ? [proved('failed'), proved('verified')] : [];
   const facts = (health: Health, transport?: Transport, otherwise = 'Unknown'): PairFacts => ({
     health,
     transport,
@@ -70,8 +71,8 @@ export function describePair(topology: Topology, a: number, b: number): PairFact
     link: linkOf(pair),
   });
 
-  if (proved('failed')) return facts('failed', proved('failed'));
-  if (proved('verified')) return facts('verified', proved('verified'));
+  if (failed) return facts('failed', failed);
+  if (verified) return facts('verified', verified);
   if (valueOf(pair?.p2p)?.advertised === false) return facts('unavailable', undefined, 'No P2P');
   const advertised = topology.gpus
     .filter(({ index }) => index === a || index === b)

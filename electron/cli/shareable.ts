@@ -1,5 +1,8 @@
 import type { Status } from '../api/status';
+import { remembering } from '../diagnosis/logs/remembering';
 import { withoutSecrets } from '../report/secrets';
+
+const shareableTitle = remembering(withoutSecrets<string>);
 
 /** A job's command line may hold its API key, and what is printed of a job is pasted into bug reports. */
 export const shareable = <T extends Pick<Status, 'findings' | 'jobs'>>(result: T): T => ({
@@ -8,6 +11,6 @@ export const shareable = <T extends Pick<Status, 'findings' | 'jobs'>>(result: T
   jobs: result.jobs.map((job) => ({
     ...job,
     launcher: withoutSecrets(job.launcher),
-    ranks: job.ranks.map((rank) => ({ ...rank, title: withoutSecrets(rank.title) })),
+    ranks: job.ranks.map((rank) => ({ ...rank, title: shareableTitle(rank.title) })),
   })),
 });

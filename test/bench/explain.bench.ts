@@ -9,7 +9,8 @@ import { type Row, sideBySide, timeCommand } from './harness';
 
 const MB = 1e6;
 const PATTERN = CLUES.map((clue) => clue.replace(/[$()*+.?[\\^{|]/g, '\\$&')).join('|');
-const PEAK = 'process.on("exit", () => require("fs").writeFileSync(process.env.PEAK, `${process.resourceUsage().maxRSS}`))';
+const PEAK =
+  'process.on("exit", () => require("fs").writeFileSync(process.env.PEAK, `${process.resourceUsage().maxRSS}`))';
 
 function writeLog(path, line, megabytes) {
   const block = logOf(line, 10 * MB);
@@ -23,11 +24,16 @@ export default async function (): Promise<Row[]> {
   const [hook, peakFile] = [join(folder, 'peak.cjs'), join(folder, 'peak')];
   let peakMb = 0;
   const explain = (path) => () => {
-    const { seconds, stdout } = timeCommand(process.execPath, ['-r', hook, distPath('cli.cjs'), 'explain', '--json', path], {
-      env: { ...process.env, PEAK: peakFile },
-      exitCodes: [1],
-    });
-    if (!JSON.parse(stdout).findings.some(({ cause }) => cause === 'fd-limit')) throw new Error('explain missed the error');
+    const { seconds, stdout } = timeCommand(
+      process.execPath,
+      ['-r', hook, distPath('cli.cjs'), 'explain', '--json', path],
+      {
+        env: { ...process.env, PEAK: peakFile },
+        exitCodes: [1],
+      },
+    );
+    if (!JSON.parse(stdout).findings.some(({ cause }) => cause === 'fd-limit'))
+      throw new Error('explain missed the error');
     peakMb = Math.max(peakMb, (readFileSync(peakFile, 'utf8') * 1024) / MB);
     return seconds;
   };
@@ -65,7 +71,12 @@ export default async function (): Promise<Row[]> {
         met: toTenth <= 11,
       },
       { work: '`explain` on 20 MB of nothing but errors', ours: `${Math.round(20 / times.errors)} MB/s` },
-      { work: '`explain`’s peak memory on any of these', ours: `${Math.round(peakMb)} MB`, goal: 'under 200 MB', met: peakMb < 200 },
+      {
+        work: '`explain`’s peak memory on any of these',
+        ours: `${Math.round(peakMb)} MB`,
+        goal: 'under 200 MB',
+        met: peakMb < 200,
+      },
     ];
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -3,7 +3,10 @@ import { attempt, valueOf } from '../../native-bridge/evidence/values';
 
 export const procFile = (pid, name) => valueOf(attempt(() => readFileSync(`/proc/${pid}/${name}`, 'utf8'))) ?? '';
 
-const statOf = (pid) => procFile(pid, 'stat').replace(/^.*\) /s, '').split(' ');
+const statOf = (pid) =>
+  procFile(pid, 'stat')
+    .replace(/^.*\) /s, '')
+    .split(' ');
 
 export const childrenOf = (parent) =>
   readdirSync('/proc')

@@ -49,6 +49,7 @@ function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning[] {
 
 function judgeQueues(job: Job, rank: Rank): Warning[] {
   const stuck = (valueOf(rank.sockets) ?? []).filter(({ queuedFds }) => queuedFds);
+  if (!stuck.length) return [];
   const total = stuck.reduce((sum, { queuedFds = 0 }) => sum + queuedFds, 0);
   const warning: Warning = {
     ...onRanks(job, [rank]),
@@ -61,7 +62,7 @@ function judgeQueues(job: Job, rank: Rank): Warning[] {
     summary: `Rank ${rank.rank} has left ${plural(total, 'fd')} waiting in its sockets, where they count against the senders' limits.`,
     evidence: stuck.slice(0, 8).map(({ path, queuedFds }) => `${queuedFds} queued in ${path}`),
   };
-  return total ? [warning] : [];
+  return [warning];
 }
 
 /** Open files near their limit or growing towards it, and fds that were sent and never received. */

@@ -17,6 +17,7 @@ const nameLinks = (links: NvLink[]) =>
 
 function judgeDown(gpu: Gpu, { snapshot, linkPast }: LiveEvidence): Warning[] {
   const down = linksOf(gpu).filter(({ up }) => !up);
+  if (!down.length) return [];
   const fell = down.filter(({ link }) => linkPast(gpu.index, link)?.wasUp);
   // Links with no bridge on them are always down, so one never seen up counts only where a like GPU has more.
   const up = upLinksOf(gpu).length;
@@ -44,6 +45,7 @@ function judgeDown(gpu: Gpu, { snapshot, linkPast }: LiveEvidence): Warning[] {
 function judgeErrors(gpu: Gpu, { now, linkPast }: LiveEvidence): Warning[] {
   const pastOf = ({ link }: NvLink) => linkPast(gpu.index, link);
   const links = linksOf(gpu).filter((link) => now - (pastOf(link)?.lastErrorAt ?? -Infinity) < ERRORS_KEPT_MS);
+  if (!links.length) return [];
   const warning: Warning = {
     id: `nvlink-errors:${gpu.index}`,
     cause: 'xid-nvlink-fault',
@@ -57,7 +59,7 @@ function judgeErrors(gpu: Gpu, { now, linkPast }: LiveEvidence): Warning[] {
       return `link ${link.link}: ${plural(pastOf(link)?.newErrors ?? 0, 'error')} since watching began; ${totals}`;
     }),
   };
-  return links.length ? [warning] : [];
+  return [warning];
 }
 
 /** NVLinks that are down or counting errors. */

@@ -10,10 +10,9 @@ import type { Process } from './process';
 
 export type RankState = Omit<Rank, 'rank' | 'indices'>;
 
-/** The fds that one rank may have looked at per scan, on average, while their count is changing and while it is not. */
-const BUDGET = { changing: 100, steady: 16 };
-/** However many it has: a rank that is opening thousands may be in an exchange, which times out in two minutes. */
-const MOST_SCANS_WHILE_CHANGING = 30;
+/** The scans between two looks at every fd of a rank. One that is opening thousands may be in a two-minute exchange. */
+const whileChanging = (open: number) => Math.min(30, open / 100);
+const whileSteady = (open: number) => Math.max(5, Math.min(30, open / 4), open / 16);
 const MAX_TITLE = 200;
 
 /** What costs too much to read in every scan. */
@@ -74,11 +73,7 @@ export class RankWatch {
   private look(gpus: Rank['gpus'], thorough: boolean): RankState {
     const { pid } = this.process;
     const fds = countFds(pid);
-    const open = fds.open ?? 0;
-    const period =
-      fds.open === this.surveyed?.open
-        ? Math.max(5, open / BUDGET.steady)
-        : Math.min(MOST_SCANS_WHILE_CHANGING, open / BUDGET.changing);
+    const period = (fds.open === this.surveyed?.open ? whileSteady : whileChanging)(fds.open ?? 0);
 
     if (!this.surveyed || thorough || ++this.scansSinceSurvey >= period) {
       this.surveyed = survey(this.process, fds.open);

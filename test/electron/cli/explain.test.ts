@@ -14,7 +14,13 @@ function logFile(content, name = 'job.log') {
 test.each([
   ['an IPC error', fdLimitError(3), 1, 'failing', ['fd-limit']],
   ['a plain OOM', 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB', 0, 'healthy', ['not-ipc']],
-  ['a silent hang', 'INFO 03-10 11:17:53 [pynccl.py:69] vLLM is using nccl==2.21.5', 3, 'unknown', ['p2p-blocked-iommu-acs']],
+  [
+    'a silent hang',
+    'INFO 03-10 11:17:53 [pynccl.py:69] vLLM is using nccl==2.21.5',
+    3,
+    'unknown',
+    ['p2p-blocked-iommu-acs'],
+  ],
   ['nothing', '', 3, 'unknown', []],
 ])('a log with %s gives the same from a file and from a pipe', async (_, log, code, verdict, causes) => {
   for (const run of [await runCliJson(['explain', logFile(log)]), await runCliJson(['explain', '-'], { input: log })]) {
@@ -24,7 +30,10 @@ test.each([
 });
 
 test('ties an error to its rank and time, folds its repeats, and puts it ahead of its echoes in another file', async () => {
-  const echo = logFile('[2026-03-10 00:00:09 TP0] TimeoutError: timed out waiting for POSIX fd exchange\n', 'rank0.log');
+  const echo = logFile(
+    '[2026-03-10 00:00:09 TP0] TimeoutError: timed out waiting for POSIX fd exchange\n',
+    'rank0.log',
+  );
   const { json } = await runCliJson(['explain', echo, logFile(fdLimitError(3).repeat(3))]);
   expect(json.findings).toMatchObject([{ cause: 'fd-limit', ranks: [3] }]);
   expect(json.events).toMatchObject([

@@ -45,9 +45,12 @@ test.each(CAUSE_IDS.filter((id) => !['not-ipc', 'harmless-fallback'].includes(id
 
 test('bash reads a quoted command as the words that it was made from', () =>
   fc.assert(
-    fc.property(fc.array(fc.string({ unit: fc.constantFrom(...'a=\'"\\$`!*~#; \n\x1bé\u202e{,}') }), { minLength: 1 }), (words) => {
-      expect(bash(shellCommand(['printf', '%s\\0', ...words])).split('\0')).toEqual([...words, '']);
-    }),
+    fc.property(
+      fc.array(fc.string({ unit: fc.constantFrom(...'a=\'"\\$`!*~#; \n\x1bé\u202e{,}') }), { minLength: 1 }),
+      (words) => {
+        expect(bash(shellCommand(['printf', '%s\\0', ...words])).split('\0')).toEqual([...words, '']);
+      },
+    ),
     { seed: 4, numRuns: 60 },
   ));
 

@@ -29,7 +29,11 @@ test('where a stream is cut into chunks changes nothing', () =>
 test('a log with any bytes or JSON spliced into it gives a valid result', () => {
   const noise = fc.oneof(
     fc.uint8Array(),
-    fc.dictionary(fc.constantFrom('MESSAGE', 'log', 'stream', 'rank', 'pid', 'time', '__REALTIME_TIMESTAMP'), fc.jsonValue())
+    fc
+      .dictionary(
+        fc.constantFrom('MESSAGE', 'log', 'stream', 'rank', 'pid', 'time', '__REALTIME_TIMESTAMP'),
+        fc.jsonValue(),
+      )
       .map((fields) => Buffer.from(`\n${JSON.stringify(fields)}\n`)),
   );
   return fc.assert(
