@@ -32,8 +32,6 @@ export const LogSource = z.discriminatedUnion('kind', [
 ]);
 export type LogSource = z.infer<typeof LogSource>;
 
-export const MAX_UPLOAD_BYTES = 64 * 2 ** 20;
-
 export const logCalls = {
   /** `here` adds this host's evidence. */
   'logs.explain': call(z.object({ sources: z.array(LogSource).min(1), here: z.boolean() }), ExplainResult),

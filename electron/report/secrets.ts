@@ -3,7 +3,7 @@ import { mapStrings } from './map-strings';
 import { hidesNothing, isSecretName, isSecretParameter } from './secret-names';
 
 /** A bare word, so that a command or a URL that holds it stays well formed. */
-export const REMOVED = 'REDACTED';
+const REMOVED = 'REDACTED';
 
 const GAP = String.raw`(?:%3[AD]|%2[02]|\x1b\[[\d;]{0,12}m|[ \t'"\`\\:=,>\])]){1,12}`;
 

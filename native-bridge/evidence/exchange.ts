@@ -72,7 +72,7 @@ export const RankError = z.object({
 export type RankError = z.infer<typeof RankError>;
 
 /** Times are milliseconds since the exchange began. */
-export const PhaseSpan = z.object({ phase: Phase, startMs: z.number(), endMs: z.number().optional() });
+const PhaseSpan = z.object({ phase: Phase, startMs: z.number(), endMs: z.number().optional() });
 
 export const ExchangeRank = z.object({
   rank: z.number(),

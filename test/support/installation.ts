@@ -20,7 +20,7 @@ export function projectCopy(copied, linked = []) {
   return folder;
 }
 
-export async function expectExchange(command, flags, env = {}) {
+async function expectExchange(command, flags, env = {}) {
   const exchange = [...command, 'exchange', '--ranks', '4', '--handles', '8', '--json', ...flags];
   const result = JSON.parse(await succeed(exchange, { env, cwd: '/' }));
   expect(result.exchange.transfers).toEqual({ expected: 96, verified: 96 });

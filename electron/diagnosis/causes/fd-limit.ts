@@ -19,7 +19,7 @@ export default {
     },
     {
       example: 'RuntimeError: expected one fd, got 0',
-      says: ['expected one fd'],
+      says: ['expected one fd', 'expected one complete fd'],
       matches: /got 0\b/,
       alternatives: ['lsm-strips-fd', 'sender-omits-fd', 'control-truncated'],
       summary: LOST_FD,
@@ -51,6 +51,13 @@ export default {
       confidence: 'possible',
       alternatives: ['lsm-strips-fd', 'control-truncated'],
       summary: 'The kernel dropped an fd from a message',
+    },
+    {
+      example: 'RuntimeError: fd message truncated: more ancillary data than one fd was sent',
+      says: ['fd message truncated'],
+      confidence: 'possible',
+      alternatives: ['sender-batches-fds', 'lsm-strips-fd'],
+      summary: 'The kernel dropped an fd from a message, which a full fd table causes as well as too many fds',
     },
     {
       example: 'Fail to set RLIMIT_NOFILE: current limit exceeds maximum limit',

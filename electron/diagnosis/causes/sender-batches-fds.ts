@@ -22,7 +22,7 @@ export default {
     },
     {
       example: 'RuntimeError: expected one fd, got 2',
-      says: ['expected one fd'],
+      says: ['expected one fd', 'expected one complete fd'],
       matches: /got ([2-9]|\d\d+)\b/,
       alternatives: ['build-skew', 'build-modified'],
     },

@@ -64,7 +64,7 @@ export const symmetricMemoryOff = (situation: Situation): Fix | false =>
     { VLLM_ALLREDUCE_USE_SYMM_MEM: '0' },
   );
 
-export const pip = ({ python = 'python3' }: Situation, rest: string): string => `${shellQuote(python)} -m pip ${rest}`;
+const pip = ({ python = 'python3' }: Situation, rest: string): string => `${shellQuote(python)} -m pip ${rest}`;
 
 /** `why` says what the newer release has. */
 export function upgrade(situation: Situation, name: 'sglang' | 'vllm' | 'torch', why: string): Fix {

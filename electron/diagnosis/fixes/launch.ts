@@ -27,7 +27,7 @@ export const snippetStep = ({ title, cost }: Purpose, file: string, lines: strin
 });
 
 /** Where a container's settings are written. Docker is the default, for a job whose launch is not known. */
-export function containerFile({ launch }: Situation): string {
+function containerFile({ launch }: Situation): string {
   const named = (what: string) =>
     inContainer({ launch }) && launch?.name ? ` (${what} ${shellQuote(launch.name)})` : '';
   if (launch?.kind === 'kubernetes') return `the pod’s spec${named('pod')}`;
@@ -42,7 +42,7 @@ export function setContainer(situation: Situation, purpose: Purpose, setting: Co
 }
 
 /** The start of a `systemctl` command for the job's manager, and its unit as one word. */
-export function unitOf({ launch }: Situation): { systemctl: string; unit: string } {
+function unitOf({ launch }: Situation): { systemctl: string; unit: string } {
   return {
     systemctl: launch?.user ? 'systemctl --user' : 'sudo systemctl',
     // `-.slice` is a unit's name too, and must not be read as an option.

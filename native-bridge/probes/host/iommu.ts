@@ -13,7 +13,7 @@ const ACS_CONTROL_OFFSET = 6;
 const REQUEST_OR_COMPLETION_REDIRECT = 0x4 | 0x8;
 
 /** Walks the extended capabilities in a device's configuration space. */
-export function acsRedirects(config: Buffer): Reading<boolean> {
+function acsRedirects(config: Buffer): Reading<boolean> {
   // The kernel cuts the file short for anyone without CAP_SYS_ADMIN. A whole 256 bytes is a device with no extensions.
   if (config.length < EXTENDED_START) return unread('denied', 'only root can read ACS settings');
   const seen = new Set<number>();

@@ -2,7 +2,7 @@
 import type { ExchangeRequestInput } from '../../../electron/api/exchange-request';
 import type { FaultName } from '../../../native-bridge/evidence/exchange';
 
-export const UNITS = { B: 1, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
+const UNITS = { B: 1, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
 type Unit = keyof typeof UNITS;
 
 const text = (value?: number) => (value === undefined ? '' : String(value));
