@@ -74,6 +74,7 @@ export const FORMS = {
   ),
   'a JSON logger under Compose': (log) => `server-1  | ${JSON.stringify({ msg: '', exc_info: log })}`,
   'quoted in a comment': eachLine((line) => `> ${line}`),
+  'no-break spaces': (log) => log.replaceAll(' ', '\u00a0'),
   indented: eachLine((line) => `    ${line}`),
   'other line numbers': (log) => log.replace(/(line |\.(?:cc|cuh|cpp|py|h):)\d+/g, '$17'),
   'wrapped at spaces': eachLine((line) => line.replace(/(.{40,80}) /g, '$1\n')),

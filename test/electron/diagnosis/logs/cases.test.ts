@@ -38,6 +38,11 @@ describe('every case gives its cause and no other', () => {
       await expectCause(Buffer.concat([PADDING, form(each.log)].map((part) => Buffer.from(part))), each);
   });
 
+  test.each(Object.keys(FORMS))('and its rank: %s', async (form) => {
+    const log = '[2026-03-10 07:15:21 TP3] RuntimeError: expected one fd, got header=1, ancillary=0';
+    expect((await explainBytes(FORMS[form](log))).findings).toMatchObject([{ cause: 'fd-limit', ranks: [3] }]);
+  });
+
   test('with other ranks writing between its lines', async () => {
     for (const each of LOG_CASES.filter(({ silent }) => !silent)) {
       await expectCause(each.log.replaceAll('\n', '\n[2026-01-01 00:00:00 TP5] Load weight end.\n'), each);
