@@ -1,5 +1,5 @@
-import colours from 'picocolors';
 import type { Status } from '../api/status';
+import { colours } from './colours';
 import { resultText } from './print-result';
 import { statusBrief } from './views/status';
 

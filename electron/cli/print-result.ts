@@ -1,5 +1,5 @@
-import colours from 'picocolors';
 import type { Finding, Fix, Result } from '../api/finding';
+import { colours } from './colours';
 import { EXIT, inert } from './terminal';
 
 const PAINT = {

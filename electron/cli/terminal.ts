@@ -1,6 +1,6 @@
 import Table from 'cli-table3';
-import colours from 'picocolors';
 import { inert } from '../api/format';
+import { colours } from './colours';
 
 export const EXIT = { ok: 0, error: 1, usage: 2, unknown: 3 } as const;
 

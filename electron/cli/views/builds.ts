@@ -1,10 +1,10 @@
-import colours from 'picocolors';
 import type { Direction, Environment } from '../../../native-bridge/evidence/builds';
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { BuildsResult } from '../../api/builds';
 import { groupsBy } from '../../diagnosis/rules/grouping';
 import { listed } from '../../diagnosis/rules/naming';
+import { colours } from '../colours';
 import { inert, table } from '../terminal';
 
 const labels = (alike: Environment[]) => listed(alike.map(({ label }) => label));

@@ -1,9 +1,9 @@
-import colours from 'picocolors';
 import { inert } from '../../api/format';
 import type { Comparison } from '../../api/report';
 import { compareReports } from '../../report/compare';
 import { groupBy } from '../../report/document/wording';
 import { readReport } from '../../report/reader';
+import { colours } from '../colours';
 
 /** One side above the other, since a value can be a whole command line. */
 function differenceText({ what, a, b }: Comparison['differences'][number]): string {

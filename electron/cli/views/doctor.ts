@@ -1,8 +1,8 @@
-import colours from 'picocolors';
 import { Transport } from '../../../native-bridge/evidence/exchange';
 import type { DoctorResult, HostCheck, MatrixCell } from '../../api/doctor';
 import { formatRate } from '../../api/format';
 import { groupsBy } from '../../diagnosis/rules/grouping';
+import { colours } from '../colours';
 import { inert, table } from '../terminal';
 
 const STATES: Record<HostCheck['state'], [word: string, paint: (text: string) => string]> = {

@@ -1,5 +1,5 @@
-import colours from 'picocolors';
 import type { Reading } from '../../../native-bridge/evidence/reading';
+import { colours } from '../colours';
 import { inert } from '../terminal';
 
 export type Cell = string | number;

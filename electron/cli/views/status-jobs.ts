@@ -1,10 +1,10 @@
-import colours from 'picocolors';
 import type { ExchangeSocket, Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration, plural } from '../../api/format';
 import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES, troubleOfRank } from '../../api/topology-facts';
 import { livingRanks } from '../../diagnosis/rules/live-evidence';
+import { colours } from '../colours';
 import { inert } from '../terminal';
 import { type Cell, cell, columns } from './status-columns';
 

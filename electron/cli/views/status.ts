@@ -1,5 +1,5 @@
-import colours from 'picocolors';
 import type { Status } from '../../api/status';
+import { colours } from '../colours';
 import { inert } from '../terminal';
 import { gpusText } from './status-gpus';
 import { jobText } from './status-jobs';

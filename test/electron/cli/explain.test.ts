@@ -43,7 +43,8 @@ test('ties an error to its rank and time, folds its repeats, and puts it ahead o
 });
 
 test('prints the cause and its fix, and none of the log’s terminal escapes', async () => {
-  const { stdout } = await runCli(['explain', '-'], { input: 'Too many open files \x1b]0;title\x07\x1b[2J\x9b2J\n' });
+  const input = 'Too many open files \x1b]0;title\x07\x1b[2J\x9b2J\n';
+  const { stdout } = await runCli(['explain', '-'], { input, env: { CI: 'true', NO_COLOR: undefined } });
   expect(stdout).toMatch(/fd-limit[^]*ulimit/);
   for (const control of ['\x1b', '\x07', '\x9b']) expect(stdout).not.toContain(control);
 });
