@@ -32,7 +32,7 @@ export function progressLine(): { show(text: string): void; clear(): void } {
     show(text) {
       if (text === last) return;
       last = text;
-      stderr.write(stderr.isTTY ? `\r\x1b[K${inert(text).slice(0, stderr.columns - 1)}` : `${inert(text)}\n`);
+      stderr.write(stderr.isTTY ? `\r\x1b[K${inert(text).slice(0, (stderr.columns || 80) - 1)}` : `${inert(text)}\n`);
     },
     clear() {
       if (stderr.isTTY && last) stderr.write('\r\x1b[K');

@@ -44,7 +44,12 @@ export class Unwrapper {
     const json = depth < MOST_NESTED ? readJsonRecord(visible) : undefined;
     if (json) return this.open(json, number, outer, depth);
 
-    const text = plain ? raw : raw.replace(COLOURS, '').replace(INVISIBLE, '').replace(/\p{Zs}/gu, ' ');
+    const text = plain
+      ? raw
+      : raw
+          .replace(COLOURS, '')
+          .replace(INVISIBLE, '')
+          .replace(/\p{Zs}/gu, ' ');
     const { message, origin, prefixed } = stripPrefixes(text, outer);
     const inner = prefixed && depth < MOST_NESTED ? readJsonRecord(message) : undefined;
     if (inner) return this.open(inner, number, origin, depth);
