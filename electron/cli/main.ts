@@ -20,7 +20,8 @@ process.stdout.on('error', (error) => {
   process.exit();
 });
 
-program.parseAsync().catch((error: unknown) => {
+// Left to find the arguments itself, commander sees a packaged Electron and takes the script's path for one.
+program.parseAsync(process.argv).catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
   } else if (error instanceof Refusal) {
