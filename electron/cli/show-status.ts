@@ -14,8 +14,9 @@ import { interruption } from './terminal';
 import { statusDetails } from './views/status';
 
 async function watch(options: MonitorOptions, json: boolean | undefined): Promise<void> {
-  // The work of each second is so little that optimising its code would take longer than running it.
+  // The work of each second is so little that optimising its code, or waking threads for its garbage, would cost more.
   setFlagsFromString('--no-opt');
+  setFlagsFromString('--no-parallel-scavenge');
   const interrupted = once(interruption(), 'abort');
   const screen = !json && process.stdout.isTTY ? openLiveScreen() : undefined;
   let last: Status | undefined;

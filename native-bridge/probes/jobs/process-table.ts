@@ -1,12 +1,16 @@
 import { readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { Refusal } from '../../evidence/refusal';
+import { attempt, valueOf } from '../../evidence/values';
+import { readProc } from './proc-files';
 import { Process } from './process';
 import { isPython } from './programs';
 
 /** USER_HZ, which is 100 on every architecture that has an NVIDIA driver. */
 export const TICKS_PER_SECOND = 100;
 const IDLE_PERIOD = 32;
+/** One in how many scans lists /proc even though no process has started, to see which have ended. */
+const LIST_PERIOD = 8;
 
 /** One in how many scans looks again at a process, which may yet take a title or become another program. */
 function periodOf(process: Process, ageSeconds: number): number {
@@ -23,6 +27,8 @@ export class ProcessTable {
   private readonly root: Process | undefined;
   private readonly inScope = new Set<Process>();
   private scans = 0;
+  private pids = new Set<number>();
+  private lastPids: (string | undefined)[] = [];
 
   constructor(rootPid?: number) {
     if (rootPid === undefined) return;
@@ -34,7 +40,7 @@ export class ProcessTable {
 
   /** The living ones, parents before their children. `thorough` looks again at every one. */
   scan(thorough = false): Process[] {
-    const pids = new Set(readdirSync('/proc').map(Number).filter(Number.isInteger));
+    const pids = this.listPids(thorough || this.scans % LIST_PERIOD === 0);
     const upSeconds = uptime();
     this.scans++;
 
@@ -60,6 +66,18 @@ export class ProcessTable {
     for (const parent of new Set(added.map(({ parent }) => parent))) if (parent?.checkAlive()) parent.reread();
     for (const each of added) if (!each.stat.kernelThread && this.covers(each)) this.inScope.add(each);
     return [...this.inScope];
+  }
+
+  /** Listing /proc is the dearest step of a scan, and shows no new process unless the kernel has given out a pid. */
+  private listPids(anew: boolean): Set<number> {
+    const lastPid = valueOf(attempt(() => readProc('sys/kernel/ns_last_pid')));
+    // Two scans back as well: a process has its pid a moment before it is in /proc.
+    const [previous, earlier] = this.lastPids;
+    this.lastPids = [lastPid, previous];
+    if (anew || lastPid === undefined || lastPid !== earlier) {
+      this.pids = new Set(readdirSync('/proc').map(Number).filter(Number.isInteger));
+    }
+    return this.pids;
   }
 
   /** Whether a pid is that of any user process, in scope or not. */
