@@ -1,38 +1,33 @@
 import { equal } from 'node:assert';
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { receiveFd, sendFd } from '../../native-bridge/exchange/fd-channel';
-import { close } from '../../native-bridge/ffi/libc';
-import { createMemfd } from '../../native-bridge/ffi/memfd';
-import { socketPair } from '../../native-bridge/ffi/socket';
 import { distPath, packageRoot } from '../../native-bridge/workers/paths';
 import { sideBySide, timeCommand } from './harness';
 
-const PASSES = 100_000;
+/** Many short rounds: a shared machine's speed drifts within seconds. */
+const [PASSES, ROUNDS] = [30_000, 41];
 const RANKS = 8;
 const PEER = join(__dirname, 'peers', 'exchange.py');
 /** The interpreter itself: a version manager's shim would add its own start to Python's time. */
 const PYTHON = timeCommand('python3', ['-c', 'import sys; print(sys.executable)']).stdout.trim();
 
 async function oneFd() {
-  const program = join(packageRoot, '.cache', 'one-fd');
-  mkdirSync(join(program, '..'), { recursive: true });
-  timeCommand('cc', ['-O2', '-o', program, join(__dirname, 'peers', 'one-fd.c')]);
-  const [[near, far], fd] = [socketPair(), createMemfd(1)];
+  const outDir = join(packageRoot, '.cache', 'bench');
+  // Bundled as the ranks are: the benchmarks' own loader puts a getter between any two modules.
+  const { build } = await import('vite');
+  const rolldownOptions = { output: { format: 'cjs', entryFileNames: 'one-fd.cjs' } };
+  await build({
+    configFile: false,
+    logLevel: 'warn',
+    build: { ssr: join(__dirname, 'one-fd.ts'), outDir, rolldownOptions },
+  });
+  timeCommand('cc', ['-O2', '-o', join(outDir, 'one-fd'), join(__dirname, 'peers', 'one-fd.c')]);
   const { ours, c, python } = await sideBySide(
     {
-      ours() {
-        const start = performance.now();
-        for (let index = 0; index < PASSES; index++) {
-          sendFd(near, 0, index, fd);
-          close(receiveFd(far).fd);
-        }
-        return ((performance.now() - start) * 1000) / PASSES;
-      },
-      c: () => Number(timeCommand(program, [PASSES]).stdout),
+      ours: () => Number(timeCommand(process.execPath, [join(outDir, 'one-fd.cjs'), PASSES]).stdout),
+      c: () => Number(timeCommand(join(outDir, 'one-fd'), [PASSES]).stdout),
       python: () => Number(timeCommand(PYTHON, [PEER, 'one-fd', PASSES]).stdout),
     },
-    9,
+    ROUNDS,
   );
   const µs = (value) => `${value.toFixed(2)} µs`;
   const row = { work: 'passing one fd', ours: µs(ours) };
@@ -66,7 +61,7 @@ async function wholeExchange() {
       few: byIpcscope(200),
       many: byIpcscope(2000),
     },
-    7,
+    11,
   );
   const s = (value) => `${value.toFixed(2)} s`;
   const row = { work: '8 ranks × 512 handles of 4 KiB, start to exit', ours: s(ours) };
