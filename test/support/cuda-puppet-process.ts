@@ -1,8 +1,10 @@
 // Makes whatever CUDA call its parent asks for. See cuda-puppet.ts.
 import { closeSync, openSync, readdirSync, readlinkSync } from 'node:fs';
+import { attempt, valueOf } from '../../native-bridge/evidence/values';
 import { loadCuda } from '../../native-bridge/ffi/cuda';
 
 const cuda = loadCuda();
+const describeFd = (fd) => readlinkSync(`/proc/self/fd/${fd}`);
 const methods = {
   ...cuda,
   workstation: () => cuda.workstation,
@@ -27,8 +29,12 @@ const methods = {
   each: (method, items) => items.map((item) => methods[method](item)),
   open: (path) => openSync(path, 'r+'),
   close: closeSync,
-  countFds: () => readdirSync('/proc/self/fd').length,
-  describeFd: (fd) => readlinkSync(`/proc/self/fd/${fd}`),
+  /** Without the files of tsx's cache, which it may still be writing. */
+  countFds: () =>
+    readdirSync('/proc/self/fd')
+      .flatMap((fd) => valueOf(attempt(() => describeFd(fd))) ?? [])
+      .filter((target) => !target.includes('/tsx')).length,
+  describeFd,
 };
 
 process.on('message', ({ method, args }) => {
