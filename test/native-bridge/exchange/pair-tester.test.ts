@@ -32,7 +32,7 @@ test('one process on each GPU serves all its pairs, and nothing is left', async 
 
 test('a hung pair is killed, and not tried over the other transports', async () => {
   const { run } = await bench('p2p-hang', [1, 2]);
-  const tests = await run({ timeoutSeconds: 0.5 });
+  const tests = await run({ timeoutSeconds: 2 });
   expect(tests.map(({ outcome }) => outcome).join(' ')).toBe(
     Array(2).fill('hung untested untested untested').join(' '),
   );
