@@ -1,9 +1,7 @@
 import type { Finding, Result } from '../api/finding';
 import { exchangeRequest } from './checks';
 import { causeOf } from './registry';
-import type { Suspicion } from './suspicion';
-
-const ORDER = ['error', 'warning', 'info'];
+import { gravestFirst, type Suspicion } from './suspicion';
 
 function findingOf({ situation, ...suspicion }: Suspicion): Finding {
   const { cause: id, job, ranks = [], gpus = [] } = suspicion;
@@ -32,7 +30,7 @@ export function conclude(suspicions: Suspicion[]): Finding[] {
   const taken = new Set<string>();
   return suspicions
     .map(findingOf)
-    .sort((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity))
+    .sort(gravestFirst)
     .map((finding) => {
       let { id } = finding;
       for (let copy = 2; taken.has(id); copy++) id = `${finding.id}#${copy}`;

@@ -10,10 +10,10 @@ import { type Interpreter, interpreterNamed } from '../../native-bridge/probes/b
 import type { buildCalls, BuildsResult } from '../api/builds';
 import type { HandlersOf } from '../api/call';
 import { plural } from '../api/format';
+import { groupsBy } from '../api/grouping';
 import { conclude, resultOf } from '../diagnosis/conclude';
 import { judgeBuilds, soundFirst, withBuilds } from '../diagnosis/rules/builds';
 import { withoutSteps } from '../diagnosis/rules/done-already';
-import { groupsBy } from '../diagnosis/rules/grouping';
 import { situationOf } from '../diagnosis/rules/live-situation';
 import type { EngineContext } from './context';
 

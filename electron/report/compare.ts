@@ -1,7 +1,7 @@
 import { plural } from '../api/format';
+import { groupBy } from '../api/grouping';
 import type { Comparison, Report } from '../api/report';
 import { named } from '../diagnosis/rules/naming';
-import { groupBy } from './document/wording';
 import { type Fact, FACTS } from './facts';
 
 type Difference = Comparison['differences'][number];

@@ -5,10 +5,11 @@ import type { Job } from '../../native-bridge/evidence/jobs';
 import type { Reading } from '../../native-bridge/evidence/reading';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { formatBytes } from '../api/format';
+import { groupBy } from '../api/grouping';
 import type { Report } from '../api/report';
 import { describePair, jobName, TRANSPORT_NAMES } from '../api/topology-facts';
 import { commandLine } from './document/jobs';
-import { causesOf, groupBy, numbered } from './document/wording';
+import { causesOf, numbered } from './document/wording';
 import { exchangeCommand } from './exchange-command';
 
 /** One of several alike things that a fact is about, such as GPU 3. Equal differences of them are told once. */

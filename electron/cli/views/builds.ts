@@ -2,7 +2,7 @@ import type { Direction, Environment } from '../../../native-bridge/evidence/bui
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { BuildsResult } from '../../api/builds';
-import { groupsBy } from '../../diagnosis/rules/grouping';
+import { groupsBy } from '../../api/grouping';
 import { listed } from '../../diagnosis/rules/naming';
 import { colours } from '../colours';
 import { inert, table } from '../terminal';

@@ -1,7 +1,7 @@
 import { inert } from '../../api/format';
+import { groupBy } from '../../api/grouping';
 import type { Comparison } from '../../api/report';
 import { compareReports } from '../../report/compare';
-import { groupBy } from '../../report/document/wording';
 import { readReport } from '../../report/reader';
 import { colours } from '../colours';
 

@@ -1,7 +1,7 @@
 import { Transport } from '../../../native-bridge/evidence/exchange';
 import type { DoctorResult, HostCheck, MatrixCell } from '../../api/doctor';
 import { formatRate } from '../../api/format';
-import { groupsBy } from '../../diagnosis/rules/grouping';
+import { groupsBy } from '../../api/grouping';
 import { colours } from '../colours';
 import { inert, table } from '../terminal';
 

@@ -1,6 +1,7 @@
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration, formatRate } from '../../api/format';
+import { groupBy } from '../../api/grouping';
 import type { Status } from '../../api/status';
 import { describePair, shortGpuName, TRANSPORT_NAMES } from '../../api/topology-facts';
 import { listed } from '../../diagnosis/rules/naming';
@@ -31,13 +32,6 @@ const gpuRow = (gpu: Gpu) => [
   trafficOf(gpu),
 ];
 
-/** GPUs of which the same is said share a line. */
-function grouped(entries: [label: string | number, text: string][]): [labels: (string | number)[], text: string][] {
-  const groups = new Map<string, (string | number)[]>();
-  for (const [label, text] of entries) groups.set(text, [...(groups.get(text) ?? []), label]);
-  return [...groups].map(([text, labels]) => [labels, text]);
-}
-
 function handleTypes({ at, proofs }: Status, { index, cuda }: Gpu): string {
   const types = (['fabric', 'posix-fd', 'legacy-ipc'] as const).map((transport) => {
     const tests = proofs.filter((proof) => proof.from === index && proof.transport === transport && !proof.stale);
@@ -54,12 +48,12 @@ function handleTypes({ at, proofs }: Status, { index, cuda }: Gpu): string {
 }
 
 function pairLines(status: Status): string[][] {
-  const described = status.pairs.map(({ a, b }): [string, string] => {
+  const alike = groupBy(status.pairs, ({ a, b }) => {
     const { link, label, health } = describePair(status, a, b);
-    return [`${a}-${b}`, `${link}: ${label}${health === 'unavailable' ? '' : `, ${health}`}`];
+    return `${link}: ${label}${health === 'unavailable' ? '' : `, ${health}`}`;
   });
-  return grouped(described).map(([pairs, text]) => [
-    pairs.length > 1 && pairs.length === status.pairs.length ? 'all' : listed(pairs),
+  return alike.map(([text, pairs]) => [
+    pairs.length > 1 && pairs.length === status.pairs.length ? 'all' : listed(pairs.map(({ a, b }) => `${a}-${b}`)),
     text,
   ]);
 }
@@ -73,14 +67,17 @@ export function gpusText(status: Status): string {
     workstation && `emulated workstation ${workstation}`,
     driver.state !== 'ok' && `${driver.state}: these are the last values read`,
   ];
-  const types = grouped(gpus.map((gpu) => [gpu.index, handleTypes(status, gpu)]));
+  const types = groupBy(gpus, (gpu) => handleTypes(status, gpu));
   return [
     colours.bold(inert(heading.filter(Boolean).join(', '))),
     columns([...GPU_HEAD, gpus.some(trafficOf) ? 'traffic' : ''], gpus.map(gpuRow)),
     '',
     columns(
       ['GPUs', 'handle types'],
-      types.map(([indices, text]) => [indices.length === gpus.length ? 'all' : indices.join(', '), text]),
+      types.map(([text, alike]) => [
+        alike.length === gpus.length ? 'all' : alike.map(({ index }) => index).join(', '),
+        text,
+      ]),
     ),
     ...(pairs.length ? ['', columns(['pairs', 'link'], pairLines(status))] : []),
   ].join('\n');

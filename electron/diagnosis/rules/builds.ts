@@ -1,8 +1,8 @@
 import type { Build, Environment } from '../../../native-bridge/evidence/builds';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { groupsBy } from '../../api/grouping';
 import type { Suspicion } from '../suspicion';
 import { judgeBuildTest } from './builds-test';
-import { groupsBy } from './grouping';
 import { listed } from './naming';
 
 type Read = Environment & { found: Build; fingerprint?: string };

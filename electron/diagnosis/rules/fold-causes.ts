@@ -1,11 +1,9 @@
-import type { Suspicion } from '../suspicion';
+import { gravestFirst, type Suspicion } from '../suspicion';
 
-const SEVERITIES = ['error', 'warning', 'info'];
 const CONFIDENCES = ['confirmed', 'likely', 'possible'];
 
 const weaker = (a: Suspicion, b: Suspicion) =>
-  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
-  CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);
+  gravestFirst(a, b) || CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);
 
 /** One suspicion for each cause and job: the gravest and surest speaks, and the others add their evidence. */
 export function foldCauses(suspicions: Suspicion[]): Suspicion[] {

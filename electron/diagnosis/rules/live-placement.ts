@@ -1,5 +1,6 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { groupBy } from '../../api/grouping';
 import { type LiveEvidence, livingRanks, onRanks, type Warning } from './live-evidence';
 import { named, sentence } from './naming';
 
@@ -7,14 +8,8 @@ import { named, sentence } from './naming';
 const SHARING_AFTER_MS = 3000;
 
 /** Ranks whose key is unknown are left out. */
-function groupBy<Key>(ranks: Rank[], keyOf: (rank: Rank) => Key | undefined): [Key, Rank[]][] {
-  const groups = new Map<Key, Rank[]>();
-  for (const rank of ranks) {
-    const key = keyOf(rank);
-    if (key !== undefined && !groups.get(key)?.push(rank)) groups.set(key, [rank]);
-  }
-  return [...groups];
-}
+const ranksBy = <Key>(job: Job, keyOf: (rank: Rank) => Key | undefined): [Key, Rank[]][] =>
+  groupBy(livingRanks(job), keyOf).flatMap(([key, ranks]) => (key === undefined ? [] : [[key, ranks]]));
 
 const nameRanks = (ranks: Rank[]) =>
   named(
@@ -29,7 +24,7 @@ const mainGpu = ({ gpus: [first, second] }: Rank) =>
 export function judgeSharedGpus(job: Job, { snapshot }: LiveEvidence): Warning[] {
   // MIG instances are separate devices that NVML reports under their one GPU.
   const isSplit = (gpu: number) => valueOf(snapshot.gpus.find(({ index }) => index === gpu)?.mig);
-  return groupBy(livingRanks(job), mainGpu)
+  return ranksBy(job, mainGpu)
     .filter(([gpu, ranks]) => ranks.length > 1 && !isSplit(gpu))
     .map(([gpu, ranks]) => ({
       ...onRanks(job, ranks),
@@ -82,7 +77,7 @@ const SPLITS: Split[] = [
 export function judgeNamespaces(job: Job): Warning[] {
   const found = new Map<string, Warning>();
   for (const { cause, keys, how } of SPLITS) {
-    const groupings = keys.map((key) => groupBy(livingRanks(job), key));
+    const groupings = keys.map((key) => ranksBy(job, key));
     if (found.has(cause) || groupings.some((groups) => groups.length < 2)) continue;
     const groups = (groupings[0] ?? []).sort(([, a], [, b]) => b.length - a.length);
     const apart = groups.slice(1).flatMap(([, ranks]) => ranks);

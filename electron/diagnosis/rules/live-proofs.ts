@@ -1,5 +1,5 @@
+import { groupsBy } from '../../api/grouping';
 import { TRANSPORT_NAMES } from '../../api/topology-facts';
-import { groupsBy } from './grouping';
 import type { LiveEvidence, Warning } from './live-evidence';
 import { listed } from './naming';
 

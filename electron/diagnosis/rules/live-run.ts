@@ -3,11 +3,10 @@ import type { Result } from '../../api/finding';
 import type { Ending } from '../../api/run';
 import { conclude, resultOf } from '../conclude';
 import type { Here } from '../logs/here';
+import { gravestFirst } from '../suspicion';
 import { onRanks } from './live-evidence';
 import { describeExit } from './live-exits';
 import { sentence } from './naming';
-
-const ORDER = ['error', 'warning', 'info'];
 
 /** The rank that failed while its peers still ran: once one dies, a launcher soon ends the rest. */
 function firstToFail(job: Job) {
@@ -46,9 +45,7 @@ export function judgeRun(ending: Ending, logged: Result, { jobs, suspicions = []
     });
   }
 
-  const findings = [...logged.findings, ...conclude(seen)].sort(
-    (a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity),
-  );
+  const findings = [...logged.findings, ...conclude(seen)].sort(gravestFirst);
   const trouble = findings.find(({ severity }) => severity !== 'info');
   const why = (trouble ?? unrelated)?.summary ?? 'Nothing in its output or its ranks points to memory sharing.';
   const who = first && explained ? ` ${sentence(describeExit(first.rank))}, before its peers.` : '';

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { homedir, hostname, release, type, userInfo } from 'node:os';
 import { version } from '../../../package.json';
 import { attempt, valueOf } from '../../../native-bridge/evidence/values';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
-import { groupBy } from '../document/wording';
 
 const distinct = (versions: string[]) => [...new Set(versions)].join(', ');
 

@@ -1,10 +1,11 @@
 // Unknown is not healthy: a report names what it could not see.
 import type { Environment } from '../../../native-bridge/evidence/builds';
 import type { Unread } from '../../../native-bridge/evidence/reading';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import { jobName } from '../../api/topology-facts';
 import { ownersOf } from '../document/builds';
-import { groupBy, numbered } from '../document/wording';
+import { numbered } from '../document/wording';
 
 type Entry = Report['unread'][number];
 

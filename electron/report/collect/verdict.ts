@@ -2,9 +2,9 @@
 import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
 import { type Finding, type Result, Severity } from '../../api/finding';
+import { groupBy } from '../../api/grouping';
 import { resultOf } from '../../diagnosis/conclude';
 import { isStaged } from '../../history/outcomes';
-import { groupBy } from '../document/wording';
 import { exchangeCommand } from '../exchange-command';
 
 const weight = ({ severity }: Finding) => Severity.options.indexOf(severity);

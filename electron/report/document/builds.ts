@@ -1,7 +1,8 @@
 import type { Environment } from '../../../native-bridge/evidence/builds';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import { type Cell, code, list, literal, type Maybe, table, toned } from './blocks';
-import { groupBy, NONE, numbered, shown } from './wording';
+import { NONE, numbered, shown } from './wording';
 
 function buildCells({ build }: Environment): Cell[] {
   if (build.state !== 'ok') return [toned(build.state, 'muted'), NONE, NONE, build.reason];

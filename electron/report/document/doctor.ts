@@ -1,10 +1,11 @@
 import type { HostCheck, MatrixCell } from '../../api/doctor';
 import { formatRate, plural } from '../../api/format';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import { TRANSPORT_NAMES } from '../../api/topology-facts';
 import { stateOfCell } from '../../history/outcomes';
 import { type Cell, list, type Maybe, part, table, text, toned, type Tone } from './blocks';
-import { formatTime, groupBy, NONE, sentences } from './wording';
+import { formatTime, NONE, sentences } from './wording';
 
 function outcomeCell(cell: MatrixCell | undefined): Cell {
   if (!cell) return toned(NONE, 'muted');

@@ -1,8 +1,9 @@
 import type { Finding, Fix, Result } from '../../api/finding';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import { isStaged } from '../../history/outcomes';
 import { code, list, type Maybe, part, present, type Step, text } from './blocks';
-import { causeList, formatTime, groupBy, numbered, sentences } from './wording';
+import { causeList, formatTime, numbered, sentences } from './wording';
 
 const RESTARTS = { none: '', job: 'Restarts the job.', reboot: 'Needs a reboot.' };
 

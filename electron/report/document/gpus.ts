@@ -1,11 +1,12 @@
 import type { Gpu, NvLink } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, plural } from '../../api/format';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
 import { describePair, type Health, TRANSPORT_NAMES } from '../../api/topology-facts';
 import { type Cell, list, literal, type Maybe, part, table, text, toned, type Tone } from './blocks';
-import { formatTime, groupBy, shown } from './wording';
+import { formatTime, shown } from './wording';
 
 function nvlinkCell(links: NvLink[]): Cell {
   const up = links.filter((link) => link.up).length;

@@ -1,6 +1,7 @@
 // The top of a report: all that a maintainer who reads no further should know.
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
-import { causeList, causesOf, formatTime, groupBy, sentences } from './wording';
+import { causeList, causesOf, formatTime, sentences } from './wording';
 
 const HEADLINE_VERSIONS = ['NVIDIA driver', 'sglang', 'vllm', 'torch'];
 

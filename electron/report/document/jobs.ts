@@ -1,11 +1,12 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES } from '../../api/topology-facts';
 import { shellCommand } from '../../diagnosis/fixes/quote';
 import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
-import { formatTime, groupBy, NONE, numbered, sentences, shown, verdictBadge } from './wording';
+import { formatTime, NONE, numbered, sentences, shown, verdictBadge } from './wording';
 
 /** A launcher that has set its title has one word left, with all the others in it. */
 export const commandLine = ({ launcher: { command } }: Job): string =>

@@ -1,3 +1,4 @@
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import { type Block, list, literal, part, type Part, present, table } from './blocks';
 import { buildBlocks } from './builds';
@@ -10,7 +11,7 @@ import { aboutLine, causeLines, machineLine } from './heading';
 import { incidentsPart, jobsPart } from './jobs';
 import { logsPart } from './logs';
 import { versionSkewPart } from './version-skew';
-import { groupBy, verdictBadge } from './wording';
+import { verdictBadge } from './wording';
 
 export interface Outline {
   title: string;

@@ -1,12 +1,13 @@
 // The bug report that sglang's maintainers ask for when ranks disagree about the wire format.
 import type { CauseId } from '../../api/cause-ids';
 import type { Finding } from '../../api/finding';
+import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import { exchangeCommand } from '../exchange-command';
 import { code, type Maybe, part, text } from './blocks';
 import { buildBlocks } from './builds';
 import { commandLine } from './jobs';
-import { groupBy, numbered, sentences } from './wording';
+import { numbered, sentences } from './wording';
 
 /** A full fd table gives the same message, but it is no disagreement between builds. */
 const PROTOCOL_ERRORS: CauseId[] = [

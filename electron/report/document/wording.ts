@@ -36,12 +36,3 @@ export const causesOf = ({ findings }: Pick<Result, 'findings'>): string[] => [
 ];
 
 export const causeList = (causes: string[]): string => causes.map((cause) => `\`${cause}\``).join(', ');
-
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, [T, ...T[]]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups];
-}
