@@ -25,7 +25,7 @@ interface MatrixProps {
   textUpTo?: number;
 }
 
-const STEPS: Record<string, [number, number]> = {
+export const ARROW_STEPS: Record<string, [number, number]> = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
   ArrowLeft: [0, -1],
@@ -34,7 +34,7 @@ const STEPS: Record<string, [number, number]> = {
 
 /** The whole matrix is one tab stop, and the arrow keys move within it. */
 function moveFocus(event: KeyboardEvent<HTMLTableElement>): void {
-  const step = STEPS[event.key];
+  const step = ARROW_STEPS[event.key];
   const from = (event.target as HTMLElement).closest('td');
   if (!step || !from) return;
   event.preventDefault();

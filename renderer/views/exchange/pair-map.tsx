@@ -1,5 +1,6 @@
 // The matrix for many ranks. Each state is one path, since 4,096 elements could not be redrawn ten times a second.
 import type { KeyboardEvent, PointerEvent } from 'react';
+import { ARROW_STEPS } from '../../components/matrix';
 import { toneOf } from '../../components/sign';
 import type { PairState } from './pair-states';
 
@@ -11,8 +12,6 @@ const GLYPHS: Record<PairState, string> = {
   verified: 'm1 1h8v8h-8z',
   failed: 'm0 2l2-2 3 3 3-3 2 2-3 3 3 3-2 2-3-3-3 3-2-2 3-3z',
 };
-
-const STEPS: Record<string, Pick> = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 export const PairGlyph = ({ state }: { state: PairState }) => (
   <svg width={10} height={10} aria-hidden>
@@ -47,7 +46,7 @@ export function PairMap({ count, stateOf, picked, onPick }: PairMapProps) {
     onPick([within(((clientY - top) / width) * count), within(((clientX - left) / width) * count)]);
   }
   function step(event: KeyboardEvent) {
-    const move = STEPS[event.key];
+    const move = ARROW_STEPS[event.key];
     if (!move) return;
     event.preventDefault();
     const [from, to] = picked ?? [0, 0];
