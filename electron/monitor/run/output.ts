@@ -1,11 +1,15 @@
 import { spawn } from 'node:child_process';
-import { closeSync, fstatSync } from 'node:fs';
+import { closeSync, fstatSync, readSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { setImmediate as turn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt, valueOf } from '../../../native-bridge/evidence/values';
 import { createPipe } from '../../../native-bridge/ffi/pipe';
 
 /** How long output is still read after the command has ended, if processes that it left behind hold the pipe. */
 const STRAGGLERS_MS = 500;
+
+/** The kernel's default for fs.pipe-max-size, so that one read empties the pipe. */
+const LARGEST_PIPE = 1 << 20;
 
 const NEWLINE = 10;
 
@@ -17,26 +21,35 @@ export interface OutputOptions {
 
 function relay(source: 'stdout' | 'stderr', { onOutput, endLastLine }: OutputOptions) {
   const { readFd, writeFd } = createPipe();
-  const reader = new Socket({ fd: readFd, readable: true, writable: false });
   const target = process[source];
+  const buffer = Buffer.allocUnsafe(LARGEST_PIPE);
+  let lastByte = NEWLINE;
+
+  /** False once the target needs time. */
+  function pass(length: number): boolean {
+    const chunk = Buffer.from(buffer.subarray(0, length));
+    lastByte = chunk.at(-1) ?? lastByte;
+    const hasRoom = target.write(chunk);
+    onOutput(chunk, source);
+    return hasRoom;
+  }
+  // A stream reads ahead even while paused. With `onread`, every byte is either still in the pipe or passed on.
+  const options = { fd: readFd, readable: true, writable: false, onread: { buffer, callback: pass } };
+  const reader = new Socket(options);
+  const closed = new Promise((resolve) => reader.on('error', () => {}).on('close', resolve));
+  const resume = () => reader.resume();
   // When our own reader has gone, the job finds its pipe closed, as it would have without us.
   target.removeAllListeners('error').on('error', () => reader.destroy());
-  reader.on('error', () => {}).pipe(target, { end: false });
-  let lastByte = NEWLINE;
-  reader.on('data', (chunk: Buffer) => {
-    lastByte = chunk.at(-1) ?? lastByte;
-    onOutput(chunk, source);
-  });
-  const closed = new Promise((resolve) => reader.on('close', resolve));
+  target.on('drain', resume);
 
   async function finish(): Promise<void> {
     await Promise.race([closed, sleep(STRAGGLERS_MS, undefined, { ref: false })]);
-    // A slow reader of ours may have kept us from the pipe for all that time.
-    await turn();
+    target.off('drain', resume);
     if (!reader.destroyed) {
-      reader.unpipe(target);
-      const unsent = reader.read() as Buffer | null;
-      if (unsent) target.write(unsent);
+      reader.pause();
+      // A slow reader of ours may have kept us from the command's last words. An empty pipe fails with EAGAIN.
+      const length = valueOf(attempt(() => readSync(readFd, buffer)));
+      if (length) pass(length);
     }
     const tail = endLastLine && source === 'stdout' && lastByte !== NEWLINE ? '\n' : '';
     await new Promise((resolve) => target.write(tail, resolve));

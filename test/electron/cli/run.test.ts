@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { shellQuote } from '../../../electron/diagnosis/fixes/quote';
@@ -19,7 +20,32 @@ describe('passes on', () => {
   test('the order of two outputs that go to one place, to a slow reader', () => {
     const job = 'for i in $(seq 20000); do echo $i >&$((i % 2 + 1)); done';
     const { stdout } = inShell(`"$0" "$1" run -- bash -c '${job}' 2>&1 | (sleep 2; cat)`);
-    expect(stdout).toBe(Array.from({ length: 20000 }, (_, at) => `${at + 1}\n`).join(''));
+    const lines = stdout.trimEnd().split('\n');
+    expect([lines.length, lines.findIndex((line, at) => line !== `${at + 1}`)]).toEqual([20000, -1]);
+  });
+
+  // The job fills every buffer between itself and a reader that starts only when the job has long gone.
+  test.each([
+    ['', ''],
+    [', even if a process left behind holds the pipe', 'subprocess.Popen(["cat", sys.argv[2]])'],
+  ])('all that a job wrote before the verdict%s', (_left, leave) => {
+    const folder = scratchFolder();
+    const job = `
+import os, select, subprocess, sys
+${leave}
+lines = 0
+while select.select([], [1], [], 1)[1]:
+    os.write(1, b"%4095d\\n" % lines)
+    lines += 1
+open(sys.argv[1], "w").write(str(lines))
+sys.exit(7)`;
+    const { stdout } = inShell(`cd ${folder}; mkfifo hold; exec 9<>hold
+      "$0" "$1" run --json -- python3 -c ${shellQuote(job)} count hold 9>&- | (
+        until [ -s count ]; do sleep 0.1; done; sleep 2; sed '/^{/q') 9>&-`);
+    const lines = stdout.trimEnd().split('\n');
+    expect(JSON.parse(lines.pop()).exit.code).toBe(7);
+    const written = Number(readFileSync(join(folder, 'count'), 'utf8'));
+    expect(lines.map(Number)).toEqual(Array.from({ length: written }, (_, at) => at));
   });
 
   test('a closed output', () => {
