@@ -22,11 +22,11 @@ export const ORDINARY: CauseId[] = [
 export const pairOf = ({ pairs }: GpuSnapshot, { from, to }: Pick<PairTest, 'from' | 'to'>): GpuPair | undefined =>
   pairs.find(({ a, b }) => a === Math.min(from, to) && b === Math.max(from, to));
 
-/** GB/s one way for each link. NVML numbers NVLink 1.0 as 1 and NVLink 5.0 as 7; bridged RTX cards have half-width links. */
+/** GB/s one way for each link. Bridged RTX cards have half-width links. */
 function nvlinkRate({ name, nvlinks }: Gpu): number {
   const version = valueOf(nvlinks)?.find(({ up }) => up)?.version ?? 0;
   if (/RTX (30|A)/.test(name)) return 14.06;
-  return version === 1 ? 20 : version >= 7 ? 50 : 25;
+  return version === 1 ? 20 : version >= 5 ? 50 : 25;
 }
 
 /** By the highest generation, since an idle GPU drops to the first. */
