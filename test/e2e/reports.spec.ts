@@ -55,7 +55,8 @@ for (const frontEnd of FRONT_ENDS) {
       await button(page, 'Back to live').click();
     });
 
-    await test.step('compare shows the new finding', async () => {
+    await test.step('compare shows the new finding, also from a file that Windows saved as UTF-16', async () => {
+      writeFileSync(before, `\ufeff${readFileSync(before, 'utf8')}`, 'utf16le');
       await goTo(page, 'Reports', 'Compare');
       await page.getByLabel('Open A', { exact: true }).setInputFiles(before);
       await page.getByLabel('Open B', { exact: true }).setInputFiles(after);
