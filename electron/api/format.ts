@@ -19,6 +19,25 @@ export function formatDuration(ms: number): string {
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
+const MOST_LISTED = 8;
+
+/** "a", "a and b", "a, b and c"; a long list ends in "and 5 more". */
+export function listed(items: (string | number)[]): string {
+  const shown =
+    items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED - 1), `${items.length - MOST_LISTED + 1} more`] : items;
+  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
+}
+
+/** "GPU 0", "ranks 1 and 3". */
+export const named = (noun: string, items: (string | number)[]): string =>
+  `${noun}${items.length === 1 ? '' : 's'} ${listed(items)}`;
+
+export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Why a GPU counts as busy. */
+export const describeUse = ({ pids }: { pids: number[] }): string =>
+  pids.length ? `in use by ${named('pid', pids)}` : 'perhaps in use, since its processes cannot be listed';
+
 /** Text from logs, processes and reports must not drive a terminal: control characters are spelt out. */
 export const inert = (text: string): string =>
   text.replace(

@@ -1,12 +1,13 @@
 import { createInterface } from 'node:readline';
 import type { BusyGpu } from '../api/doctor';
 import { runDoctor } from '../engine/doctor';
-import { describeUse } from '../engine/doctor-gpus';
+
 import { openHistory } from '../history/history';
 import type { DoctorFlags } from './commands/doctor';
 import { printResult } from './print-result';
 import { interruption, progressLine } from './terminal';
 import { doctorText } from './views/doctor';
+import { describeUse } from '../api/format';
 
 /** Anything but a yes is a no, and so are Ctrl-C and Ctrl-D. */
 async function askLeave(busy: BusyGpu[], signal: AbortSignal): Promise<boolean> {
@@ -25,14 +26,13 @@ async function askLeave(busy: BusyGpu[], signal: AbortSignal): Promise<boolean> 
 }
 
 export async function doctor(flags: DoctorFlags, env: NodeJS.ProcessEnv): Promise<void> {
-  const { gpus, pairs, timeout, yes, json, demo } = flags;
+  const { gpus, pairs, timeout, yes, json } = flags;
   const signal = interruption();
   const progress = progressLine();
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   let lastTenth = -1;
   const result = await runDoctor({
-    // This host's real jobs are no part of an emulated workstation.
-    env: demo ? { IPCSCOPE_WATCH_PID: String(process.pid), ...env } : env,
+    env,
     gpus,
     pairs,
     signal,

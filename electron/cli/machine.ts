@@ -12,9 +12,8 @@ export const jsonOption = (): Option => new Option('--json', 'print JSON');
 /** The workstation that `--demo` asks for. A wrong name, or a missing emulator, is refused here. */
 export async function workstationOf({ demo }: MachineFlags): Promise<string | undefined> {
   if (!demo) return undefined;
-  const { DEFAULT_WORKSTATION, playWorkstation } = await import('../../native-bridge/emulator/play');
-  const name = demo === true ? DEFAULT_WORKSTATION : demo;
-  playWorkstation(name).dispose();
+  const { name, dispose } = (await import('../engine/demo')).playDemo(demo, process.env);
+  dispose();
   return name;
 }
 
@@ -23,8 +22,7 @@ export async function onMachine<T>({ demo }: MachineFlags, work: (env: NodeJS.Pr
   const { requireLinux } = await import('../engine/platform');
   requireLinux();
   if (!demo) return work(process.env);
-  const { DEFAULT_WORKSTATION, playWorkstation } = await import('../../native-bridge/emulator/play');
-  const workstation = playWorkstation(demo === true ? DEFAULT_WORKSTATION : demo);
+  const workstation = (await import('../engine/demo')).playDemo(demo, process.env);
   try {
     return await work(workstation.env);
   } finally {

@@ -40,10 +40,8 @@ async function watch(options: MonitorOptions, json: boolean | undefined): Promis
 }
 
 export async function showStatus(flags: StatusFlags, env: NodeJS.ProcessEnv): Promise<void> {
-  const asked = flags.pid === undefined ? undefined : parsePid(flags.pid, '--pid');
+  const pid = flags.pid === undefined ? undefined : parsePid(flags.pid, '--pid');
   const { proofs } = openHistory();
-  // This machine's real jobs are not on the emulated GPUs.
-  const pid = asked ?? (flags.demo && !env.IPCSCOPE_WATCH_PID ? process.pid : undefined);
   const demo = flags.demo ? await startDemoJob(env) : undefined;
   try {
     if (flags.watch) await watch({ env, pid, proofs }, flags.json);

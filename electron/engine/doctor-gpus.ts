@@ -4,8 +4,8 @@ import { Refusal } from '../../native-bridge/evidence/refusal';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { queryCuda } from '../../native-bridge/probes/gpus/cuda-query';
 import type { BusyGpu, DoctorResult } from '../api/doctor';
+import { named, describeUse } from '../api/format';
 import type { Status } from '../api/status';
-import { named } from '../diagnosis/rules/naming';
 
 /** A GPU whose processes cannot be listed may have a job on it, so it counts, with no pids. */
 export function busyGpus({ gpus, jobs }: Pick<Status, 'gpus' | 'jobs'>): BusyGpu[] {
@@ -19,9 +19,6 @@ export function busyGpus({ gpus, jobs }: Pick<Status, 'gpus' | 'jobs'>): BusyGpu
     return !lost && (pids.length || processes.state !== 'ok') ? [{ gpu: index, pids }] : [];
   });
 }
-
-export const describeUse = ({ pids }: BusyGpu): string =>
-  pids.length ? `in use by ${named('pid', pids)}` : 'perhaps in use, since its processes cannot be listed';
 
 function whyUntestable({ lost, mig, cuda }: Gpu): string | undefined {
   if (lost) return 'lost by the driver';

@@ -4,7 +4,7 @@ import type { ExplainResult } from '../api/logs';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
 import type { Here } from '../diagnosis/logs/here';
 import { followFile } from '../monitor/follow-file';
-import { hereFor, named, type ExplainOptions, type LogInput } from './logs-input';
+import { hereFor, withNames, type ExplainOptions, type LogInput } from './logs-input';
 
 interface FollowOptions extends ExplainOptions {
   /** Each later result. */
@@ -31,7 +31,7 @@ export function followLogs(
 ): Following {
   const { onResult, tickMs = 250 } = options;
   const analyzer = createLogAnalyzer();
-  const sources = named(inputs);
+  const sources = withNames(inputs);
   const stopping = new AbortController();
   let quietTicks = 0;
   let unpublished = false;

@@ -23,7 +23,7 @@ export const inputNamed = (path: string): Extract<LogInput, { kind: 'path' | 'st
   path === '-' ? { kind: 'stream', name: 'stdin', chunks: process.stdin } : { kind: 'path', path };
 
 /** Two dropped files may have one name, and must still be read apart. */
-export function named(inputs: LogInput[]): NamedInput[] {
+export function withNames(inputs: LogInput[]): NamedInput[] {
   const taken = new Set<string>();
   return inputs.map((input) => {
     const given = input.kind === 'path' ? input.path : input.name;

@@ -4,7 +4,7 @@ import type { ExplainResult, logCalls } from '../api/logs';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
 import type { EngineContext } from './context';
 import { followLogs, type Following } from './logs-follow';
-import { hereFor, named, type ExplainOptions, type LogInput } from './logs-input';
+import { hereFor, withNames, type ExplainOptions, type LogInput } from './logs-input';
 
 function chunksOf(input: LogInput): Chunks {
   switch (input.kind) {
@@ -21,7 +21,7 @@ function chunksOf(input: LogInput): Chunks {
 
 export async function explainLogs(inputs: LogInput[], options: ExplainOptions): Promise<ExplainResult> {
   const analyzer = createLogAnalyzer();
-  const sources = named(inputs);
+  const sources = withNames(inputs);
   for (const { name, input } of sources) {
     analyzer.end(name, await readLog(name, chunksOf(input), (chunk) => analyzer.push(chunk, name)));
   }

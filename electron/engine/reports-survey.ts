@@ -48,7 +48,7 @@ const SAMPLE_MS = 1000;
 interface WatchOptions extends SurveyOptions, Pick<DoctorOptions, 'signal' | 'onProgress'> {
   /** Given to run the pair tests first. */
   pairs?: { useBusyGpus: boolean };
-  /** Whether to look at the demo's stand-in job, and not at this machine's real ones. */
+  /** Whether to start the demo's stand-in job. */
   demo: boolean;
 }
 
@@ -59,8 +59,7 @@ export async function watchHost({ pairs, demo, signal, onProgress, ...options }:
   if (tested) await history.keep(tested);
   onProgress?.(0, 1, 'Looking at the host');
   const job = demo ? await startDemoJob(env) : undefined;
-  const pid = demo && !env.IPCSCOPE_WATCH_PID ? process.pid : undefined;
-  const monitor = startMonitor({ env, pid, proofs: history.proofs, intervalMs: null });
+  const monitor = startMonitor({ env, proofs: history.proofs, intervalMs: null });
   try {
     let status = await monitor.status();
     for (let taken = 0; taken < MORE_SAMPLES && status.jobs.length && !signal?.aborted; taken++) {

@@ -1,21 +1,19 @@
 import { startDemoJob } from '../../native-bridge/demo/job';
-import { playWorkstation } from '../../native-bridge/emulator/play';
-import { startMonitor } from '../monitor/monitor';
-
-type MonitorOptions = Parameters<typeof startMonitor>[0];
+import { type Monitor, type MonitorOptions, startMonitor } from '../monitor/monitor';
+import { playDemo } from './demo';
 
 export interface Watch {
   env: NodeJS.ProcessEnv;
   workstation: string | null;
-  monitor: ReturnType<typeof startMonitor>;
+  monitor: Monitor;
   stop(): Promise<void>;
 }
 
 /** Watches this machine, or an emulated workstation with a stand-in job on it. */
 export async function startWatch(workstation: string | null, options: MonitorOptions): Promise<Watch> {
-  const played = workstation === null ? undefined : playWorkstation(workstation);
+  const played = workstation === null ? undefined : playDemo(workstation, options.env);
   try {
-    const env = played ? { ...options.env, ...played.env } : options.env;
+    const env = played?.env ?? options.env;
     const job = played && (await startDemoJob(env));
     const monitor = startMonitor({ ...options, env });
     const stop = async () => {

@@ -1,7 +1,6 @@
-import { plural } from '../api/format';
+import { named, plural } from '../api/format';
 import { groupBy } from '../api/grouping';
 import type { Comparison, Report } from '../api/report';
-import { named } from '../diagnosis/rules/naming';
 import { type Fact, FACTS } from './facts';
 
 type Difference = Comparison['differences'][number];

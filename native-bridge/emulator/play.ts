@@ -24,7 +24,7 @@ export function emulatorUnavailable(): string | undefined {
 }
 
 /** Any program started with the returned `env` finds the named workstation in place of NVIDIA's driver. */
-export function playWorkstation(name: string) {
+export function playWorkstation(name: string, ownEnv = process.env) {
   const workstation = WORKSTATIONS.find((known) => known.name === name);
   if (!workstation) {
     const names = WORKSTATIONS.map((known) => known.name).join(', ');
@@ -46,8 +46,8 @@ export function playWorkstation(name: string) {
   writeSysroot(sysroot, machine);
 
   const env: NodeJS.ProcessEnv = {
-    ...process.env,
-    LD_LIBRARY_PATH: [LIBRARIES, process.env.LD_LIBRARY_PATH].filter(Boolean).join(':'),
+    ...ownEnv,
+    LD_LIBRARY_PATH: [LIBRARIES, ownEnv.LD_LIBRARY_PATH].filter(Boolean).join(':'),
     IPCSCOPE_EMULATOR_STATE: folder,
     IPCSCOPE_SYSROOT: sysroot,
   };

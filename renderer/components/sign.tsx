@@ -16,6 +16,7 @@ import {
 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import './sign.css';
+import { sentence } from '../../electron/api/format';
 
 export type Tone = 'neutral' | 'info' | 'good' | 'warn' | 'bad' | 'demo';
 
@@ -55,7 +56,7 @@ export function Labelled({ state, children }: { state: State; children?: ReactNo
   return (
     <span className="labelled">
       <Sign state={state} />
-      <span>{children ?? state.charAt(0).toUpperCase() + state.slice(1)}</span>
+      <span>{children ?? sentence(state)}</span>
     </span>
   );
 }

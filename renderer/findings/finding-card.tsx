@@ -10,25 +10,22 @@ import { FindingActions } from './finding-actions';
 import './finding-card.css';
 import { FixList } from './fix-list';
 import { Reasons } from './reasons';
+import { named } from '../../electron/api/format';
 
 const SEVERITIES = { error: 'Error', warning: 'Warning', info: 'Note' };
-const MOST_NAMED = 8;
 
 const expanded = createStore<Record<string, boolean>>({});
 
-function named(noun: string, numbers: number[]): string | false {
-  const more = numbers.length > MOST_NAMED ? ` and ${numbers.length - MOST_NAMED} more` : '';
-  return (
-    numbers.length > 0 && `${noun}${numbers.length > 1 ? 's' : ''} ${numbers.slice(0, MOST_NAMED).join(', ')}${more}`
-  );
-}
-
 export function FindingCard({ finding, scope, leading }: { finding: Finding; scope: string; leading: boolean }) {
-  const { cause, severity, confidence, fixes, at } = finding;
+  const { cause, severity, confidence, fixes, ranks, gpus, at } = finding;
   const key = `${scope}/${finding.id}`;
   const open = useStore(expanded)[key] ?? leading;
   const mended = useStore(verifications)[key]?.value?.state === 'mended';
-  const where = [named('rank', finding.ranks), named('GPU', finding.gpus), at !== undefined && formatClock(at)];
+  const where = [
+    ranks.length > 0 && named('rank', ranks),
+    gpus.length > 0 && named('GPU', gpus),
+    at !== undefined && formatClock(at),
+  ];
   return (
     <article className="finding" aria-label={finding.title}>
       <button

@@ -1,3 +1,4 @@
+import { describeUse } from '../../electron/api/format';
 import { Button } from '../components/button';
 import { Dialog } from '../components/dialog';
 import { Facts } from '../components/table';
@@ -23,9 +24,7 @@ export function BusyGpuDialog() {
         </>
       }
     >
-      <Facts
-        facts={Object.fromEntries(busy.map(({ gpu, pids }) => [`GPU ${gpu}`, `in use by pid ${pids.join(', ')}`]))}
-      />
+      <Facts facts={Object.fromEntries(busy.map((use) => [`GPU ${use.gpu}`, describeUse(use)]))} />
     </Dialog>
   );
 }

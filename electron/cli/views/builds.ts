@@ -2,8 +2,8 @@ import type { Direction, Environment } from '../../../native-bridge/evidence/bui
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { BuildsResult } from '../../api/builds';
+import { listed } from '../../api/format';
 import { groupsBy } from '../../api/grouping';
-import { listed } from '../../diagnosis/rules/naming';
 import { colours } from '../colours';
 import { inert, table } from '../terminal';
 

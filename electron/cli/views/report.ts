@@ -2,7 +2,7 @@ import { Refusal } from '../../../native-bridge/evidence/refusal';
 import { inert } from '../../api/format';
 import type { Report } from '../../api/report';
 import { explainLogs } from '../../engine/logs';
-import type { LogInput } from '../../engine/logs-input';
+import { inputNamed } from '../../engine/logs-input';
 import { unsupportedPlatform } from '../../engine/platform';
 import { openHistory } from '../../history/history';
 import { assembleReport, type Material, nothingSeen } from '../../report/collect/assemble';
@@ -51,9 +51,7 @@ async function lookAtHost(flags: ReportFlags): Promise<Material> {
 
 async function collect(flags: ReportFlags): Promise<Report> {
   // Logs first, so that a mistyped name fails before any test. They may be another host's, so this one's is no evidence.
-  const sources = [...new Set(flags.log)].map((path): LogInput =>
-    path === '-' ? { kind: 'stream', name: 'stdin', chunks: process.stdin } : { kind: 'path', path },
-  );
+  const sources = [...new Set(flags.log)].map(inputNamed);
   const logs = sources.length ? [await explainLogs(sources, { env: process.env, here: false })] : [];
   const material = await lookAtHost(flags);
   return assembleReport({ ...material, chosen: [...logs, ...material.chosen] });

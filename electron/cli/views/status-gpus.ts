@@ -1,10 +1,9 @@
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
-import { formatBytes, formatDuration, formatRate } from '../../api/format';
+import { formatBytes, formatDuration, formatRate, listed } from '../../api/format';
 import { groupBy } from '../../api/grouping';
 import type { Status } from '../../api/status';
 import { describePair, shortGpuName, TRANSPORT_NAMES } from '../../api/topology-facts';
-import { listed } from '../../diagnosis/rules/naming';
 import { colours } from '../colours';
 import { inert } from '../terminal';
 import { cell, columns } from './status-columns';

@@ -1,9 +1,9 @@
 import type { Build, Environment } from '../../../native-bridge/evidence/builds';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { listed } from '../../api/format';
 import { groupsBy } from '../../api/grouping';
 import type { Suspicion } from '../suspicion';
 import { judgeBuildTest } from './builds-test';
-import { listed } from './naming';
 
 type Read = Environment & { found: Build; fingerprint?: string };
 

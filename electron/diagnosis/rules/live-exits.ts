@@ -1,7 +1,6 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { plural } from '../../api/format';
+import { named, plural, sentence } from '../../api/format';
 import { type LiveEvidence, livingRanks, onRanks, type Warning } from './live-evidence';
-import { named, sentence } from './naming';
 
 /** The ranks of a job that is shutting down leave one after another, each within this time of the last. */
 const SHUTDOWN_GAP_MS = 3000;

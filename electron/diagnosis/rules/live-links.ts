@@ -1,8 +1,7 @@
 import type { Gpu, NvLink } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
-import { plural } from '../../api/format';
+import { named, plural } from '../../api/format';
 import type { LiveEvidence, Warning } from './live-evidence';
-import { named } from './naming';
 
 /** How long a link's error, which is an event and no state, stays a finding. */
 const ERRORS_KEPT_MS = 60_000;

@@ -1,7 +1,7 @@
+import { listed } from '../../api/format';
 import { groupsBy } from '../../api/grouping';
 import { TRANSPORT_NAMES } from '../../api/topology-facts';
 import type { LiveEvidence, Warning } from './live-evidence';
-import { listed } from './naming';
 
 /** Pairs whose latest test failed: nothing passive shows that, and it holds until they pass or the host changes. */
 export function judgeProofs({ proofs }: LiveEvidence): Warning[] {

@@ -1,12 +1,12 @@
 import type { Job } from '../../../native-bridge/evidence/jobs';
 import type { Result } from '../../api/finding';
+import { sentence } from '../../api/format';
 import type { Ending } from '../../api/run';
 import { conclude, resultOf } from '../conclude';
 import type { Here } from '../logs/here';
 import { gravestFirst } from '../suspicion';
 import { onRanks } from './live-evidence';
 import { describeExit } from './live-exits';
-import { sentence } from './naming';
 
 /** The rank that failed while its peers still ran: once one dies, a launcher soon ends the rest. */
 function firstToFail(job: Job) {

@@ -1,6 +1,6 @@
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { named } from '../../api/format';
 import type { LiveEvidence, Warning } from './live-evidence';
-import { named } from './naming';
 
 /** How long an Xid, which is an event and no state, stays a finding. */
 const KEPT_MS = 10 * 60_000;

@@ -1,7 +1,7 @@
 import type { P2pBlockers } from '../../../native-bridge/evidence/host';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { named, listed } from '../../api/format';
 import type { Suspicion } from '../suspicion';
-import { listed, named } from './naming';
 
 /**
  * What /sys shows of the IOMMU or ACS standing between these GPUs. Many working hosts show the same, so this is an

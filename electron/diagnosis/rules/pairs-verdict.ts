@@ -1,8 +1,7 @@
 // The sentences that `doctor` ends on when it has found no error.
 import type { DoctorResult } from '../../api/doctor';
-import { plural } from '../../api/format';
+import { named, listed, plural } from '../../api/format';
 import { groupsBy } from '../../api/grouping';
-import { listed, named } from './naming';
 
 type Run = Pick<DoctorResult, 'driver' | 'gpus' | 'checks' | 'matrix' | 'skipped'>;
 

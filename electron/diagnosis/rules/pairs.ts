@@ -3,10 +3,10 @@ import type { P2pBlockers } from '../../../native-bridge/evidence/host';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { CauseId } from '../../api/cause-ids';
 import type { MatrixCell } from '../../api/doctor';
+import { listed } from '../../api/format';
 import { groupsBy } from '../../api/grouping';
 import type { Suspicion } from '../suspicion';
 import { causeOfCall } from './exchange-call';
-import { listed } from './naming';
 import { suspectBlockedP2p } from './p2p-blocked';
 import { ORDINARY, pairOf } from './pairs-matrix';
 

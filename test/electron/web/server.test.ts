@@ -1,7 +1,9 @@
 import { request } from 'node:http';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { runCli } from '../../support/cli';
+import { stage } from '../../support/live';
 import { startServe } from '../../support/serve';
+import { sglangJob } from '../../support/stand-ins';
 
 let server;
 beforeAll(async () => void (server = await startServe()));
@@ -85,4 +87,12 @@ test('a port that is taken is named', async () => {
     code: 2,
     stderr: `ipcscope: 127.0.0.1:${port} is in use\n`,
   });
+});
+
+test('the demo shows its own job, and none of the host’s', async () => {
+  await stage().start(sglangJob(3));
+  const demo = await startServe(['--demo', 'single'], { env: { IPCSCOPE_WATCH_PID: '' } });
+  onTestFinished(demo.stop);
+  const { value } = await demo.call('status.get');
+  expect(value.jobs.map(({ ranks }) => ranks.length)).toEqual([1]);
 });

@@ -1,6 +1,6 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
+import { sentence } from '../../../api/format';
 import type { Suspicion } from '../../suspicion';
-import { sentence } from '../naming';
 import type { HostRule, Outcome } from './rule';
 import { about, eachSubject, isParallelJob, type Subject, unreadable } from './subjects';
 

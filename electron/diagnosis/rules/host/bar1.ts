@@ -1,6 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { formatBytes } from '../../../api/format';
-import { named } from '../naming';
+import { formatBytes, named } from '../../../api/format';
 import { gpusIn, pciePeerPairs } from './pcie-peers';
 import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
 

@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { named, sentence } from '../naming';
+import { sentence, named } from '../../../api/format';
 import { found, type HostRule, NO_GPUS, unknown } from './rule';
 import { about, eachSubject, isParallelJob } from './subjects';
 

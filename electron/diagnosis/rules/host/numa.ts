@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { named } from '../naming';
+import { named } from '../../../api/format';
 import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
 import { about, eachSubject, isParallelJob } from './subjects';
 

@@ -1,5 +1,5 @@
 import type { FileLimits } from '../../../../native-bridge/evidence/limits';
-import { named, sentence } from '../naming';
+import { named, sentence } from '../../../api/format';
 import { found, type HostRule, type Outcome, unknown } from './rule';
 import { about, eachSubject, memberName, type Subject } from './subjects';
 

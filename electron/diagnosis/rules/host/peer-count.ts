@@ -1,5 +1,4 @@
-import { plural } from '../../../api/format';
-import { sentence } from '../naming';
+import { plural, sentence } from '../../../api/format';
 import { gpusIn, NO_PCIE_PEERS, pciePeerPairs } from './pcie-peers';
 import { found, type HostRule, NO_GPUS, notApplicable } from './rule';
 import { about, eachSubject } from './subjects';
