@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import { CAUSE_IDS } from './cause-ids';
 import { ExchangeRequest } from './exchange-request';
+import { SEVERITIES, CONFIDENCES } from './ranking';
 
 export const Cause = z.enum(CAUSE_IDS);
 
-export const Severity = z.enum(['error', 'warning', 'info']);
+export const Severity = z.enum(SEVERITIES);
 export type Severity = z.infer<typeof Severity>;
 
-export const Confidence = z.enum(['confirmed', 'likely', 'possible']);
+export const Confidence = z.enum(CONFIDENCES);
 export type Confidence = z.infer<typeof Confidence>;
 
 export const Verdict = z.enum(['healthy', 'degraded', 'failing', 'unknown']);

@@ -4,6 +4,7 @@ import type { Gpu, GpuPair } from '../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../native-bridge/evidence/jobs';
 import { valueOf } from '../../native-bridge/evidence/values';
 import type { Finding } from './finding';
+import { worstTrouble } from './ranking';
 import type { Status } from './status';
 
 export type Topology = Pick<Status, 'gpus' | 'pairs' | 'jobs' | 'proofs' | 'findings'>;
@@ -47,6 +48,10 @@ export const pairOf = ({ pairs }: Pick<Topology, 'pairs'>, a: number, b: number)
 export const proofsOf = ({ proofs }: Topology, a: number, b: number): Status['proofs'] =>
   proofs.filter(({ from, to }) => (from === a && to === b) || (from === b && to === a));
 
+/** The GPUs at either end of these tests, in order. */
+export const gpusAtEnds = (tests: { from: number; to: number }[]): number[] =>
+  [...new Set(tests.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
+
 export const isOn = (rank: Rank, index: number): boolean => rank.gpus.some(({ gpu }) => gpu === index);
 
 function linkOf(pair: GpuPair | undefined): string {
@@ -80,9 +85,6 @@ export function describePair(topology: Topology, a: number, b: number): PairFact
   return facts('untested', inUse ?? (advertised ? 'posix-fd' : undefined));
 }
 
-const worst = (findings: Finding[]) =>
-  (['error', 'warning'] as const).find((level) => findings.some(({ severity }) => severity === level));
-
 export const findingsOfGpu = ({ findings }: Topology, gpu: Gpu): Finding[] =>
   findings.filter(({ gpus }) => gpus.includes(gpu.index));
 
@@ -90,10 +92,10 @@ export const findingsOfRank = ({ findings }: Topology, job: Job, rank: Rank): Fi
   findings.filter((finding) => finding.job === job.id && finding.ranks.includes(rank.rank));
 
 export const troubleOfGpu = (topology: Topology, gpu: Gpu): Trouble | undefined =>
-  gpu.lost ? 'error' : worst(findingsOfGpu(topology, gpu));
+  gpu.lost ? 'error' : worstTrouble(findingsOfGpu(topology, gpu));
 
 export const troubleOfRank = (topology: Topology, job: Job, rank: Rank): Trouble | undefined =>
-  worst(findingsOfRank(topology, job, rank));
+  worstTrouble(findingsOfRank(topology, job, rank));
 
 const FRAMEWORKS = {
   sglang: 'sglang',

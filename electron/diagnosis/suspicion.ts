@@ -32,9 +32,3 @@ export interface Suspicion
     > {
   situation?: Situation;
 }
-
-const SEVERITIES = ['error', 'warning', 'info'];
-
-/** Sorts the gravest first. */
-export const gravestFirst = (a: Pick<Finding, 'severity'>, b: Pick<Finding, 'severity'>): number =>
-  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);

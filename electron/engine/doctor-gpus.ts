@@ -1,5 +1,6 @@
 // Which GPUs `doctor` may test.
 import type { Gpu } from '../../native-bridge/evidence/gpus';
+import { livingRanks } from '../../native-bridge/evidence/living';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { queryCuda } from '../../native-bridge/probes/gpus/cuda-query';
@@ -9,7 +10,7 @@ import type { Status } from '../api/status';
 
 /** A GPU whose processes cannot be listed may have a job on it, so it counts, with no pids. */
 export function busyGpus({ gpus, jobs }: Pick<Status, 'gpus' | 'jobs'>): BusyGpu[] {
-  const ranks = jobs.flatMap((job) => job.ranks).filter(({ exitedAt }) => exitedAt === undefined);
+  const ranks = jobs.flatMap(livingRanks);
   return gpus.flatMap(({ index, lost, processes }) => {
     const users = [
       ...(valueOf(processes) ?? []),

@@ -1,7 +1,7 @@
 import { version } from '../../package.json';
 import { emulatorUnavailable, WORKSTATIONS } from '../../native-bridge/emulator/play';
 import { Refusal } from '../../native-bridge/evidence/refusal';
-import { sweepSocketFolders, tempDirOf } from '../../native-bridge/exchange/socket-folder';
+import { sweepSocketFolders } from '../../native-bridge/exchange/socket-folder';
 import type { AppInfo } from '../api/app';
 import type { Connection, EngineEvent, Handlers } from '../api/contract';
 import { dispatch } from '../api/dispatch';
@@ -20,6 +20,7 @@ import { paceStatuses } from './status-pace';
 import { createTestSlot } from './test-slot';
 import { verifyFinding } from './verify';
 import { startWatch, type Watch } from './watch';
+import { findTempDir } from '../../native-bridge/probes/temp-dir';
 
 export interface Engine extends Pick<Connection, 'listen'> {
   call(name: unknown, input: unknown): ReturnType<Connection['call']>;
@@ -109,7 +110,7 @@ export async function startEngine({ env, demo, onRaised }: EngineOptions): Promi
     'finding.verify': (input) => verifyFinding(input, tests, context),
   };
 
-  sweepSocketFolders(tempDirOf(env));
+  sweepSocketFolders(findTempDir(env));
   if (!unsupported) await switchTo(demo ?? null);
 
   return {

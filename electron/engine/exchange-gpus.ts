@@ -37,7 +37,7 @@ function largestPeerGroup(gpus: Candidate[], { pairs }: GpuSnapshot): Candidate[
  * The GPUs to deal to the ranks, and those left out for having no P2P with them. A stock workstation's lack of P2P is
  * no fault, so only GPUs that the operator names are made to share without it.
  */
-export function chooseGpus(named: number[] | undefined, devices: CudaDevice[], snapshot: GpuSnapshot) {
+export function gpusForRanks(named: number[] | undefined, devices: CudaDevice[], snapshot: GpuSnapshot) {
   const visible = visibleGpus(devices, snapshot);
   if (!named) {
     const gpus = largestPeerGroup(visible, snapshot);

@@ -5,7 +5,7 @@ import { checkGpuFit, checkHostFit, CONTEXT_BYTES } from '../../native-bridge/ex
 import type { Plan } from '../../native-bridge/exchange/plan';
 import type { CudaQuery } from '../../native-bridge/probes/gpus/cuda-query';
 import type { ExchangeRequest } from '../api/exchange-request';
-import { chooseGpus } from './exchange-gpus';
+import { gpusForRanks } from './exchange-gpus';
 import { settingFor } from './exchange-setting';
 
 const DEFAULT_RANKS = 4;
@@ -79,7 +79,7 @@ export async function planExchange(
     );
   }
 
-  const { gpus, leftOut } = chooseGpus(request.gpus, query.devices, snapshot);
+  const { gpus, leftOut } = gpusForRanks(request.gpus, query.devices, snapshot);
   const seats = Array.from({ length: ranks }, (_, rank) => ({ gpu: gpus[rank % gpus.length] }));
   const sizeBytes = request.sizeBytes ?? GPU_SIZE;
   for (const gpu of gpus) {

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { attempt } from '../../native-bridge/evidence/values';
 import type { Plan } from '../../native-bridge/exchange/plan';
-import { tempDirOf } from '../../native-bridge/exchange/socket-folder';
 import { readJobEnvironment } from '../../native-bridge/probes/jobs/environment';
 import { limitUnderSglang, operatorLimits, readFileLimits } from '../../native-bridge/probes/limits';
 import type { ExchangeRequest } from '../api/exchange-request';
+import { findTempDir } from '../../native-bridge/probes/temp-dir';
 
 type Setting = Pick<Plan, 'limits' | 'env' | 'tempDir' | 'reasons'>;
 
@@ -21,6 +21,7 @@ function likeProcess(pid: number, ownEnv: NodeJS.ProcessEnv, ownHard: number): S
     throw new Refusal(`process ${pid} belongs to another user: run this as that user`, 'unavailable');
   }
 
+  if (variables.state === 'failed') throw new Refusal(`cannot test like process ${pid}: ${variables.reason}`);
   const reasons = [];
   const env = { ...ownEnv };
   if (variables.state === 'ok') for (const name of BORROWED) env[name] = variables.value[name];
@@ -32,7 +33,7 @@ function likeProcess(pid: number, ownEnv: NodeJS.ProcessEnv, ownHard: number): S
   return {
     limits: { ...limits, source: `process ${pid}` },
     env,
-    tempDir: tempDirOf(env, `/proc/${pid}/root`),
+    tempDir: findTempDir(env, pid),
     reasons,
   };
 }
@@ -41,7 +42,7 @@ function likeShell(env: NodeJS.ProcessEnv): Setting {
   const shell = operatorLimits();
   const soft = limitUnderSglang(shell);
   const source = soft === shell.soft ? 'your shell' : 'your shell, raised as sglang raises it';
-  return { limits: { soft, hard: shell.hard, source }, env, tempDir: tempDirOf(env), reasons: [] };
+  return { limits: { soft, hard: shell.hard, source }, env, tempDir: findTempDir(env), reasons: [] };
 }
 
 /** The limits and environment that the ranks run under. */

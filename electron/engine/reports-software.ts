@@ -1,5 +1,6 @@
 // The Python side of a report: which sglang, and which PyTorch, NCCL and the like beside it.
 import type { Job } from '../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../native-bridge/evidence/living';
 import { attempt, valueOf } from '../../native-bridge/evidence/values';
 import { inspectProcess, readBuild } from '../../native-bridge/probes/builds/build';
 import { interpreterNamed } from '../../native-bridge/probes/builds/interpreter';
@@ -15,7 +16,7 @@ export async function readSoftware(
   named: string[],
   jobs: Job[],
 ): Promise<Pick<Material, 'builds' | 'packages'>> {
-  const ranks = named.length ? [] : jobs.flatMap((job) => job.ranks.filter(({ exitedAt }) => exitedAt === undefined));
+  const ranks = named.length ? [] : jobs.flatMap(livingRanks);
   const shell = named.length || ranks.length ? undefined : valueOf(attempt(() => interpreterNamed(SHELL_PYTHON, env)));
   const interpreters = [
     shell,

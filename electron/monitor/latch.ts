@@ -1,10 +1,9 @@
 import type { Severity } from '../api/finding';
+import { gravestFirst } from '../api/ranking';
 import type { Warning } from '../diagnosis/rules/live-evidence';
 
 /** A warning clears once its trouble has been absent this long, and keeps its worst severity as long. */
 const CLEAR_AFTER_MS = 3000;
-
-const WEIGHT: Record<Severity, number> = { info: 0, warning: 1, error: 2 };
 
 interface Entry {
   warning: Warning;
@@ -35,9 +34,9 @@ export class Latch {
 
     for (const warning of warnings) {
       const old = this.entries.get(warning.id);
-      const milder = old && WEIGHT[warning.severity] < WEIGHT[old.warning.severity];
+      const milder = old && gravestFirst(warning, old.warning) > 0;
       const entry = milder && lingers(old) ? old : { firstAt: now, ...old, warning, lastAt: now };
-      const worse = !entry.raisedAs || WEIGHT[warning.severity] > WEIGHT[entry.raisedAs];
+      const worse = !entry.raisedAs || gravestFirst(warning, { severity: entry.raisedAs }) < 0;
       if (worse && now - entry.firstAt >= (warning.afterMs ?? 0)) {
         entry.raisedAs = warning.severity;
         raised.add(warning.id);

@@ -1,9 +1,9 @@
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../native-bridge/evidence/living';
 import type { Finding, Result } from '../api/finding';
 import { plural } from '../api/format';
 import { resultOf } from '../diagnosis/conclude';
-import { livingRanks } from '../diagnosis/rules/live-evidence';
 
 /** Why a sample cannot show that all is well, if it cannot. */
 function blindSpot({ driver, gpus }: GpuSnapshot, jobs: Job[], findings: Finding[]): string | undefined {

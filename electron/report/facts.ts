@@ -2,6 +2,7 @@
 // pids, load, and the PCIe generation, which drops on an idle GPU.
 import type { Gpu } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../native-bridge/evidence/living';
 import type { Reading } from '../../native-bridge/evidence/reading';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { formatBytes } from '../api/format';
@@ -54,7 +55,7 @@ const jobFacts = (name: string, job: Job): Fact[] => [
   ...about(name, {
     command: commandLine(job),
     launch: job.launch.kind,
-    ranks: `${job.ranks.filter(({ exitedAt }) => exitedAt === undefined).length} of ${job.ranks.length} running`,
+    ranks: `${livingRanks(job).length} of ${job.ranks.length} running`,
     transport: job.transport && TRANSPORT_NAMES[job.transport.value],
   }),
   // What the ranks share is said once: facts of one name are joined.

@@ -5,6 +5,7 @@ import type { Rank } from '../../native-bridge/evidence/jobs';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { Verdict } from '../api/finding';
 import type { Proof, Status } from '../api/status';
+import { livingRanks } from '../../native-bridge/evidence/living';
 
 type Labels = Record<string, string | number>;
 /** A value that is not known gives no sample. Samples with equal labels add up. */
@@ -39,7 +40,7 @@ function liveRanks({ jobs }: Status): { labels: Labels; rank: Rank }[] {
   const slots = new Map<string, number>();
   const ranks = new Map<string, { labels: Labels; rank: Rank }>();
   for (const { framework, ...job } of [...jobs].sort((a, b) => a.launcher.pid - b.launcher.pid)) {
-    const live = job.ranks.filter(({ exitedAt }) => exitedAt === undefined);
+    const live = livingRanks(job);
     const slot = slots.get(framework) ?? 0;
     if (live.length) slots.set(framework, slot + 1);
     for (const rank of live) {

@@ -1,9 +1,10 @@
 import type { Transport } from '../evidence/exchange';
 import { TRANSPORTS } from '../evidence/names';
 import type { PairTest } from '../evidence/pair-tests';
+import { findTempDir } from '../probes/temp-dir';
 import { Offer, type Proved } from './pair-offer';
 import { Seat } from './pair-seat';
-import { sweepSocketFolders, tempDirOf } from './socket-folder';
+import { sweepSocketFolders } from './socket-folder';
 
 /** For the copy, which takes microseconds on a working link. */
 const COPY_TIMEOUT_SECONDS = 3;
@@ -38,7 +39,7 @@ export async function testPairs(options: PairOptions): Promise<PairTest[]> {
   const seats = seatsOn(options, Math.max(copyTimeoutMs, OTHER_TIMEOUT_MS));
   const owners = seats.slice(0, gpus.length);
   const total = owners.length * (seats.length - 1) * TRANSPORTS.length;
-  const tempDir = Buffer.byteLength(tempDirOf(env)) > LONGEST_TEMP_DIR ? tempDirOf({}) : tempDirOf(env);
+  const tempDir = Buffer.byteLength(findTempDir(env)) > LONGEST_TEMP_DIR ? findTempDir({}) : findTempDir(env);
   const results: PairTest[] = [];
 
   async function offerToAll(owner: Seat, transport: Transport): Promise<void> {

@@ -1,5 +1,5 @@
-import { accessSync, constants, lstatSync, mkdirSync, readdirSync, rmdirSync, statSync, unlinkSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { lstatSync, mkdirSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { attempt, errorCode, valueOf } from '../evidence/values';
 import { isAlive } from '../workers/alive';
 
@@ -8,15 +8,6 @@ const FOLDER = /^ipcscope_([0-9a-z]{5})[0-9a-z]{4}$/;
 const SOCKET = /^rank_\d+\.sock$/;
 
 const base36 = (value: number, digits: number) => Math.floor(value).toString(36).padStart(digits, '0');
-
-const isWritableFolder = (path: string) =>
-  valueOf(attempt(() => (accessSync(path, constants.W_OK | constants.X_OK), statSync(path).isDirectory())));
-
-/** The folder that Python's tempfile would pick, in the file system under `root`. */
-export function tempDirOf(env: NodeJS.ProcessEnv, root = '/'): string {
-  const candidates = [env.TMPDIR, env.TEMP, env.TMP, '/tmp', '/var/tmp'].flatMap((path) => (path ? resolve(path) : []));
-  return candidates.find((path) => isWritableFolder(join(root, path))) ?? process.cwd();
-}
 
 /** Removes only what an exchange puts there. */
 function remove(folder: string): void {

@@ -1,6 +1,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { FileLimits } from '../evidence/limits';
+import { SGLANG_FILE_LIMIT } from '../evidence/sglang';
 
 /** "unlimited" has no JSON number, and the kernel caps open files below this. */
 const UNLIMITED = 2 ** 31 - 1;
@@ -52,8 +53,6 @@ export function operatorLimits(): FileLimits {
   }
 }
 
-const SGLANG_WANTS = 65535;
-
 /** sglang raises its soft limit at start; where the hard limit forbids that, the soft limit stays as it was. */
 export const limitUnderSglang = ({ soft, hard }: FileLimits): number =>
-  soft < SGLANG_WANTS && hard >= SGLANG_WANTS ? SGLANG_WANTS : soft;
+  soft < SGLANG_FILE_LIMIT && hard >= SGLANG_FILE_LIMIT ? SGLANG_FILE_LIMIT : soft;

@@ -1,10 +1,11 @@
 // What the operator has done about each finding, kept by a key that names the finding and the run it came from.
+import { messageOf } from '../../electron/api/from-evidence';
 import type { Verification } from '../../electron/api/app';
 import type { Check, Finding } from '../../electron/api/finding';
 import { call } from '../connection/engine';
 import { askAboutBusyGpus } from '../state/busy-gpus';
 import { createStore, patch } from '../state/store';
-import { messageOf, type TaskState } from '../state/task';
+import { type TaskState } from '../state/task';
 import { announce } from '../state/toast';
 
 export const ticks = createStore<Record<string, boolean>>({});

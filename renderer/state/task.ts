@@ -1,3 +1,4 @@
+import { messageOf } from '../../electron/api/from-evidence';
 import { createStore, type Store } from './store';
 
 /** With no field set, it has not been asked for yet. */
@@ -13,8 +14,6 @@ export interface Task<T> extends Store<TaskState<T>> {
   /** Shows this value, or nothing, and disowns any work under way. */
   show(value?: T): void;
 }
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export function createTask<T>(): Task<T> {
   const store = createStore<TaskState<T>>({});

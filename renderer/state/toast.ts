@@ -1,5 +1,5 @@
+import { messageOf } from '../../electron/api/from-evidence';
 import { createStore } from './store';
-import { messageOf } from './task';
 
 /** Word of something that has no place of its own on the screen. A failure stays until it is dismissed. */
 export const toast = createStore<{ text: string; failed: boolean } | undefined>(undefined);

@@ -1,15 +1,16 @@
 import type { ExchangeSocket, Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../../native-bridge/evidence/living';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration, plural } from '../../api/format';
 import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES, troubleOfRank } from '../../api/topology-facts';
-import { livingRanks } from '../../diagnosis/rules/live-evidence';
+import { ALLOCATOR_VARIABLES } from '../../diagnosis/allocator';
 import { colours } from '../colours';
 import { inert } from '../terminal';
 import { type Cell, cell, columns } from './status-columns';
 
 const MOST_COMMAND = 80;
-const SHOWN_VARIABLES = ['TMPDIR', 'PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
+const SHOWN_VARIABLES = ['TMPDIR', ...ALLOCATOR_VARIABLES];
 const LAUNCHES: Record<Job['launch']['kind'], string> = {
   shell: '',
   systemd: 'in the unit',

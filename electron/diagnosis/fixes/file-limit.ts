@@ -1,10 +1,9 @@
+import { SGLANG_FILE_LIMIT } from '../../../native-bridge/evidence/sglang';
 import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
 import { inContainer, podContainer, setContainer, setUnit, snippetStep, thenRelaunch } from './launch';
 import { jobStep, rootStep } from './steps';
 
-/** sglang asks for this at start, and keeps its old limit if the hard one is lower. */
-const SGLANG_WANTS = 65535;
 /** The kernel's default fs.nr_open, above which no limit can be set. */
 const KERNEL_ALLOWS = 1_048_576;
 const SAFE = 'Safe: a limit reserves nothing. It only delays a real leak.';
@@ -62,7 +61,7 @@ function raiseForContainer(situation: Situation, wanted: number): Fix[] {
 /** The steps that give the job enough open files. */
 export function raiseFileLimit(situation: Situation): (Fix | false)[] {
   const { launch, limits, neededFds = 0 } = situation;
-  const wanted = Math.min(KERNEL_ALLOWS, Math.max(SGLANG_WANTS, 2 * neededFds, 2 * (limits?.soft ?? 0)));
+  const wanted = Math.min(KERNEL_ALLOWS, Math.max(SGLANG_FILE_LIMIT, 2 * neededFds, 2 * (limits?.soft ?? 0)));
   const running = raiseRunning(situation, wanted);
   if (launch?.kind === 'systemd') {
     const purpose = { title: `Raise the job’s open-file limit to ${wanted}`, cost: SAFE };

@@ -1,11 +1,10 @@
 // Switches of sglang, vLLM, PyTorch and NCCL that several causes share.
 import type { Fix } from '../../api/finding';
+import { ALLOCATOR_VARIABLES } from '../allocator';
 import type { Situation } from '../suspicion';
 import { addFlags, inContainer, setEnvironment } from './launch';
 import { shellQuote } from './quote';
 import { jobStep, look } from './steps';
-
-const ALLOCATOR_VARIABLES = ['PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
 
 /** Keeps the allocator's other options, in whichever of its two variables the job uses. */
 export function expandableSegmentsOff(situation: Situation): Fix {

@@ -1,5 +1,6 @@
 // Every signature in one list, and the search that finds the lines worth trying them on.
 import { CAUSE_IDS, type CauseId } from '../../api/cause-ids';
+import { CONFIDENCES } from '../../api/ranking';
 import { causeOf } from '../registry';
 import { createClueFinder, type ClueFinder } from './clue-finder';
 import { CUDA_CLUES, cudaMessage } from './cuda-errors';
@@ -22,7 +23,7 @@ function precedence({ cause, signature: { role, confidence = 'likely' } }: Entry
   if (!cause) return 10;
   if (role === 'hint' || role === 'doubt') return 9;
   if (isUnrelated(cause)) return role ? 8 : 4;
-  return (role ? 5 : 1) + ['confirmed', 'likely', 'possible'].indexOf(confidence);
+  return (role ? 5 : 1) + CONFIDENCES.indexOf(confidence);
 }
 
 export const ENTRIES: Entry[] = [

@@ -1,6 +1,7 @@
 // From weighed lines to suspicions: one for each cause, the root cause first.
 import type { CauseId } from '../../api/cause-ids';
 import type { Confidence } from '../../api/finding';
+import { CONFIDENCES } from '../../api/ranking';
 import { causeOf } from '../registry';
 import type { Situation, Suspicion } from '../suspicion';
 import { isUnrelated, OTHER_EXCEPTION } from './catalogue';
@@ -10,7 +11,6 @@ import { ranksOf, type Sighting } from './sightings';
 import { parseTime } from './time';
 import type { Weighed } from './weigh';
 
-const SUREST_FIRST: Confidence[] = ['confirmed', 'likely', 'possible'];
 const MOST_EVIDENCE = 5;
 
 function evidenceOf({ first: { source, line, time }, text, count }: Sighting): string {
@@ -45,7 +45,7 @@ function confidenceOf({ entry, cause }: Weighed, hinted: boolean): Confidence {
 function suspicionOf(lines: Weighed[], situation: Situation, here?: Here): Suspicion {
   const hints = [...new Set(lines.flatMap((line) => line.hints))];
   const rank = (line: Weighed) =>
-    SUREST_FIRST.indexOf(confidenceOf(line, hints.length > 0)) +
+    CONFIDENCES.indexOf(confidenceOf(line, hints.length > 0)) +
     (line.entry.signature.role || line.cause !== line.entry.cause ? 3 : 0);
   const [lead] = [...lines].sort((a, b) => rank(a) - rank(b)) as [Weighed];
   const { entry, first } = lead;

@@ -1,11 +1,9 @@
 import type { Exchange, RankError } from '../../../native-bridge/evidence/exchange';
+import { SGLANG_LONGEST_TEMP_DIR } from '../../../native-bridge/evidence/sglang';
 import type { CauseId } from '../../api/cause-ids';
 import type { Suspicion } from '../suspicion';
 import { causeOfCall } from './exchange-call';
 import { judgePacket } from './exchange-packet';
-
-/** sglang's folder and socket name add 31 bytes to the temp dir, and a socket's path holds 107. */
-const LONGEST_TEMP_DIR = 76;
 
 type Judged = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion>;
 
@@ -50,7 +48,7 @@ function judgeByKind(error: RankError, exchange: Exchange): Judged {
       };
     case 'socket-path': {
       const bytes = new TextEncoder().encode(exchange.tempDir).length;
-      const most = LONGEST_TEMP_DIR - (exchange.ranks.length > 10 ? 1 : 0);
+      const most = SGLANG_LONGEST_TEMP_DIR - (exchange.ranks.length > 10 ? 1 : 0);
       const summary = `The temp folder's path is ${bytes} bytes long, and sglang's fd socket fits only under one of ${most}.`;
       return { cause: 'socket-path-too-long', summary };
     }

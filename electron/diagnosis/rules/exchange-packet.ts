@@ -1,8 +1,8 @@
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { plural } from '../../api/format';
+import { HEADER_BYTES } from '../../../native-bridge/evidence/sglang';
 import type { Suspicion } from '../suspicion';
 
-const HEADER_BYTES = 24;
 /** CMSG_LEN(sizeof(int)): the least control room that holds an fd. */
 const ROOM_FOR_ONE_FD = 20;
 /** SCM_MAX_FD: no real count is higher. */
@@ -21,7 +21,10 @@ function verdictOn(packet: Packet, sender: string, receiver: string): Verdict | 
 
   if (!header || length !== HEADER_BYTES) {
     const unnoticed = packet.refused ? '' : ' sglang would cut it short and say nothing.';
-    return bySender('header-layout-skew', `${sender} sends a header of ${length} bytes, not 24.${unnoticed}`);
+    return bySender(
+      'header-layout-skew',
+      `${sender} sends a header of ${length} bytes, not ${HEADER_BYTES}.${unnoticed}`,
+    );
   }
   const count = Number(header.fdCount);
   if (count > MOST_FDS || (count === 0 && fds.length > 0)) {

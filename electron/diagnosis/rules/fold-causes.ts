@@ -1,6 +1,5 @@
-import { gravestFirst, type Suspicion } from '../suspicion';
-
-const CONFIDENCES = ['confirmed', 'likely', 'possible'];
+import { gravestFirst, CONFIDENCES } from '../../api/ranking';
+import { type Suspicion } from '../suspicion';
 
 const weaker = (a: Suspicion, b: Suspicion) =>
   gravestFirst(a, b) || CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);

@@ -31,8 +31,6 @@ export interface Warning extends Suspicion {
   afterMs?: number;
 }
 
-export const livingRanks = (job: Job): Rank[] => job.ranks.filter(({ exitedAt }) => exitedAt === undefined);
-
 /** The fields that place a warning on some ranks of a job. */
 export const onRanks = (job: Job, ranks: Rank[]): Pick<Suspicion, 'job' | 'ranks' | 'gpus' | 'situation'> => ({
   job: job.id,

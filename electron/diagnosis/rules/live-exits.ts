@@ -1,6 +1,7 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../../native-bridge/evidence/living';
 import { named, plural, sentence } from '../../api/format';
-import { type LiveEvidence, livingRanks, onRanks, type Warning } from './live-evidence';
+import { type LiveEvidence, onRanks, type Warning } from './live-evidence';
 
 /** The ranks of a job that is shutting down leave one after another, each within this time of the last. */
 const SHUTDOWN_GAP_MS = 3000;

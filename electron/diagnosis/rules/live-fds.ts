@@ -1,7 +1,8 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../../native-bridge/evidence/living';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatDuration, plural } from '../../api/format';
-import { type LiveEvidence, livingRanks, onRanks, type Warning } from './live-evidence';
+import { type LiveEvidence, onRanks, type Warning } from './live-evidence';
 import { type Growth, growthTowards } from './live-growth';
 
 const NEAR = { raise: 0.8, keep: 0.7 };

@@ -1,8 +1,9 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../../native-bridge/evidence/living';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { named, sentence } from '../../api/format';
 import { groupBy } from '../../api/grouping';
-import { type LiveEvidence, livingRanks, onRanks, type Warning } from './live-evidence';
+import { type LiveEvidence, onRanks, type Warning } from './live-evidence';
 
 /** A starting rank may touch GPU 0 before it chooses its own. */
 const SHARING_AFTER_MS = 3000;

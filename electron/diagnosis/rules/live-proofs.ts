@@ -1,6 +1,6 @@
 import { listed } from '../../api/format';
 import { groupsBy } from '../../api/grouping';
-import { TRANSPORT_NAMES } from '../../api/topology-facts';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../api/topology-facts';
 import type { LiveEvidence, Warning } from './live-evidence';
 
 /** Pairs whose latest test failed: nothing passive shows that, and it holds until they pass or the host changes. */
@@ -8,7 +8,7 @@ export function judgeProofs({ proofs }: LiveEvidence): Warning[] {
   const failed = proofs.filter(({ state, stale }) => state === 'failed' && !stale);
   return groupsBy(failed, ({ cause }) => cause).map((alike) => {
     const { cause = 'exchange-failed' } = alike[0];
-    const gpus = [...new Set(alike.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
+    const gpus = gpusAtEnds(alike);
     const pairs = (some: typeof alike) => listed([...new Set(some.map(({ from, to }) => `${from}→${to}`))]);
     return {
       id: `failed-test:${cause}`,

@@ -1,10 +1,10 @@
 import type { Job } from '../../../native-bridge/evidence/jobs';
 import type { Result } from '../../api/finding';
 import { sentence } from '../../api/format';
+import { gravestFirst } from '../../api/ranking';
 import type { Ending } from '../../api/run';
 import { conclude, resultOf } from '../conclude';
 import type { Here } from '../logs/here';
-import { gravestFirst } from '../suspicion';
 import { onRanks } from './live-evidence';
 import { describeExit } from './live-exits';
 

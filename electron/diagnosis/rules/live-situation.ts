@@ -1,5 +1,5 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { tempDirOf } from '../../../native-bridge/evidence/temp-dir';
+import { namedTempDir } from '../../../native-bridge/evidence/temp-dir';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Situation } from '../suspicion';
 
@@ -16,6 +16,6 @@ export function situationOf(job: Job, rank?: Rank): Situation {
     pid: rank?.exitedAt === undefined ? rank?.pid : undefined,
     environment,
     limits: soft === null || hard === null ? undefined : { soft, hard },
-    tempDir: environment && tempDirOf(environment),
+    tempDir: environment && namedTempDir(environment),
   };
 }

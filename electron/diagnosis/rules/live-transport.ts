@@ -1,5 +1,6 @@
 import type { ExchangeSocket, Job } from '../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { expandableSettings, firstAllReduceSetting } from '../allocator';
 
 type JobTransport = NonNullable<Job['transport']>;
 
@@ -14,9 +15,7 @@ const inferred = (value: JobTransport['value'], ...evidence: string[]): JobTrans
 
 function infer(job: Job, fabricProved: boolean): JobTransport | undefined {
   const environment = valueOf(job.ranks[0]?.environment);
-  const expandable = ['PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF']
-    .map((name) => `${name}=${environment?.[name]}`)
-    .find((setting) => /expandable_segments:\s*True/.test(setting));
+  const [expandable] = expandableSettings(environment);
   const exported = (...evidence: string[]) =>
     fabricProved
       ? inferred('fabric', ...evidence, 'a test has proved FABRIC handles on this host, and they are tried first')
@@ -24,7 +23,7 @@ function infer(job: Job, fabricProved: boolean): JobTransport | undefined {
 
   const serves = job.framework === 'sglang' || job.framework === 'vllm';
   if (environment && serves && !job.launcher.command.join(' ').includes('--disable-custom-all-reduce')) {
-    const exportsVmm = job.framework === 'sglang' && environment.SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2 !== '0';
+    const exportsVmm = job.framework === 'sglang' && !firstAllReduceSetting(environment);
     if (expandable && exportsVmm) return exported(`${expandable} makes sglang’s all-reduce export VMM handles`);
     const why = expandable ? 'this all-reduce knows only legacy IPC handles' : 'expandable segments are off';
     return inferred('legacy-ipc', 'custom all-reduce is on', why);

@@ -3,6 +3,7 @@ import type { PairTest } from '../../../native-bridge/evidence/pair-tests';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { CauseId } from '../../api/cause-ids';
 import type { MatrixCell } from '../../api/doctor';
+import { pairOf } from '../../api/topology-facts';
 import { causeOfCall } from './exchange-call';
 
 /** GB/s one way for each lane, by PCIe generation. */
@@ -18,9 +19,6 @@ export const ORDINARY: CauseId[] = [
   'pidfd-kernel-too-old',
   'too-many-peers',
 ];
-
-export const pairOf = ({ pairs }: GpuSnapshot, { from, to }: Pick<PairTest, 'from' | 'to'>): GpuPair | undefined =>
-  pairs.find(({ a, b }) => a === Math.min(from, to) && b === Math.max(from, to));
 
 /** GB/s one way for each link. Bridged RTX cards have half-width links. */
 function nvlinkRate({ name, nvlinks }: Gpu): number {
@@ -51,7 +49,7 @@ function outcomeOf({ outcome, error, transport }: PairTest, advertised: boolean 
 export function matrixOf(tests: PairTest[], snapshot: GpuSnapshot): MatrixCell[] {
   return tests.map((test) => {
     const ends = snapshot.gpus.filter(({ index }) => index === test.from || index === test.to);
-    const pair = pairOf(snapshot, test);
+    const pair = pairOf(snapshot, test.from, test.to);
     // pidfd is another way to carry the same fds.
     const handleType = test.transport === 'pidfd' ? 'posix-fd' : test.transport;
     const promises = [

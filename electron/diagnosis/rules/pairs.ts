@@ -5,10 +5,11 @@ import type { CauseId } from '../../api/cause-ids';
 import type { MatrixCell } from '../../api/doctor';
 import { listed } from '../../api/format';
 import { groupsBy } from '../../api/grouping';
+import { gpusAtEnds, pairOf } from '../../api/topology-facts';
 import type { Suspicion } from '../suspicion';
 import { causeOfCall } from './exchange-call';
 import { suspectBlockedP2p } from './p2p-blocked';
-import { ORDINARY, pairOf } from './pairs-matrix';
+import { ORDINARY } from './pairs-matrix';
 
 type Judgement = Pick<Suspicion, 'cause' | 'severity' | 'confidence' | 'alternatives'>;
 type Judged = MatrixCell & Judgement;
@@ -45,7 +46,7 @@ function judgeCell(cell: MatrixCell, snapshot: GpuSnapshot): Judgement | undefin
 
   const judged = causeOfCall(error, transport);
   if (outcome !== 'unavailable') return { ...judged, severity: 'error' };
-  const noP2p = valueOf(pairOf(snapshot, cell)?.p2p)?.advertised === false;
+  const noP2p = valueOf(pairOf(snapshot, cell.from, cell.to)?.p2p)?.advertised === false;
   if (noP2p && crossedLink(cell) && !ORDINARY.includes(judged.cause)) {
     return { cause: 'p2p-unsupported', severity: 'info', confidence: 'confirmed' };
   }
@@ -55,8 +56,6 @@ function judgeCell(cell: MatrixCell, snapshot: GpuSnapshot): Judgement | undefin
 /** A process that fails before it has touched its peer's memory says nothing of the link. */
 const crossedLink = ({ error }: MatrixCell) =>
   !error || !['start', 'allocate', 'export', 'listen'].includes(error.phase);
-
-const gpusOf = (cells: MatrixCell[]) => [...new Set(cells.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
 
 const arrow = ({ from, to }: MatrixCell) => (from === to ? `GPU ${from}` : `GPU ${from}→${to}`);
 
@@ -88,7 +87,7 @@ function suspicionOf(cells: [Judged, ...Judged[]], matrix: MatrixCell[]): Suspic
   const { cause, severity, confidence, alternatives } = cells.find((cell) => cell.severity === 'error') ?? cells[0];
   const pairs = describePairs(cells, matrix);
   const transports = listed([...new Set(cells.map(({ transport }) => transport))]);
-  const gpus = gpusOf(cells);
+  const gpus = gpusAtEnds(cells);
   return {
     cause,
     severity,
@@ -109,9 +108,9 @@ function blockedLink(
   blockers: P2pBlockers,
 ): Suspicion[] {
   const broken = judged.filter(
-    (cell) => cell.alternatives?.includes('p2p-blocked-iommu-acs') && !pairOf(snapshot, cell)?.nvlinks,
+    (cell) => cell.alternatives?.includes('p2p-blocked-iommu-acs') && !pairOf(snapshot, cell.from, cell.to)?.nvlinks,
   );
-  const blocked = suspectBlockedP2p(blockers, gpusOf(broken));
+  const blocked = suspectBlockedP2p(blockers, gpusAtEnds(broken));
   if (!blocked) return [];
   const symptoms = [...new Set(broken.map(({ cause }) => cause))];
   const seen = `Transfers ${listed([...new Set(broken.map(({ outcome }) => (outcome === 'hung' ? 'hung' : 'went wrong')))])} for ${describePairs(broken, matrix)}`;

@@ -1,17 +1,16 @@
 // A report has one verdict, from the findings of all that it holds.
 import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
-import { type Finding, type Result, Severity } from '../../api/finding';
+import { type Finding, type Result } from '../../api/finding';
 import { groupBy } from '../../api/grouping';
+import { gravestFirst } from '../../api/ranking';
 import { resultOf } from '../../diagnosis/conclude';
 import { isStaged } from '../../history/outcomes';
 import { exchangeCommand } from '../exchange-command';
 
-const weight = ({ severity }: Finding) => Severity.options.indexOf(severity);
-
 /** The most severe first, each once, with ids that stay unique. A job's lasting trouble is told as it was last seen. */
 function mergeFindings(findings: Finding[]): Finding[] {
-  const bySeverity = [...findings].sort((a, b) => weight(a) - weight(b));
+  const bySeverity = [...findings].sort(gravestFirst);
   const troubles = groupBy(bySeverity, ({ job, id, summary }) => (job ? id : id + summary)).map(([, [first]]) => first);
   const ids = new Set<string>();
   return groupBy(troubles, ({ cause, summary }) => `${cause} ${summary}`).map(([, [finding]], index) => {

@@ -2,7 +2,7 @@ import type { HostCheck, MatrixCell } from '../../api/doctor';
 import { formatRate, plural } from '../../api/format';
 import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
-import { TRANSPORT_NAMES } from '../../api/topology-facts';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../api/topology-facts';
 import { stateOfCell } from '../../history/outcomes';
 import { type Cell, list, type Maybe, part, table, text, toned, type Tone } from './blocks';
 import { formatTime, NONE, sentences } from './wording';
@@ -27,7 +27,7 @@ const errorLines = (cells: MatrixCell[]): string[] =>
   });
 
 function transportPart(cells: [MatrixCell, ...MatrixCell[]]): Maybe {
-  const gpus = [...new Set(cells.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
+  const gpus = gpusAtEnds(cells);
   const at = new Map(cells.map((cell) => [`${cell.from} ${cell.to}`, cell]));
   const count = (holds: (cell: MatrixCell) => unknown) => cells.filter(holds).length;
   const expected = [...new Set(cells.flatMap(({ expectedBytesPerSecond }) => expectedBytesPerSecond ?? []))];

@@ -6,7 +6,8 @@ import { payload, sendMessage, type SendOutcome } from '../../ffi/message';
 import { getFileLimits, setFileLimits } from '../../ffi/process';
 import { receiveFd, sendFd } from '../fd-channel';
 import type { Bytes } from '../memory/memory';
-import { HEADER_BYTES, writeHeader } from '../wire';
+import { writeHeader } from '../wire';
+import { HEADER_BYTES } from '../../evidence/sglang';
 
 /** The points at which a rank can misbehave. */
 export interface Conduct {

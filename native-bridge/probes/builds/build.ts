@@ -8,8 +8,8 @@ import { findPackage } from './find-package';
 import type { Interpreter } from './interpreter';
 import { matchesRecord, readVersion } from './metadata';
 import { interpreterOf } from './process-interpreter';
+import { TICKS_PER_SECOND } from '../jobs/process-table';
 
-const MS_PER_TICK = 10;
 /** A process's start time is known only roughly. */
 const CLOCK_SLACK_MS = 2000;
 const MOST_CACHED = 512;
@@ -44,7 +44,7 @@ export function inspectProcess(pid: number): { interpreter?: Interpreter; build:
   if (!rank || rank.gone) return { build: unread('failed', `process ${pid} has exited`) };
   const interpreter = attempt(() => interpreterOf(rank));
   if (interpreter.state !== 'ok') return { build: interpreter };
-  const startedAt = Date.now() - uptime() * 1000 + rank.stat.startTicks * MS_PER_TICK;
+  const startedAt = Date.now() - uptime() * 1000 + (rank.stat.startTicks * 1000) / TICKS_PER_SECOND;
   return { interpreter: interpreter.value, build: readBuild(interpreter.value, startedAt) };
 }
 

@@ -9,6 +9,7 @@ import { systemPath } from '../system-root';
 import { readP2pBlockers } from './iommu';
 import { readRankSettings, readShellSettings } from './process-settings';
 import { readSystemText } from './system-text';
+import { livingRanks } from '../../evidence/living';
 
 /** "0-2,5" is 0, 1, 2 and 5. */
 const parseNodeList = (text: string): number[] =>
@@ -45,9 +46,7 @@ const seesFabricManager = () =>
 /** Everything that the host checks look at. It only reads files, and needs no driver. */
 export async function readHost(env: NodeJS.ProcessEnv, { gpus, jobs }: { gpus: Gpu[]; jobs: Job[] }): Promise<Host> {
   const ranks = jobs.flatMap((job) =>
-    job.ranks
-      .filter(({ exitedAt }) => exitedAt === undefined)
-      .map((rank) => [rank.pid, readRankSettings(env, rank, job.framework)] as const),
+    livingRanks(job).map((rank) => [rank.pid, readRankSettings(env, rank, job.framework)] as const),
   );
   const hasSwitch =
     gpus.some(({ nvlinks }) => valueOf(nvlinks)?.some(({ peer }) => peer === 'switch')) ||

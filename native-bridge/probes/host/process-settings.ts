@@ -16,6 +16,7 @@ import { attempt, ok, unread, valueOf } from '../../evidence/values';
 import { readBuildOfProcess } from '../builds/build';
 import { readMaps } from '../memory-maps';
 import { systemPath } from '../system-root';
+import { findTempDir } from '../temp-dir';
 
 const CAP_SYS_PTRACE = 1n << 19n;
 const IMEX_CHANNELS = '/dev/nvidia-caps-imex-channels';
@@ -23,16 +24,6 @@ const SHELL_VARIABLES =
   /^(TMPDIR|TEMP|TMP|CUDA_VISIBLE_DEVICES|NCCL_CUMEM_\w+|PYTORCH_\w*ALLOC_CONF|SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2)$/;
 
 const permits = (path: string, mode: number) => attempt(() => accessSync(path, mode)).state === 'ok';
-
-/** Python takes the first of these that it can write to. */
-function readTempDir(root: string, environment: Reading<Record<string, string>>): Reading<string> {
-  if (environment.state !== 'ok') return environment;
-  const { TMPDIR, TEMP, TMP } = environment.value;
-  const folder = [TMPDIR, TEMP, TMP, '/tmp', '/var/tmp', '/usr/tmp'].find(
-    (candidate) => candidate && permits(join(root, candidate, '/'), constants.W_OK),
-  );
-  return folder ? ok(join(folder, '.')) : unread('failed', 'no temporary folder could be written to');
-}
 
 function readShm(root: string) {
   const path = join(root, 'dev/shm');
@@ -72,7 +63,7 @@ function readPreferredLibcuda(env: NodeJS.ProcessEnv): Reading<string> {
 function readCommon(pid: number, root: string, environment: Reading<Record<string, string>>) {
   return {
     environment,
-    tempDir: readTempDir(root, environment),
+    tempDir: environment.state === 'ok' ? attempt(() => findTempDir(environment.value, pid)) : environment,
     shm: attempt(() => readShm(root)),
     privileges: attempt(() => readPrivileges(pid)),
     securityLabel: attempt(() => readFileSync(`/proc/${pid}/attr/current`, 'utf8').replaceAll('\0', '').trim()),

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import type { Rank } from '../../evidence/jobs';
 import type { Reading } from '../../evidence/reading';
-import { tempDirOf } from '../../evidence/temp-dir';
+import { namedTempDir } from '../../evidence/temp-dir';
 import { attempt, ok, valueOf } from '../../evidence/values';
 import { classifyFds, countFds, type Descriptors, findLogFiles, recheckSocket } from './descriptors';
 import { environmentOf } from './environment';
@@ -25,7 +25,7 @@ interface Survey {
 function survey(process: Process, open: number | null): Survey {
   process.reread();
   const environment = environmentOf(process);
-  const isolation = readIsolation(process.pid, tempDirOf(valueOf(environment) ?? {}));
+  const isolation = readIsolation(process.pid, namedTempDir(valueOf(environment) ?? {}));
   return {
     open,
     descriptors: attempt(() => classifyFds(process.pid)),

@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import type { DoctorResult, MatrixCell } from '../../../electron/api/doctor';
 import { formatRate } from '../../../electron/api/format';
-import { TRANSPORT_NAMES } from '../../../electron/api/topology-facts';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../../electron/api/topology-facts';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';
@@ -89,7 +89,7 @@ function Matrices({ matrix, emulated }: DoctorResult) {
       <Matrix
         label={`${TRANSPORT_NAMES[transport]} between GPUs`}
         noun="GPU"
-        indices={[...new Set(matrix.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b)}
+        indices={gpusAtEnds(matrix)}
         cell={cell}
         picked={[picked.from, picked.to]}
         onPick={(from, to) => setPicked(find(from, to, transport))}

@@ -1,10 +1,11 @@
+import { messageOf } from '../../../electron/api/from-evidence';
 import type { BuildsResult } from '../../../electron/api/builds';
 import type { Payload } from '../../../electron/api/contract';
 import type { DoctorResult } from '../../../electron/api/doctor';
 import { call } from '../../connection/engine';
 import { askAboutBusyGpus } from '../../state/busy-gpus';
 import { createStore } from '../../state/store';
-import { createTask, messageOf } from '../../state/task';
+import { createTask } from '../../state/task';
 import { view } from '../../state/view';
 
 export const doctorTab = createStore<'checks' | 'builds'>('checks');

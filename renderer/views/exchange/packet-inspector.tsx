@@ -1,11 +1,11 @@
 import { useId, useState, type ReactNode } from 'react';
+import { HEADER_BYTES } from '../../../electron/api/from-evidence';
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { Notice } from '../../components/notice';
 import { Panel, Section } from '../../components/panel';
 import { Labelled } from '../../components/sign';
 import { Facts } from '../../components/table';
 
-const HEADER_BYTES = 24;
 const MOST_LISTED = 200;
 
 const FLAGS = { MSG_CTRUNC: 'fds were dropped', MSG_TRUNC: 'the data was cut' };

@@ -162,6 +162,7 @@ test.each([
   [{ PYTORCH_CUDA_ALLOC_CONF: 'expandable_segments:True' }, [], 'posix-fd'],
   [{ PYTORCH_ALLOC_CONF: 'expandable_segments:True' }, [{ transport: 'fabric', state: 'verified' }], 'fabric'],
   [{ PYTORCH_CUDA_ALLOC_CONF: 'expandable_segments:False' }, [], 'legacy-ipc'],
+  [{ PYTORCH_ALLOC_CONF: 'expandable_segments:True', SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2: 'false' }, [], 'legacy-ipc'],
 ])('with %j and the proofs %j, sglang’s transport is inferred as %s', async (env, proofs, value) => {
   await stage().start({ ...sglangJob(2), env });
   const status = await steppedMonitor(process.env, { proofs: () => proofs }).step();

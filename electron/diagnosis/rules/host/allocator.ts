@@ -1,11 +1,9 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence } from '../../../api/format';
+import { firstAllReduceSetting, expandableSettings } from '../../allocator';
 import type { Suspicion } from '../../suspicion';
 import type { HostRule, Outcome } from './rule';
 import { about, eachSubject, isParallelJob, type Subject, unreadable } from './subjects';
-
-const VARIABLES = ['PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
-const V2_SWITCH = 'SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2';
 
 /** Something that expandable segments do not go with, and what shows it. */
 type Clash = Pick<Suspicion, 'cause' | 'severity' | 'confidence'> & { against: string; evidence: string[] };
@@ -25,9 +23,8 @@ function legacyAllReduce(subject: Subject, environment: Record<string, string>):
   });
   if (job?.framework === 'vllm') return clash('warning', 'vLLM’s custom all-reduce cannot share');
   if (job && job.framework !== 'sglang') return undefined;
-  if (/^(0|false)$/i.test(environment[V2_SWITCH] ?? '')) {
-    return clash('warning', 'sglang’s first custom all-reduce cannot share', `${V2_SWITCH}=${environment[V2_SWITCH]}`);
-  }
+  const firstAllReduce = firstAllReduceSetting(environment);
+  if (firstAllReduce) return clash('warning', 'sglang’s first custom all-reduce cannot share', firstAllReduce);
   if (!job) return clash('info', 'the custom all-reduce of vLLM and of older sglang cannot share');
   return members[0].exchangesVmmHandles === false
     ? clash('warning', 'this build of sglang cannot share', 'Its build has no code that exchanges VMM handles')
@@ -71,9 +68,7 @@ function judgeAllocator(subject: Subject): Outcome {
   const { name, members } = subject;
   const { environment } = members[0];
   if (environment.state !== 'ok') return unreadable('the environment', subject, environment);
-  const settings = VARIABLES.map((variable) => `${variable}=${environment.value[variable] ?? ''}`).filter((setting) =>
-    /\bexpandable_segments\s*:\s*True\b/.test(setting),
-  );
+  const settings = expandableSettings(environment.value);
   if (!settings.length) return { detail: `Expandable segments are off for ${name}.` };
 
   const suspicions = [legacyAllReduce(subject, environment.value), sleepMode(subject), handleType(subject)]

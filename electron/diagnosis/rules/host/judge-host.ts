@@ -1,6 +1,7 @@
 import type { Host } from '../../../../native-bridge/evidence/host';
 import { messageOf, valueOf } from '../../../../native-bridge/evidence/values';
 import type { HostCheck } from '../../../api/doctor';
+import { worstTrouble } from '../../../api/ranking';
 import type { Situation, Suspicion } from '../../suspicion';
 import { foldCauses } from '../fold-causes';
 import { allocator } from './allocator';
@@ -53,9 +54,7 @@ export const hostSituation = ({ shell, imexMajor, moduleVersion }: Host): Situat
 function runRule({ id, title, causes, judge }: HostRule, facts: Facts): { check: HostCheck; suspicions: Suspicion[] } {
   try {
     const { detail, state, suspicions = [] } = judge(facts);
-    const worst = (['error', 'warning'] as const).find((level) =>
-      suspicions.some(({ severity }) => severity === level),
-    );
+    const worst = worstTrouble(suspicions);
     return {
       check: { id, title, causes, detail, state: worst ?? state ?? (suspicions.length ? 'info' : 'pass') },
       suspicions,

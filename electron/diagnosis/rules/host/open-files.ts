@@ -1,4 +1,5 @@
 import type { FileLimits } from '../../../../native-bridge/evidence/limits';
+import { SGLANG_FILE_LIMIT } from '../../../../native-bridge/evidence/sglang';
 import { named, sentence } from '../../../api/format';
 import { found, type HostRule, type Outcome, unknown } from './rule';
 import { about, eachSubject, memberName, type Subject } from './subjects';
@@ -7,7 +8,6 @@ import { about, eachSubject, memberName, type Subject } from './subjects';
 const ASSUMED_OPEN = 256;
 const ASSUMED_ALLOCATIONS = 256;
 const STOCK_SOFT_LIMIT = 1024;
-const SGLANG_LIMIT = 65535;
 const NEARLY_FULL = 0.9;
 
 function judgeShell(limits: FileLimits, ranks: number): Outcome {
@@ -15,8 +15,8 @@ function judgeShell(limits: FileLimits, ranks: number): Outcome {
   const neededFds = ASSUMED_OPEN + ASSUMED_ALLOCATIONS * ranks;
   const need = `a job of ${ranks} ranks may need about ${neededFds}`;
   if (soft >= neededFds) return { detail: `This shell allows ${soft} open files; ${need}.` };
-  if (hard >= SGLANG_LIMIT) {
-    return { detail: `This shell allows ${soft} open files, which sglang raises to ${SGLANG_LIMIT}; ${need}.` };
+  if (hard >= SGLANG_FILE_LIMIT) {
+    return { detail: `This shell allows ${soft} open files, which sglang raises to ${SGLANG_FILE_LIMIT}; ${need}.` };
   }
   // The stock soft limit is ordinary for as long as the operator can raise it.
   const ordinary = soft >= STOCK_SOFT_LIMIT && hard >= neededFds;
@@ -27,7 +27,7 @@ function judgeShell(limits: FileLimits, ranks: number): Outcome {
     summary: `This shell allows ${soft} open files, and ${need}.`,
     evidence: [
       `Max open files: ${soft} soft, ${hard} hard`,
-      `sglang cannot raise its soft limit to ${SGLANG_LIMIT} under that hard limit, so it stays at ${soft}`,
+      `sglang cannot raise its soft limit to ${SGLANG_FILE_LIMIT} under that hard limit, so it stays at ${soft}`,
       `Assumed for each rank: ${ASSUMED_OPEN} fds open, and ${ASSUMED_ALLOCATIONS} allocations from every rank`,
     ],
     situation: { limits, neededFds },

@@ -1,9 +1,9 @@
+import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/sglang';
 import { found, type HostRule } from './rule';
 import { about, eachSubject, unreadable } from './subjects';
 
-/** A socket's path holds 107 bytes. sglang adds 31 to the folder, and Python's multiprocessing 32. */
-const LONGEST_FOR_SGLANG = 76;
-const LONGEST_FOR_MULTIPROCESSING = 75;
+/** Python's multiprocessing adds one byte more to the folder than sglang does. */
+const LONGEST_FOR_MULTIPROCESSING = SGLANG_LONGEST_TEMP_DIR - 1;
 
 export const tempDir: HostRule = {
   id: 'temp-dir',
@@ -16,7 +16,7 @@ export const tempDir: HostRule = {
       if (folder.state !== 'ok') return unreadable('the TMPDIR', subject, folder);
       const bytes = new TextEncoder().encode(folder.value).length;
       if (bytes <= LONGEST_FOR_MULTIPROCESSING) return { detail: `${folder.value} is short enough for socket paths.` };
-      const breaksSglang = bytes > LONGEST_FOR_SGLANG;
+      const breaksSglang = bytes > SGLANG_LONGEST_TEMP_DIR;
       return found(
         about(subject, subject.members, {
           cause: 'socket-path-too-long',
@@ -25,7 +25,7 @@ export const tempDir: HostRule = {
           summary: `The temporary folder of ${subject.name} is ${bytes} bytes long, too long for the sockets of ${breaksSglang ? 'sglang and ' : ''}Python’s multiprocessing.`,
           evidence: [
             `Temporary folder: ${folder.value}`,
-            `sglang leaves room for ${LONGEST_FOR_SGLANG} bytes, and multiprocessing for ${LONGEST_FOR_MULTIPROCESSING}`,
+            `sglang leaves room for ${SGLANG_LONGEST_TEMP_DIR} bytes, and multiprocessing for ${LONGEST_FOR_MULTIPROCESSING}`,
           ],
           situation: { tempDir: folder.value },
         }),

@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
+import { relative } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ok } from '../../../../native-bridge/evidence/values';
 import { readRankSettings, readShellSettings } from '../../../../native-bridge/probes/host/process-settings';
@@ -12,6 +13,11 @@ test('the shell’s temporary folder is the first that exists, and only listed v
   const settings = readShellSettings({ TMPDIR: '/no/such/folder', TMP: `${TMP}/`, HF_TOKEN: 'secret' });
   expect(settings.tempDir).toEqual(ok(TMP));
   expect(Object.keys(settings.environment.value)).toEqual(['TMPDIR', 'TMP']);
+});
+
+test('a relative temporary folder is as long as Python makes it', () => {
+  const folder = scratchFolder();
+  expect(readShellSettings({ TMPDIR: relative('.', folder) }).tempDir).toEqual(ok(folder));
 });
 
 test('the shell’s libcuda is the first on LD_LIBRARY_PATH, by its real name', () => {

@@ -1,0 +1,3 @@
+// The renderer imports nothing from native-bridge but types. These are the plain values that it shares with it.
+export { HEADER_BYTES } from '../../native-bridge/evidence/sglang';
+export { messageOf } from '../../native-bridge/evidence/values';

@@ -1,0 +1,4 @@
+import type { Job, Rank } from './jobs';
+
+export const livingRanks = ({ ranks }: Pick<Job, 'ranks'>): Rank[] =>
+  ranks.filter(({ exitedAt }) => exitedAt === undefined);
