@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import type { Ending, RunResult } from '../api/run';
-import { wasStopped } from '../diagnosis/rules/live-run';
+import { wasStopped } from '../diagnosis/rules/live/run';
 import type { RunFlags } from './commands/run';
 import { onMachine } from './machine';
 import { resultText } from './print-result';

@@ -12,9 +12,9 @@ import type { HandlersOf } from '../api/call';
 import { plural } from '../api/format';
 import { groupsBy } from '../api/grouping';
 import { conclude, resultOf } from '../diagnosis/conclude';
-import { judgeBuilds, soundFirst, withBuilds } from '../diagnosis/rules/builds';
+import { judgeBuilds, soundFirst, withBuilds } from '../diagnosis/rules/builds/judge-builds';
 import { withoutSteps } from '../diagnosis/rules/done-already';
-import { situationOf } from '../diagnosis/rules/live-situation';
+import { situationOf } from '../diagnosis/rules/live/situation';
 import type { EngineContext } from './context';
 
 export interface BuildsOptions {

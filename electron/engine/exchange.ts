@@ -9,8 +9,8 @@ import { ExchangeRequest, type ExchangeRequestInput } from '../api/exchange-requ
 import { formatDuration } from '../api/format';
 import { parseInput } from '../api/parse';
 import { conclude, resultOf } from '../diagnosis/conclude';
-import { judgeExchange } from '../diagnosis/rules/exchange';
-import { judgeCudaStart, noteGpusLeftOut } from '../diagnosis/rules/exchange-start';
+import { judgeExchange } from '../diagnosis/rules/exchange/judge-exchange';
+import { judgeCudaStart, noteGpusLeftOut } from '../diagnosis/rules/exchange/start';
 import { suspectBlockedP2p } from '../diagnosis/rules/p2p-blocked';
 import type { Suspicion } from '../diagnosis/suspicion';
 import type { EngineContext } from './context';

@@ -4,7 +4,7 @@ import { readLaunch } from '../../native-bridge/probes/jobs/launch';
 import { operatorLimits } from '../../native-bridge/probes/limits';
 import type { RunResult } from '../api/run';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
-import { judgeRun } from '../diagnosis/rules/live-run';
+import { judgeRun } from '../diagnosis/rules/live/run';
 import type { Suspicion } from '../diagnosis/suspicion';
 import { startMonitor } from '../monitor/monitor';
 import type { Sample } from '../monitor/observer';

@@ -5,7 +5,7 @@ import type { DoctorResult, MatrixCell } from '../api/doctor';
 import type { ExchangeResult } from '../api/exchange';
 import type { Result } from '../api/finding';
 import type { Proof } from '../api/status';
-import { causeOfCall } from '../diagnosis/rules/exchange-call';
+import { causeOfCall } from '../diagnosis/rules/exchange/call';
 
 export type Outcome = Pick<Proof, 'from' | 'to' | 'transport' | 'state' | 'cause'>;
 

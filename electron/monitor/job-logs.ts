@@ -1,5 +1,5 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
-import type { Warning } from '../diagnosis/rules/live-evidence';
+import type { Warning } from '../diagnosis/rules/live/evidence';
 import { JobLog } from './job-log';
 
 /** An exit is noticed up to a sample or two after it happened. */

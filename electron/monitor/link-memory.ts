@@ -1,6 +1,6 @@
 import type { Gpu } from '../../native-bridge/evidence/gpus';
 import { valueOf } from '../../native-bridge/evidence/values';
-import type { LinkPast } from '../diagnosis/rules/live-evidence';
+import type { LinkPast } from '../diagnosis/rules/live/evidence';
 
 /** Remembers each NVLink, since its error counters run from the driver's start and only a rise means anything. */
 export class LinkMemory {

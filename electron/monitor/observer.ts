@@ -3,8 +3,8 @@ import { createJobScanner, type JobScanner, type Scope } from '../../native-brid
 import type { Finding } from '../api/finding';
 import type { Proof, Status } from '../api/status';
 import { conclude } from '../diagnosis/conclude';
-import { judgeLive } from '../diagnosis/rules/live';
-import { transportOf } from '../diagnosis/rules/live-transport';
+import { judgeLive } from '../diagnosis/rules/live/judge-live';
+import { transportOf } from '../diagnosis/rules/live/transport';
 import type { Suspicion } from '../diagnosis/suspicion';
 import { JobLogs } from './job-logs';
 import { Latch } from './latch';

@@ -8,7 +8,7 @@ import { valueOf } from '../../native-bridge/evidence/values';
 import { formatBytes } from '../api/format';
 import { groupBy } from '../api/grouping';
 import type { Report } from '../api/report';
-import { describePair, jobName, TRANSPORT_NAMES } from '../api/topology-facts';
+import { describePair, jobName, TRANSPORT_NAMES } from '../api/topology/facts';
 import { commandLine } from './document/jobs';
 import { causesOf, numbered } from './document/wording';
 import { exchangeCommand } from './exchange-command';

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { Phase } from '../evidence/exchange';
-import { describeDeath } from '../probes/gpus/worker-death';
+import { describeDeath } from '../workers/death';
 import { startWorker, type Worker } from '../workers/parent';
 import type { Answers, Observation, RankMessage, Step, Steps } from './steps';
 

@@ -3,7 +3,7 @@ import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration, formatRate, listed } from '../../api/format';
 import { groupBy } from '../../api/grouping';
 import type { Status } from '../../api/status';
-import { describePair, shortGpuName, TRANSPORT_NAMES } from '../../api/topology-facts';
+import { describePair, shortGpuName, TRANSPORT_NAMES } from '../../api/topology/facts';
 import { colours } from '../colours';
 import { inert } from '../terminal';
 import { cell, columns } from './status-columns';

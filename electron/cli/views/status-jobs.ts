@@ -3,7 +3,7 @@ import { livingRanks } from '../../../native-bridge/evidence/living';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration, plural } from '../../api/format';
 import type { Status } from '../../api/status';
-import { jobName, TRANSPORT_NAMES, troubleOfRank } from '../../api/topology-facts';
+import { jobName, TRANSPORT_NAMES, troubleOfRank } from '../../api/topology/facts';
 import { ALLOCATOR_VARIABLES } from '../../diagnosis/allocator';
 import { colours } from '../colours';
 import { inert } from '../terminal';

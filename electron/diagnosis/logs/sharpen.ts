@@ -1,6 +1,6 @@
 // Adds what the machine knows to what a log says.
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { situationOf } from '../rules/live-situation';
+import { situationOf } from '../rules/live/situation';
 import type { Situation, Suspicion } from '../suspicion';
 import type { Here } from './here';
 import { ranksOf, type Writer } from './sightings';

@@ -3,7 +3,7 @@ import type { Environment } from '../../../native-bridge/evidence/builds';
 import type { Unread } from '../../../native-bridge/evidence/reading';
 import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
-import { jobName } from '../../api/topology-facts';
+import { jobName } from '../../api/topology/facts';
 import { ownersOf } from '../document/builds';
 import { numbered } from '../document/wording';
 

@@ -2,7 +2,7 @@ import type { HostCheck, MatrixCell } from '../../api/doctor';
 import { formatRate, plural } from '../../api/format';
 import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
-import { gpusAtEnds, TRANSPORT_NAMES } from '../../api/topology-facts';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../api/topology/facts';
 import { stateOfCell } from '../../history/outcomes';
 import { type Cell, list, type Maybe, part, table, text, toned, type Tone } from './blocks';
 import { formatTime, NONE, sentences } from './wording';

@@ -2,7 +2,7 @@ import type { Exchange, Packet } from '../../../native-bridge/evidence/exchange'
 import type { ExchangeResult } from '../../api/exchange';
 import { formatBytes, formatDuration, plural } from '../../api/format';
 import type { Report } from '../../api/report';
-import { TRANSPORT_NAMES } from '../../api/topology-facts';
+import { TRANSPORT_NAMES } from '../../api/topology/facts';
 import { exchangeCommand } from '../exchange-command';
 import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
 import { causeList, causesOf, formatTime, NONE, sentences, verdictBadge } from './wording';

@@ -4,7 +4,7 @@ import { formatBytes, plural } from '../../api/format';
 import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
-import { describePair, type Health, TRANSPORT_NAMES } from '../../api/topology-facts';
+import { describePair, type Health, TRANSPORT_NAMES } from '../../api/topology/facts';
 import { type Cell, list, literal, type Maybe, part, table, text, toned, type Tone } from './blocks';
 import { formatTime, shown } from './wording';
 

@@ -3,7 +3,7 @@ import { valueOf } from '../../../native-bridge/evidence/values';
 import { groupBy } from '../../api/grouping';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
-import { jobName, TRANSPORT_NAMES } from '../../api/topology-facts';
+import { jobName, TRANSPORT_NAMES } from '../../api/topology/facts';
 import { shellCommand } from '../../diagnosis/fixes/quote';
 import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
 import { formatTime, NONE, numbered, sentences, shown, verdictBadge } from './wording';

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { inert } from '../../api/format';
 import type { Status } from '../../api/status';
-import { layoutTopology } from '../../api/topology-layout';
-import type { Box } from '../../api/topology-shapes';
+import { layoutTopology } from '../../api/topology/layout';
+import type { Box } from '../../api/topology/shapes';
 
 /** A sign for each state, so that nothing rests on colour, on screen or on paper. */
 const SIGNS = { verified: '✓', failed: '✗', error: '✗', warning: '!', untested: '?', unavailable: '–', exited: '■' };

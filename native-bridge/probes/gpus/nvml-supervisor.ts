@@ -3,7 +3,7 @@ import { startWorker, type Worker } from '../../workers/parent';
 import { NvmlPicture } from './nvml-picture';
 import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
 import { startAllowanceMs, type SamplerTimings } from './timings';
-import { describeDeath } from './worker-death';
+import { describeDeath } from '../../workers/death';
 
 // The worker makes little garbage and runs for a moment each second: helper threads and the optimising compiler
 // would cost more than they save.

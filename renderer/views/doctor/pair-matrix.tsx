@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import type { DoctorResult, MatrixCell } from '../../../electron/api/doctor';
 import { formatRate } from '../../../electron/api/format';
-import { gpusAtEnds, TRANSPORT_NAMES } from '../../../electron/api/topology-facts';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../../electron/api/topology/facts';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';

@@ -1,5 +1,5 @@
 import type { Proof } from '../../../electron/api/status';
-import { TRANSPORT_NAMES } from '../../../electron/api/topology-facts';
+import { TRANSPORT_NAMES } from '../../../electron/api/topology/facts';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { read } from '../../components/reading';

@@ -1,5 +1,5 @@
 import type { Status } from '../../../electron/api/status';
-import { jobName } from '../../../electron/api/topology-facts';
+import { jobName } from '../../../electron/api/topology/facts';
 import type { Job } from '../../../native-bridge/evidence/jobs';
 import { LinkButton } from '../../components/button';
 import { Panel } from '../../components/panel';

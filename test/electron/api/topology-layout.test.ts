@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { describePair } from '../../../electron/api/topology-facts';
-import { layoutTopology } from '../../../electron/api/topology-layout';
+import { describePair } from '../../../electron/api/topology/facts';
+import { layoutTopology } from '../../../electron/api/topology/layout';
 import { ok } from '../../../native-bridge/evidence/values';
 
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { conclude } from '../../../electron/diagnosis/conclude';
-import { judgeExchange } from '../../../electron/diagnosis/rules/exchange';
+import { judgeExchange } from '../../../electron/diagnosis/rules/exchange/judge-exchange';
 import { runExchangeTest } from '../../../electron/engine/exchange';
 import { Phase } from '../../../native-bridge/evidence/exchange';
 import { FAULT_NAMES, TRANSPORTS } from '../../../native-bridge/evidence/names';

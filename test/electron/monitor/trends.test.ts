@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { growthTowards } from '../../../electron/diagnosis/rules/live-growth';
+import { growthTowards } from '../../../electron/diagnosis/rules/live/growth';
 import { TrendStore } from '../../../electron/monitor/trends';
 
 const NO_GPUS = { driver: { state: 'absent' }, gpus: [] };

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgePacket } from '../../../electron/diagnosis/rules/exchange-packet';
+import { judgePacket } from '../../../electron/diagnosis/rules/exchange/packet';
 import { Packet } from '../../../native-bridge/evidence/exchange';
 import { HEADER_BYTES } from '../../../native-bridge/evidence/sglang';
 import { receiveFd } from '../../../native-bridge/exchange/fd-channel';

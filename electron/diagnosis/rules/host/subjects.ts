@@ -3,7 +3,7 @@ import type { ProcessSettings } from '../../../../native-bridge/evidence/host';
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import type { Unread } from '../../../../native-bridge/evidence/reading';
 import type { Suspicion } from '../../suspicion';
-import { situationOf } from '../live-situation';
+import { situationOf } from '../live/situation';
 import { type Facts, type Outcome, unknown } from './rule';
 
 export type Member = ProcessSettings & { rank?: Rank };

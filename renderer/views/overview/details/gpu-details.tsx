@@ -1,6 +1,6 @@
 import { formatBytes, formatRate } from '../../../../electron/api/format';
 import type { Status } from '../../../../electron/api/status';
-import { findingsOfGpu } from '../../../../electron/api/topology-facts';
+import { findingsOfGpu } from '../../../../electron/api/topology/facts';
 import type { Gpu, NvLink } from '../../../../native-bridge/evidence/gpus';
 import { Section } from '../../../components/panel';
 import { read } from '../../../components/reading';

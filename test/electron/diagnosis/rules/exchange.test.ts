@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeExchange } from '../../../../electron/diagnosis/rules/exchange';
+import { judgeExchange } from '../../../../electron/diagnosis/rules/exchange/judge-exchange';
 
 function causesOf(errors, transport = 'pidfd') {
   const ranks = [0, 1].map((rank) => ({ rank, gpu: rank, inFlightRetries: 0 }));

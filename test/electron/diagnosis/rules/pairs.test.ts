@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { judgePairs } from '../../../../electron/diagnosis/rules/pairs';
-import { matrixOf } from '../../../../electron/diagnosis/rules/pairs-matrix';
+import { judgePairs } from '../../../../electron/diagnosis/rules/pairs/judge-pairs';
+import { matrixOf } from '../../../../electron/diagnosis/rules/pairs/matrix';
 import { ok, unread } from '../../../../native-bridge/evidence/values';
 import { snapshotOf } from '../../../support/host-fixture';
 

@@ -1,0 +1,54 @@
+// The topology as boxes and lines, so that the window and the HTML report draw one picture.
+import { jobCards } from './cards';
+import type { Topology } from './facts';
+import { BUS_HEIGHT, layoutBus, layoutPairs } from './links';
+import { inWiringOrder, layoutRow, rowHeight, rowWidth } from './rows';
+import { merge, type Shapes } from './shapes';
+
+/** Paint the `numa` boxes, then the lines, then the other boxes in their order. */
+export interface Layout extends Shapes {
+  width: number;
+  height: number;
+}
+
+/** Up to this many GPUs stand in one row, and each pair has a line of its own. */
+const ONE_ROW = 4;
+const BUS_GAP = 22;
+const WIDTH_WITHOUT_GPUS = 460;
+
+const bottomOf = ({ boxes }: Shapes) => Math.max(0, ...boxes.map(({ y, height }) => y + height));
+
+function layoutGpus(topology: Topology): Shapes & { width: number } {
+  const gpus = inWiringOrder(topology);
+  const half = Math.ceil(gpus.length / 2);
+  const rows = gpus.length > ONE_ROW ? [gpus.slice(0, half), gpus.slice(half)] : [gpus];
+  const cardWidth = gpus.length <= 2 ? 200 : half <= ONE_ROW ? 140 : 74;
+  const width = Math.max(...rows.map((row) => rowWidth(row, cardWidth)));
+  const busTop = rowHeight(topology) + BUS_GAP;
+  const shapes = merge(
+    rows.map((row, position) =>
+      layoutRow(topology, row, {
+        left: (width - rowWidth(row, cardWidth)) / 2,
+        top: position * (busTop + BUS_HEIGHT + BUS_GAP),
+        cardWidth,
+        flipped: position > 0,
+      }),
+    ),
+  );
+  const placed = gpus.flatMap((gpu) =>
+    shapes.boxes.filter(({ id }) => id === `gpu-${gpu.index}`).map((frame) => ({ gpu, frame })),
+  );
+  const links =
+    rows.length > 1
+      ? layoutBus(topology, placed, { x: 0, y: busTop, width, height: BUS_HEIGHT })
+      : layoutPairs(topology, placed);
+  return { width, ...merge([shapes, links]) };
+}
+
+/** With neither GPUs nor ranks, it has no boxes and no height. */
+export function layoutTopology(topology: Topology): Layout {
+  const machine = topology.gpus.length ? layoutGpus(topology) : { width: WIDTH_WITHOUT_GPUS, boxes: [], lines: [] };
+  const top = machine.boxes.length ? bottomOf(machine) + 16 : 0;
+  const shapes = merge([machine, { boxes: jobCards(topology, top, machine.width), lines: [] }]);
+  return { ...shapes, width: machine.width, height: bottomOf(shapes) };
+}

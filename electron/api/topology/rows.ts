@@ -1,0 +1,96 @@
+// One row of GPUs, under the PCIe switches and NUMA nodes that they hang from.
+import type { Gpu } from '../../../native-bridge/evidence/gpus';
+import { valueOf } from '../../../native-bridge/evidence/values';
+import { cardHeight, gpuCard } from './cards';
+import { pairOf, type Topology } from './facts';
+import { centreOf, detail, merge, type Box, type Frame, type Line, type Shapes } from './shapes';
+
+const PAD = 10;
+const GAP = 8;
+const NODE_LABEL = 26;
+const SWITCH = { height: 22, step: 36 };
+
+const nodeOf = (gpu: Gpu) => valueOf(gpu.numaNode) ?? -1;
+
+function shareSwitch(topology: Topology, a: Gpu, b: Gpu): boolean {
+  const ancestor = valueOf(pairOf(topology, a.index, b.index)?.ancestor);
+  if (ancestor) return ancestor === 'internal' || ancestor === 'switch' || ancestor === 'switches';
+  // A root port comes first, then a switch's upstream and downstream ports.
+  return a.bridges.length > 2 && a.bridges[1] === b.bridges[1];
+}
+
+const behindSwitch = (topology: Topology, gpu: Gpu) =>
+  gpu.bridges.length > 2 || topology.gpus.some((other) => other !== gpu && shareSwitch(topology, gpu, other));
+
+/** Groups by likeness to a group's first member, keeping the order of first appearance. */
+function groups(gpus: Gpu[], alike: (a: Gpu, b: Gpu) => boolean): [Gpu, ...Gpu[]][] {
+  const found: [Gpu, ...Gpu[]][] = [];
+  for (const gpu of gpus) {
+    const group = found.find(([first]) => alike(first, gpu));
+    if (group) group.push(gpu);
+    else found.push([gpu]);
+  }
+  return found;
+}
+
+const byNode = (gpus: Gpu[]) => groups(gpus, (a, b) => nodeOf(a) === nodeOf(b));
+const bySwitch = (topology: Topology, gpus: Gpu[]) => groups(gpus, (a, b) => shareSwitch(topology, a, b));
+
+export const inWiringOrder = (topology: Topology): Gpu[] =>
+  byNode(topology.gpus).flatMap((node) => bySwitch(topology, node).flat());
+
+export const rowWidth = (gpus: Gpu[], cardWidth: number): number =>
+  gpus.length * (cardWidth + GAP) + byNode(gpus).length * 2 * PAD - GAP;
+
+const switchRoom = (topology: Topology) => (topology.gpus.some((gpu) => behindSwitch(topology, gpu)) ? SWITCH.step : 0);
+
+export const rowHeight = (topology: Topology): number => NODE_LABEL + switchRoom(topology) + cardHeight(topology) + PAD;
+
+/** A `flipped` row has its GPUs on top, to face the row above it. */
+export function layoutRow(
+  topology: Topology,
+  gpus: Gpu[],
+  { left, top, cardWidth, flipped }: { left: number; top: number; cardWidth: number; flipped: boolean },
+): Shapes {
+  const height = rowHeight(topology);
+  const depth = (offset: number, size = 0) => top + (flipped ? height - offset - size : offset);
+  const cardOffset = NODE_LABEL + switchRoom(topology);
+  const cardSize = { width: cardWidth, height: cardHeight(topology) };
+  const frameOf = (gpu: Gpu): Frame => {
+    const node = byNode(gpus).findIndex((members) => members.includes(gpu));
+    const x = left + gpus.indexOf(gpu) * (cardWidth + GAP) + (2 * node + 1) * PAD;
+    return { x, y: depth(cardOffset, cardSize.height), ...cardSize };
+  };
+
+  function nodeBox(members: [Gpu, ...Gpu[]]): Box {
+    const [first] = members;
+    const name = nodeOf(first) < 0 ? 'Host' : `NUMA node ${nodeOf(first)}`;
+    const frame = { x: frameOf(first).x - PAD, y: top, width: rowWidth(members, cardWidth), height };
+    const texts = [detail(name, frame.x + PAD, depth(14))];
+    return { ...frame, id: `numa-${first.index}`, kind: 'numa', description: name, texts };
+  }
+
+  function switchShapes(members: [Gpu, ...Gpu[]]): Shapes {
+    const [first] = members;
+    const width = members.length * (cardWidth + GAP) - GAP;
+    const frame = { x: frameOf(first).x, y: depth(NODE_LABEL, SWITCH.height), width, height: SWITCH.height };
+    const texts = [detail(width < 90 ? 'Switch' : 'PCIe switch', centreOf(frame), frame.y + 11, 'middle')];
+    const lines = members.map((gpu): Line => {
+      const path = `M${centreOf(frameOf(gpu))} ${depth(NODE_LABEL + SWITCH.height)}V${depth(cardOffset)}`;
+      return { id: `pcie-${gpu.index}`, kind: 'pcie', path };
+    });
+    return {
+      boxes: [{ ...frame, id: `switch-${first.index}`, kind: 'switch', description: 'PCIe switch', texts }],
+      lines,
+    };
+  }
+
+  const switches = byNode(gpus)
+    .flatMap((members) => bySwitch(topology, members))
+    .filter(([first]) => behindSwitch(topology, first));
+  return merge([
+    { boxes: byNode(gpus).map(nodeBox), lines: [] },
+    ...switches.map(switchShapes),
+    { boxes: gpus.flatMap((gpu) => gpuCard(topology, gpu, frameOf(gpu))), lines: [] },
+  ]);
+}

@@ -1,0 +1,110 @@
+import type { Build, Environment } from '../../../../native-bridge/evidence/builds';
+import { valueOf } from '../../../../native-bridge/evidence/values';
+import { listed } from '../../../api/format';
+import { groupsBy } from '../../../api/grouping';
+import type { Suspicion } from '../../suspicion';
+import { judgeBuildTest } from './trial';
+
+type Read = Environment & { found: Build; fingerprint?: string };
+
+/** The environments in which sglang was found. */
+export const withBuilds = (environments: Environment[]): Read[] =>
+  environments.flatMap((environment) => {
+    const found = valueOf(environment.build);
+    return found ? [{ ...environment, found, fingerprint: valueOf(found.module)?.fingerprint }] : [];
+  });
+
+function isSuspect({ found, test }: Read): boolean {
+  const { send, receive } = valueOf(test) ?? {};
+  return valueOf(found.matchesRecord) === false || send?.ok === false || receive?.ok === false;
+}
+
+/** Where no build is in the majority, the one that was edited or that fails is the odd one. */
+export const soundFirst = (peers: Read[]): Read[] =>
+  [...peers].sort((a, b) => Number(isSuspect(a)) - Number(isSuspect(b)));
+
+const labels = (group: Read[]) => listed(group.map(({ label }) => label));
+
+const describe = ({ found, fingerprint }: Read) =>
+  `sglang ${found.version ?? 'of no stated version'} at ${found.location}, ${fingerprint ? `fingerprint ${fingerprint}` : 'with no fd exchange'}`;
+
+/** Says whom a suspicion is about: `blamed` are at fault, among their `peers`. */
+function about(blamed: [Read, ...Read[]], peers: Read[], suspicion: Suspicion): Suspicion {
+  const [{ job, python, found }] = blamed;
+  return {
+    ...suspicion,
+    id: `${suspicion.cause}:${job ?? ''}:${blamed[0].label}`,
+    job,
+    ranks: blamed.flatMap(({ rank }) => rank ?? []),
+    fingerprints: peers.flatMap(({ rank, fingerprint }) => (fingerprint ? [{ rank, fingerprint }] : [])),
+    verify: { kind: 'builds', ...(job === undefined && { pythons: peers.map(({ label }) => label) }) },
+    situation: { framework: 'sglang', python, packageVersion: found.version },
+  };
+}
+
+function judgeSkew(peers: Read[]): Suspicion[] {
+  // A version that is not stated is not known to differ.
+  const stated = peers.find(({ found }) => found.version)?.found.version;
+  const groups = groupsBy(soundFirst(peers), ({ fingerprint, found }) => `${fingerprint} ${found.version ?? stated}`);
+  const [odd, ...otherOdd] = groups.slice(1).flat();
+  if (!odd || !groups[0]) return [];
+  const codeDiffers = new Set(peers.map(({ fingerprint }) => fingerprint)).size > 1;
+  const sides = `${labels([odd, ...otherOdd])} ${otherOdd.length ? 'differ' : 'differs'} from ${labels(groups[0])}`;
+  const suspicion = about([odd, ...otherOdd], peers, {
+    cause: 'build-skew',
+    severity: codeDiffers ? 'error' : 'warning',
+    confidence: 'confirmed',
+    summary: codeDiffers
+      ? `The code that sends and receives fds is not the same everywhere: ${sides}.`
+      : `The fd exchange is the same everywhere, but the version of sglang is not: ${sides}.`,
+    evidence: groups.map((group) => `${labels(group)}: ${describe(group[0])}`),
+  });
+  // The fix brings the odd ones to the version that most of them run.
+  return [{ ...suspicion, situation: { ...suspicion.situation, packageVersion: groups[0][0].found.version } }];
+}
+
+/** `sharing` all read one file. */
+function judgeFile(sharing: [Read, ...Read[]], peers: Read[]): Suspicion[] {
+  const [{ found, fingerprint }] = sharing;
+  const module = valueOf(found.module);
+  const path = [module?.path, ...(module?.copies ?? [])].join(' or ');
+  const suspicions: Suspicion[] = [];
+  if (valueOf(found.matchesRecord) === false) {
+    // RECORD speaks of the whole file. An untouched copy of the same version shows whether the functions changed.
+    const stock = peers.find((peer) => peer.found.version === found.version && valueOf(peer.found.matchesRecord));
+    const same = stock?.fingerprint === fingerprint;
+    suspicions.push({
+      cause: 'build-modified',
+      severity: same ? 'info' : 'warning',
+      confidence: !stock ? 'likely' : same ? 'possible' : 'confirmed',
+      summary: `The send and receive code of ${labels(sharing)} lies in a file that was changed after it was installed.`,
+      evidence: [
+        `${path}, or a file that it takes definitions from, does not match the package’s RECORD`,
+        ...(stock
+          ? [`That code ${same ? 'is the same as' : 'differs from'} the untouched copy of ${stock.label}`]
+          : []),
+      ],
+    });
+  } else if (sharing.some((one) => one.found.changedSinceStart)) {
+    suspicions.push({
+      cause: 'build-skew',
+      severity: 'warning',
+      confidence: 'possible',
+      summary: `The send and receive code on disk is newer than ${labels(sharing.filter((one) => one.found.changedSinceStart))}, so what runs may not be what is shown.`,
+      evidence: [`${path} was written after the process started`],
+    });
+  }
+  return [...judgeBuildTest(sharing[0], labels(sharing)), ...suspicions].map((suspicion) =>
+    about(sharing, peers, suspicion),
+  );
+}
+
+/** The ranks of one job must agree, and so must the environments that were named together. Two jobs need not. */
+export function judgeBuilds(environments: Environment[]): Suspicion[] {
+  return groupsBy(withBuilds(environments), ({ job }) => job).flatMap((peers) => [
+    ...groupsBy(peers, (peer) => `${describe(peer)} ${valueOf(peer.found.matchesRecord)}`).flatMap((sharing) =>
+      judgeFile(sharing, peers),
+    ),
+    ...judgeSkew(peers),
+  ]);
+}

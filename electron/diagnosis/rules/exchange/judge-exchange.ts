@@ -1,0 +1,67 @@
+import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
+import { plural } from '../../../api/format';
+import type { Suspicion } from '../../suspicion';
+import { judgeError } from './error';
+import { judgePacket } from './packet';
+
+/** What a rank has open before the exchange, and its sockets, rounded up. */
+const BASE_FDS = 64;
+
+/** A rank that waited in vain for a peer that failed, or could not import from one that died, only repeats that. */
+function isEcho({ kind, peer }: RankError, all: RankError[]): boolean {
+  const root = all.find((error) => error.rank === peer && error.peer === undefined);
+  return kind === 'call' ? root?.kind === 'exit' : root !== undefined && (kind === 'mismatch' || kind === 'timeout');
+}
+
+function judgeRetries({ ranks, limits }: Exchange): Suspicion[] {
+  const held = ranks.filter(({ inFlightRetries }) => inFlightRetries > 0);
+  const retries = held.reduce((sum, { inFlightRetries }) => sum + inFlightRetries, 0);
+  if (!retries) return [];
+  return [
+    {
+      cause: 'fds-in-flight',
+      severity: 'warning',
+      confidence: 'confirmed',
+      ranks: held.map(({ rank }) => rank),
+      summary: 'Senders had to wait for receivers to drain: sglang does not retry, and would have failed here.',
+      evidence: [
+        `sendmsg gave ETOOMANYREFS ${plural(retries, 'time')}.`,
+        `The kernel allows this user ${limits.soft} fds in flight, over all of their processes.`,
+      ],
+    },
+  ];
+}
+
+/** One suspicion for each cause, from evidence alone: an `Exchange` does not say which fault was injected. */
+export function judgeExchange(exchange: Exchange): Suspicion[] {
+  const { errors, packets, ranks, handles, limits, tempDir } = exchange;
+  const echoes = errors.filter((error) => isEcho(error, errors));
+  const all = [
+    ...errors.filter((error) => !echoes.includes(error)).map((error) => judgeError(error, exchange)),
+    ...packets.flatMap((packet) => (packet.refused ? [] : (judgePacket(packet) ?? []))),
+    ...judgeRetries(exchange),
+  ];
+  const neededFds = BASE_FDS + handles * ranks.length;
+
+  return [...new Set(all.map(({ cause }) => cause))].map((cause, position) => {
+    const alike = all.filter((suspicion) => suspicion.cause === cause);
+    const first = alike[0] as Suspicion;
+    const others = new Set(alike.map((suspicion) => suspicion.ranks?.[0]).filter((rank) => rank !== first.ranks?.[0]));
+    const echo = position === 0 ? echoes[0] : undefined;
+    return {
+      ...first,
+      gpus: [...new Set(first.ranks?.flatMap((rank) => ranks[rank]?.gpu ?? []))],
+      evidence: [
+        ...first.evidence,
+        ...(others.size ? [`The same was seen by rank${others.size > 1 ? 's' : ''} ${[...others].join(', ')}.`] : []),
+        ...(echo ? [`Rank ${echo.rank} then said: ${echo.message}`] : []),
+        ...(cause === 'fd-limit'
+          ? [
+              `Each rank holds ${ranks.length} × ${handles} fds at once beside its other files, under a limit of ${limits.soft} (${limits.source}).`,
+            ]
+          : []),
+      ],
+      situation: { limits, neededFds, tempDir },
+    };
+  });
+}

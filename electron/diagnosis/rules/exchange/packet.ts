@@ -1,0 +1,81 @@
+import type { Packet } from '../../../../native-bridge/evidence/exchange';
+import { plural } from '../../../api/format';
+import { HEADER_BYTES } from '../../../../native-bridge/evidence/sglang';
+import type { Suspicion } from '../../suspicion';
+
+/** CMSG_LEN(sizeof(int)): the least control room that holds an fd. */
+const ROOM_FOR_ONE_FD = 20;
+/** SCM_MAX_FD: no real count is higher. */
+const MOST_FDS = 253;
+
+type Verdict = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion> & { blames: 'sender' | 'receiver' };
+
+function verdictOn(packet: Packet, sender: string, receiver: string): Verdict | undefined {
+  const { length, header, fds, flags } = packet;
+  const bySender = (cause: Suspicion['cause'], summary: string): Verdict => ({
+    cause,
+    summary,
+    blames: 'sender',
+    alternatives: ['build-skew', 'build-modified'],
+  });
+
+  if (!header || length !== HEADER_BYTES) {
+    const unnoticed = packet.refused ? '' : ' sglang would cut it short and say nothing.';
+    return bySender(
+      'header-layout-skew',
+      `${sender} sends a header of ${length} bytes, not ${HEADER_BYTES}.${unnoticed}`,
+    );
+  }
+  const count = Number(header.fdCount);
+  if (count > MOST_FDS || (count === 0 && fds.length > 0)) {
+    const summary = `${sender} lays out its header differently: the fd count reads ${header.fdCount}.`;
+    return bySender('header-layout-skew', summary);
+  }
+  if (fds.length > 1 || (count > 1 && flags.includes('MSG_CTRUNC')) || (count > 1 && fds.length > 0)) {
+    const summary = `${sender} puts ${count > 1 ? count : 'several'} fds in one packet, where the receiver takes one.`;
+    return bySender('sender-batches-fds', summary);
+  }
+  if (fds.length === 1) return undefined;
+  if (!flags.includes('MSG_CTRUNC')) return bySender('sender-omits-fd', `${sender} sent a header with no fd attached.`);
+
+  if (packet.freeFdSlots <= 0) {
+    const summary = `${receiver} is at its open-file limit, so the kernel dropped the fd that it was sent.`;
+    return { cause: 'fd-limit', summary, blames: 'receiver' };
+  }
+  if (packet.controlRoom < ROOM_FOR_ONE_FD) {
+    const summary = `${receiver} left no room for an fd in its control buffer, so the kernel dropped it.`;
+    return { cause: 'control-truncated', summary, blames: 'receiver' };
+  }
+  return {
+    cause: 'lsm-strips-fd',
+    confidence: 'likely',
+    summary: `${receiver} had a free slot and room for the fd, yet the kernel dropped it, as SELinux or AppArmor would.`,
+    blames: 'receiver',
+  };
+}
+
+/**
+ * What is wrong with one packet, if anything. The three causes of `header=1, ancillary=0` differ only in what the
+ * kernel said. `sender` names the sender where it is no rank.
+ */
+export function judgePacket(packet: Packet, sender?: string): Suspicion | undefined {
+  const { to, from, fds, flags } = packet;
+  const verdict = verdictOn(
+    packet,
+    sender ?? (from === undefined ? `Process ${packet.senderPid}` : `Rank ${from}`),
+    `Rank ${to}`,
+  );
+  if (!verdict) return undefined;
+  const { blames, ...judged } = verdict;
+  return {
+    severity: 'error',
+    confidence: 'confirmed',
+    ranks: blames === 'sender' && from !== undefined ? [to, from] : [to],
+    evidence: [
+      ...(packet.refused ? [`Rank ${to}: ${packet.refused}`] : []),
+      `recvmsg gave ${packet.length} bytes, ${plural(fds.length, 'fd')} and ${flags.join(', ') || 'no flag'}.`,
+      `The receiver had ${plural(packet.freeFdSlots, 'free fd slot')} and ${packet.controlRoom} bytes of control room; an fd needs ${ROOM_FOR_ONE_FD}.`,
+    ],
+    ...judged,
+  };
+}

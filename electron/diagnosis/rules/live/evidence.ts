@@ -1,0 +1,40 @@
+import type { GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
+import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
+import type { Proof, Series } from '../../../api/status';
+import type { Suspicion } from '../../suspicion';
+import { situationOf } from './situation';
+
+/** What has been seen of one NVLink since watching began. */
+export interface LinkPast {
+  wasUp: boolean;
+  /** The errors that it has counted since then, and when it last counted one. */
+  newErrors: number;
+  lastErrorAt?: number;
+}
+
+/** One sample, with as much of the past as the early warnings need. */
+export interface LiveEvidence {
+  now: number;
+  snapshot: GpuSnapshot;
+  jobs: Job[];
+  proofs: Proof[];
+  fdCounts(job: Job, rank: Rank): Series['points'];
+  linkPast(gpu: number, link: number): LinkPast | undefined;
+  /** Lets a rule keep a warning up on less evidence than it takes to raise it, so that it does not flap. */
+  isRaised(id: string): boolean;
+}
+
+export interface Warning extends Suspicion {
+  /** The same for as long as the trouble lasts. */
+  id: string;
+  /** Set for what is normal in passing: how long it must last before it is raised. */
+  afterMs?: number;
+}
+
+/** The fields that place a warning on some ranks of a job. */
+export const onRanks = (job: Job, ranks: Rank[]): Pick<Suspicion, 'job' | 'ranks' | 'gpus' | 'situation'> => ({
+  job: job.id,
+  ranks: ranks.map(({ rank }) => rank),
+  gpus: [...new Set(ranks.flatMap(({ gpus }) => gpus[0]?.gpu ?? []))],
+  situation: situationOf(job, ranks[0]),
+});

@@ -1,0 +1,71 @@
+import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
+import { livingRanks } from '../../../../native-bridge/evidence/living';
+import { valueOf } from '../../../../native-bridge/evidence/values';
+import { formatDuration, plural } from '../../../api/format';
+import { type LiveEvidence, onRanks, type Warning } from './evidence';
+import { type Growth, growthTowards } from './growth';
+
+const NEAR = { raise: 0.8, keep: 0.7 };
+/** A process that is out of fds frees one or two as it fails, so the count seldom rests on the limit itself. */
+const LAST_SLOTS = 2;
+const STUCK_AFTER_MS = 3000;
+
+const LEAK_OR_NOT = 'Watch the count: that of a job that is starting levels off, and a leak does not.';
+
+const rateText = ({ perSecond }: Growth) =>
+  perSecond >= 1 ? `${Number(perSecond.toFixed(1))} a second` : `${Number((perSecond * 60).toFixed(1))} a minute`;
+
+function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning[] {
+  const { open, softLimit, hardLimit } = rank.fds;
+  if (open === null || softLimit === null) return [];
+  const id = `fd-limit:${job.id}:${rank.pid}`;
+  const raised = evidence.isRaised(id);
+  const full = open >= softLimit - LAST_SLOTS;
+  const growth = growthTowards(softLimit, evidence.fdCounts(job, rank), raised ? 2 : 1);
+  if (!full && !growth && open < softLimit * (raised ? NEAR.keep : NEAR.raise)) return [];
+
+  const count = `${open} of ${softLimit}`;
+  const summary = full
+    ? `Rank ${rank.rank} is at its open-file limit (${count}), so it cannot receive more handles.`
+    : growth
+      ? `Rank ${rank.rank} keeps opening files (${count}) and will reach its limit in about ${formatDuration(Math.max(1000, growth.leftMs))}.`
+      : `Rank ${rank.rank} is near its open-file limit (${count}).`;
+  const nvidiaFds = valueOf(rank.nvidiaFds);
+  const warning: Warning = {
+    ...onRanks(job, [rank]),
+    id,
+    cause: 'fd-limit',
+    severity: full ? 'error' : 'warning',
+    confidence: full ? 'confirmed' : 'likely',
+    nextTest: full ? undefined : LEAK_OR_NOT,
+    summary,
+    evidence: [
+      `pid ${rank.pid} has ${plural(open, 'open file')}; its soft limit is ${softLimit} and its hard limit ${hardLimit}`,
+      ...(growth ? [`the count has risen by ${rateText(growth)} for ${formatDuration(growth.spanMs)} or more`] : []),
+      ...(nvidiaFds ? [`${nvidiaFds} of them are NVIDIA device files, as exported handles are`] : []),
+    ],
+  };
+  return [warning];
+}
+
+function judgeQueues(job: Job, rank: Rank): Warning[] {
+  const stuck = (valueOf(rank.sockets) ?? []).filter(({ queuedFds }) => queuedFds);
+  if (!stuck.length) return [];
+  const total = stuck.reduce((sum, { queuedFds = 0 }) => sum + queuedFds, 0);
+  const warning: Warning = {
+    ...onRanks(job, [rank]),
+    id: `fds-in-flight:${job.id}:${rank.pid}`,
+    afterMs: STUCK_AFTER_MS,
+    cause: 'fds-in-flight',
+    severity: 'warning',
+    confidence: 'likely',
+    alternatives: ['peer-stalled'],
+    summary: `Rank ${rank.rank} has left ${plural(total, 'fd')} waiting in its sockets, where they count against the senders' limits.`,
+    evidence: stuck.slice(0, 8).map(({ path, queuedFds }) => `${queuedFds} queued in ${path}`),
+  };
+  return [warning];
+}
+
+/** Open files near their limit or growing towards it, and fds that were sent and never received. */
+export const judgeFds = (job: Job, evidence: LiveEvidence): Warning[] =>
+  livingRanks(job).flatMap((rank) => [...judgeCount(job, rank, evidence), ...judgeQueues(job, rank)]);

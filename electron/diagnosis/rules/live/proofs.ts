@@ -1,0 +1,26 @@
+import { listed } from '../../../api/format';
+import { groupsBy } from '../../../api/grouping';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../../api/topology/facts';
+import type { LiveEvidence, Warning } from './evidence';
+
+/** Pairs whose latest test failed: nothing passive shows that, and it holds until they pass or the host changes. */
+export function judgeProofs({ proofs }: LiveEvidence): Warning[] {
+  const failed = proofs.filter(({ state, stale }) => state === 'failed' && !stale);
+  return groupsBy(failed, ({ cause }) => cause).map((alike) => {
+    const { cause = 'exchange-failed' } = alike[0];
+    const gpus = gpusAtEnds(alike);
+    const pairs = (some: typeof alike) => listed([...new Set(some.map(({ from, to }) => `${from}→${to}`))]);
+    return {
+      id: `failed-test:${cause}`,
+      cause,
+      severity: 'error',
+      confidence: 'confirmed',
+      gpus,
+      summary: `The latest test of sharing memory failed for GPU ${pairs(alike)}.`,
+      evidence: groupsBy(alike, ({ transport }) => transport).map(
+        (some) => `${TRANSPORT_NAMES[some[0].transport]}: ${pairs(some)}, at ${new Date(some[0].at).toISOString()}`,
+      ),
+      verify: { kind: 'pairs', gpus },
+    };
+  });
+}

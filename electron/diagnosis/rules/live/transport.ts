@@ -1,0 +1,46 @@
+import type { ExchangeSocket, Job } from '../../../../native-bridge/evidence/jobs';
+import { valueOf } from '../../../../native-bridge/evidence/values';
+import { expandableSettings, firstAllReduceSetting } from '../../allocator';
+
+type JobTransport = NonNullable<Job['transport']>;
+
+/** These exist only while fds are being passed. NCCL opens its socket whether or not it will pass any. */
+const PASSES_FDS: ExchangeSocket['kind'][] = ['sglang', 'symmetric-memory', 'flashinfer', 'tensorrt-llm'];
+
+const inferred = (value: JobTransport['value'], ...evidence: string[]): JobTransport => ({
+  value,
+  basis: 'inferred',
+  evidence,
+});
+
+function infer(job: Job, fabricProved: boolean): JobTransport | undefined {
+  const environment = valueOf(job.ranks[0]?.environment);
+  const [expandable] = expandableSettings(environment);
+  const exported = (...evidence: string[]) =>
+    fabricProved
+      ? inferred('fabric', ...evidence, 'a test has proved FABRIC handles on this host, and they are tried first')
+      : inferred('posix-fd', ...evidence, 'no test has proved FABRIC handles on this host');
+
+  const serves = job.framework === 'sglang' || job.framework === 'vllm';
+  if (environment && serves && !job.launcher.command.join(' ').includes('--disable-custom-all-reduce')) {
+    const exportsVmm = job.framework === 'sglang' && !firstAllReduceSetting(environment);
+    if (expandable && exportsVmm) return exported(`${expandable} makes sglang’s all-reduce export VMM handles`);
+    const why = expandable ? 'this all-reduce knows only legacy IPC handles' : 'expandable segments are off';
+    return inferred('legacy-ipc', 'custom all-reduce is on', why);
+  }
+  const nccl = job.socketsSeen?.find(({ kind }) => kind === 'nccl');
+  if (nccl && environment?.NCCL_CUMEM_ENABLE !== '0') return exported(`NCCL passes its handles through ${nccl.path}`);
+  return expandable ? inferred('pidfd', `with ${expandable}, PyTorch shares tensors through pidfd_getfd`) : undefined;
+}
+
+/** How a job's ranks share memory. `logged` is the line in which sglang says so itself, if it has been seen. */
+export function transportOf(job: Job, fabricProved: boolean, logged?: string): Job['transport'] {
+  if (logged)
+    return { value: logged.includes('FABRIC') ? 'fabric' : 'posix-fd', basis: 'observed', evidence: [logged] };
+  const sockets = job.socketsSeen?.filter(({ kind }) => PASSES_FDS.includes(kind)) ?? [];
+  if (sockets.length) {
+    const evidence = sockets.map(({ kind, path }) => `a rank has held the ${kind} fd socket ${path}`);
+    return { value: 'posix-fd', basis: 'observed', evidence };
+  }
+  return job.ranks.length > 1 && job.framework !== 'other' ? infer(job, fabricProved) : undefined;
+}
