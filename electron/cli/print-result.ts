@@ -33,7 +33,7 @@ function findingText(finding: Finding, verdictSummary: string): string {
   const where = ranks.length ? `, rank${ranks.length > 1 ? 's' : ''} ${ranks.join(', ')}` : '';
   return [
     `${PAINT[severity](severity)} ${colours.bold(cause)} (${confidence}${where}): ${inert(finding.title)}`,
-    ...(finding.summary === verdictSummary ? [] : [indent(finding.summary, 2)]),
+    ...(verdictSummary.includes(finding.summary) ? [] : [indent(finding.summary, 2)]),
     ...finding.evidence.map((line) => colours.dim(indent(`- ${line}`, 2))),
     ...(alternatives.length ? [`  Also fits: ${alternatives.join(', ')}`] : []),
     ...(finding.nextTest ? [indent(`To tell: ${finding.nextTest}`, 2)] : []),

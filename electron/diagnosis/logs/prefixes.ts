@@ -50,6 +50,8 @@ const PREFIXES = [
   prefix(String.raw`${TIME}(?: [-|])? `),
   // ERROR 05-30 19:59:18 [file.py:870]
   prefix(String.raw`(?:DEBUG|INFO|WARNING|ERROR|CRITICAL) ${TIME} (?:\[?[\w./]+:\d+\] ?)?`),
+  // torchrun's E1225 12:12:47.274000 28089 site-packages/torch/api.py:1002]
+  prefix(String.raw`[IWEF](?<time>\d{4} ${CLOCK}) +(?<pid>\d+) [\w./-]+\.py:\d+\] ?`),
   prefix(String.raw`\[(?:TRT-LLM|[IWE])\] `),
   // srun --label
   prefix(String.raw`(?<rank>\d{1,4}): `),

@@ -9,7 +9,7 @@ export function parseTime(spelt: string, year?: number): number | undefined {
       const [mm, dd] = [MONTHS.indexOf(month) / 3 + 1, day].map((part) => String(part).padStart(2, '0'));
       return `${given}-${mm}-${dd} ${clock}`;
     })
-    .replace(/^\d\d-\d\d /, `${year}-$&`)
+    .replace(/^(\d\d)-?(\d\d) /, `${year}-$1-$2 `)
     .replaceAll('/', '-')
     .replace(' ', 'T')
     .replace(',', '.');

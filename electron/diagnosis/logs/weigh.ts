@@ -1,7 +1,7 @@
 // Decides what each line is: a cause, an echo of one, or beside the point.
 import type { CauseId } from '../../api/cause-ids';
 import type { LogEvent } from '../../api/logs';
-import { isUnrelated } from './catalogue';
+import { isUnrelated, OTHER_EXCEPTION } from './catalogue';
 import type { Here } from './here';
 import type { Sighting } from './sightings';
 import { inOrderOfTime } from './time';
@@ -13,6 +13,8 @@ export interface Weighed extends Sighting {
   /** The lines that bear that cause out. */
   hints: Sighting[];
 }
+
+const LOST_CONNECTION = /(closed|reset) by (remote )?peer|Connection was likely closed|Broken pipe/i;
 
 const sureness = ({ entry }: Sighting) =>
   ['possible', 'likely', 'confirmed'].indexOf(entry.signature.confidence ?? 'likely');
@@ -62,6 +64,20 @@ function follows(symptom: Sighting, earlier: Sighting): boolean {
   return isUnrelated(cause) && !signature.role && !signature.favours && (ofLostPeer || kindOf(symptom) === 'doubt');
 }
 
+const showsLostPeer = (sighting: Sighting) =>
+  kindOf(sighting) === 'symptom' &&
+  ([sighting.entry.cause, ...alternativesOf(sighting)].includes('peer-died') || LOST_CONNECTION.test(sighting.text));
+
+/** An exception that no signature knows, of one rank, after which another found that it had lost a peer. */
+function firstToRaise(all: Sighting[]): Sighting | undefined {
+  const lossAt = all.findIndex(showsLostPeer);
+  const survivor = all[lossAt]?.first.rank;
+  if (survivor === undefined) return undefined;
+  return all
+    .slice(0, lossAt)
+    .find(({ entry, first }) => entry === OTHER_EXCEPTION && (first.rank ?? survivor) !== survivor);
+}
+
 /** The sightings in order of time, each with its role. */
 export function weigh(unordered: Sighting[], here?: Here): Weighed[] {
   const all = inOrderOfTime(unordered);
@@ -75,15 +91,18 @@ export function weigh(unordered: Sighting[], here?: Here): Weighed[] {
   const standing = firm.length ? firm : symptoms.sort((a, b) => sureness(b) - sureness(a)).slice(0, 1);
   const found = new Set(standing.map((fault) => causes.get(fault)));
   const unrelated = all.filter((each) => isUnrelated(each.entry.cause) && kindOf(each) !== 'hint');
+  const raised = firm.length ? undefined : firstToRaise(all);
   const mainUnrelated =
-    unrelated.find((each) => !kindOf(each)) ?? unrelated.find((each) => sureness(each) > 0) ?? unrelated[0];
+    unrelated.find((each) => !kindOf(each)) ?? raised ?? unrelated.find((each) => sureness(each) > 0) ?? unrelated[0];
 
   const roleOf = (sighting: Sighting): Weighed['role'] => {
     const cause = causes.get(sighting);
     if (kindOf(sighting) === 'hint') return 'context';
     if (isHarmless(sighting)) return 'harmless';
     if (!isUnrelated(cause)) return cause && found.has(cause) ? 'cause' : 'echo';
-    return !kindOf(sighting) || (!found.size && sighting === mainUnrelated) ? 'unrelated' : 'echo';
+    return !kindOf(sighting) || (sighting === mainUnrelated && (!found.size || sighting === raised))
+      ? 'unrelated'
+      : 'echo';
   };
   return all.map((sighting) => {
     const role = roleOf(sighting);
