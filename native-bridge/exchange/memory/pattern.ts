@@ -4,24 +4,18 @@ import { CHUNK_BYTES, type Bytes } from './memory';
 
 const PAGE_WORDS = 1024;
 const SLOT_BYTES = 16;
+const SLOT_WORDS = SLOT_BYTES / 4;
 
 export class WrongByte extends Error {
-  constructor(
-    readonly offset: number,
-    what: string,
-    found: Buffer,
-    expected: Buffer,
-    at: number,
-  ) {
-    const hex = (bytes: Buffer) => `0x${bytes.toString('hex', at, at + 1)}`;
-    super(`${what} holds ${hex(found)} at offset ${offset}, where ${hex(expected)} was written`);
-  }
-}
+  readonly offset: number;
 
-function compare(found: Buffer, expected: Buffer, length: number, offset: number, describe: () => string): void {
-  if (found.compare(expected, 0, length, 0, length) === 0) return;
-  const at = found.findIndex((byte, index) => byte !== expected[index]);
-  throw new WrongByte(offset + at, describe(), found, expected, at);
+  /** `found` and `expected` differ, and begin at `start` in the allocation. */
+  constructor(what: string, found: Buffer, expected: Buffer, start: number) {
+    const at = found.findIndex((byte, index) => byte !== expected[index]);
+    const hex = (bytes: Buffer) => `0x${bytes.toString('hex', at, at + 1)}`;
+    super(`${what} holds ${hex(found)} at offset ${start + at}, where ${hex(expected)} was written`);
+    this.offset = start + at;
+  }
 }
 
 let noise = new Uint32Array(0);
@@ -37,76 +31,83 @@ function noiseOf(words: number): Uint32Array {
   return noise;
 }
 
+/** What is done for each handle keeps clear of Buffer's ranged methods, whose checks cost more than a page's bytes. */
 export class Pattern {
   private readonly words: Uint32Array;
-  private readonly expected: Buffer;
-  private readonly found: Buffer;
-  private readonly answer = Buffer.alloc(SLOT_BYTES);
+  private readonly answerWords = new Int32Array(SLOT_WORDS);
+  private readonly answer = Buffer.from(this.answerWords.buffer);
   private readonly slotsAt: number;
+  /** The pieces in which all that lies before the slots is copied. They share their memory. */
+  private readonly chunks: { offset: number; expected: Buffer; found: Buffer }[];
 
   /** `size` is a whole number of pages. */
   constructor(
     private readonly seed: number,
-    private readonly size: number,
+    size: number,
     private readonly worldSize: number,
   ) {
-    const chunk = Math.min(size, CHUNK_BYTES);
-    this.words = noiseOf(chunk / 4);
-    this.expected = Buffer.from(this.words.buffer, 0, chunk);
-    if (scratch.length < chunk) scratch = Buffer.allocUnsafeSlow(chunk);
-    this.found = scratch.subarray(0, chunk);
+    const longest = Math.min(size, CHUNK_BYTES);
+    this.words = noiseOf(longest / 4);
+    if (scratch.length < longest) scratch = Buffer.allocUnsafeSlow(longest);
     this.slotsAt = size - worldSize * SLOT_BYTES;
+    this.chunks = Array.from({ length: Math.ceil(this.slotsAt / CHUNK_BYTES) }, (_, count) => {
+      const offset = count * CHUNK_BYTES;
+      const length = Math.min(CHUNK_BYTES, this.slotsAt - offset);
+      return { offset, expected: Buffer.from(this.words.buffer, 0, length), found: scratch.subarray(0, length) };
+    });
   }
 
-  private chunkAt(offset: number, owner: number, index: number): Buffer {
-    const { words, expected } = this;
-    const length = Math.min(expected.length, this.size - offset);
+  private stamp(offset: number, length: number, owner: number, index: number): void {
+    const { words } = this;
     for (let word = 0; word < length / 4; word += PAGE_WORDS) {
       words[word] = this.seed;
       words[word + 1] = owner;
       words[word + 2] = index;
       words[word + 3] = (offset / 4 + word) / PAGE_WORDS;
     }
-    return length === expected.length ? expected : expected.subarray(0, length);
   }
 
-  private answerOf(importer: number, owner: number, index: number): Buffer {
-    this.answer.writeInt32LE(~this.seed, 0);
-    this.answer.writeInt32LE(owner, 4);
-    this.answer.writeInt32LE(index, 8);
-    this.answer.writeInt32LE(importer, 12);
-    return this.answer;
+  private setAnswer(importer: number, owner: number, index: number): void {
+    const { answerWords } = this;
+    answerWords[0] = ~this.seed;
+    answerWords[1] = owner;
+    answerWords[2] = index;
+    answerWords[3] = importer;
   }
 
   /** The owner writes its pattern. `tick` is called after every chunk. */
   fill(memory: Bytes, owner: number, index: number, tick: () => void): void {
-    for (let offset = 0; offset < this.size; offset += CHUNK_BYTES) {
-      memory.write(offset, this.chunkAt(offset, owner, index));
+    for (const { offset, expected } of this.chunks) {
+      this.stamp(offset, expected.length, owner, index);
+      memory.write(offset, expected);
       tick();
     }
   }
 
   /** The importer checks the pattern, then answers in its slot. Throws WrongByte. */
   checkAndAnswer(memory: Bytes, owner: number, index: number, importer: number, tick: () => void): void {
-    for (let offset = 0; offset < this.slotsAt; offset += CHUNK_BYTES) {
-      const expected = this.chunkAt(offset, owner, index);
-      const found = expected.length === this.found.length ? this.found : this.found.subarray(0, expected.length);
+    for (const { offset, expected, found } of this.chunks) {
+      this.stamp(offset, expected.length, owner, index);
       memory.read(offset, found);
-      const length = Math.min(expected.length, this.slotsAt - offset);
-      compare(found, expected, length, offset, () => `handle ${index} of rank ${owner}`);
+      if (!found.equals(expected)) throw new WrongByte(`handle ${index} of rank ${owner}`, found, expected, offset);
       tick();
     }
-    memory.write(this.slotsAt + importer * SLOT_BYTES, this.answerOf(importer, owner, index));
+    this.setAnswer(importer, owner, index);
+    memory.write(this.slotsAt + importer * SLOT_BYTES, this.answer);
   }
 
   /** The owner reads all the slots once. The result throws WrongByte unless that importer's answer is there. */
   readAnswers(memory: Bytes, owner: number, index: number): (importer: number) => void {
-    const slots = Buffer.allocUnsafe(this.worldSize * SLOT_BYTES);
-    memory.read(this.slotsAt, slots);
+    const slots = new Int32Array(this.worldSize * SLOT_WORDS);
+    memory.read(this.slotsAt, Buffer.from(slots.buffer));
     return (importer) => {
-      const at = importer * SLOT_BYTES;
-      const describe = () => `the answer of rank ${importer} in handle ${index}`;
-      compare(slots.subarray(at), this.answerOf(importer, owner, index), SLOT_BYTES, this.slotsAt + at, describe);
+      this.setAnswer(importer, owner, index);
+      for (let word = 0; word < SLOT_WORDS; word++) {
+        if (slots[importer * SLOT_WORDS + word] === this.answerWords[word]) continue;
+        const at = importer * SLOT_BYTES;
+        const found = Buffer.from(slots.buffer, at, SLOT_BYTES);
+        throw new WrongByte(`the answer of rank ${importer} in handle ${index}`, found, this.answer, this.slotsAt + at);
+      }
     };
   }
 }
