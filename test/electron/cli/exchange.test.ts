@@ -4,6 +4,8 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { runCli, runCliJson, scratchFolder } from '../../support/cli';
+import { stage } from '../../support/live';
+import { procFile } from '../../support/processes';
 
 const exchange = (flags, options?) => runCliJson(['exchange', ...flags.split(' ')], options);
 const causesOf = ({ findings }) => findings.map(({ cause }) => cause);
@@ -74,6 +76,14 @@ describe('real conditions, with no fault flag', () => {
   ])('a TMPDIR of %i bytes gives %j, as it does in sglang', async (length, causes) => {
     const { json } = await exchange('--memory host --ranks 2', { env: { TMPDIR: tempDirOfLength(length) } });
     expect(causesOf(json)).toEqual(causes);
+  });
+
+  test('--like refuses a process that has exited, though its parent has not collected it', async () => {
+    const [zombie] = (await stage().start({ children: [{}] })).children;
+    zombie.kill();
+    await expect.poll(() => procFile(zombie.pid, 'status')).toContain('(zombie)');
+    const run = await runCli(['exchange', '--memory', 'host', '--like', String(zombie.pid)]);
+    expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining(`there is no process ${zombie.pid}`) });
   });
 
   test('--like takes another process’s limits and TMPDIR', async () => {

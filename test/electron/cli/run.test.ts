@@ -20,8 +20,7 @@ describe('passes on', () => {
   test('the order of two outputs that go to one place, to a slow reader', () => {
     const job = 'for i in $(seq 20000); do echo $i >&$((i % 2 + 1)); done';
     const { stdout } = inShell(`"$0" "$1" run -- bash -c '${job}' 2>&1 | (sleep 2; cat)`);
-    const lines = stdout.trimEnd().split('\n');
-    expect([lines.length, lines.findIndex((line, at) => line !== `${at + 1}`)]).toEqual([20000, -1]);
+    expect(stdout).toBe(Array.from({ length: 20000 }, (_, at) => `${at + 1}\n`).join(''));
   });
 
   // The job fills every buffer between itself and a reader that starts only when the job has long gone.

@@ -64,6 +64,7 @@ test.each([
     26,
   ],
   ['PCIe 5 ×16', {}, 52],
+  ['18 NVLinks', { pair: { nvlinks: 18 } }, 374],
   ['18 links of NVLink 4', { gpu: { nvlinks: ok([{ up: true, version: 4 }]) }, pair: { nvlinks: 18 } }, 374],
   ['18 links of NVLink 5', { gpu: { nvlinks: ok([{ up: true, version: 5 }]) }, pair: { nvlinks: 18 } }, 747],
   ['an unknown link', { gpu: { pcie: unread('unsupported', 'no') } }, NaN],
