@@ -24,6 +24,15 @@ async function audit(page, screen) {
       .filter(({ impact }) => impact === 'serious' || impact === 'critical')
       .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));
     expect.soft(serious, `${screen}, ${colorScheme}`).toEqual([]);
+    // Axe does not judge the contrast of text in a chart.
+    const muted = await page
+      .locator('.muted')
+      .first()
+      .evaluate((it) => getComputedStyle(it).color);
+    const fills = await page
+      .locator('.chart text:not(.phase-name)')
+      .evaluateAll((all) => all.map((it) => getComputedStyle(it).fill));
+    expect.soft([...new Set([muted, ...fills])], `${screen}, ${colorScheme}: chart labels`).toEqual([muted]);
   }
   const view = page.getByRole('tabpanel', { includeHidden: true }).first();
   expect.soft(await view.evaluate((it) => it.scrollWidth - it.clientWidth), `${screen} fits its width`).toBe(0);
