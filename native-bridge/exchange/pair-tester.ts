@@ -39,7 +39,8 @@ export async function testPairs(options: PairOptions): Promise<PairTest[]> {
   const seats = seatsOn(options, Math.max(copyTimeoutMs, OTHER_TIMEOUT_MS));
   const owners = seats.slice(0, gpus.length);
   const total = owners.length * (seats.length - 1) * TRANSPORTS.length;
-  const tempDir = Buffer.byteLength(findTempDir(env)) > LONGEST_TEMP_DIR ? findTempDir({}) : findTempDir(env);
+  const usual = findTempDir(env);
+  const tempDir = Buffer.byteLength(usual) > LONGEST_TEMP_DIR ? findTempDir({}) : usual;
   const results: PairTest[] = [];
 
   async function offerToAll(owner: Seat, transport: Transport): Promise<void> {

@@ -1,10 +1,10 @@
 // Makes whatever CUDA call its parent asks for. See cuda-puppet.ts.
-import { closeSync, openSync, readdirSync, readlinkSync } from 'node:fs';
+import { closeSync, openSync, readdirSync } from 'node:fs';
 import { attempt, valueOf } from '../../native-bridge/evidence/values';
+import { describeFd } from '../../native-bridge/exchange/fd-table';
 import { loadCuda } from '../../native-bridge/ffi/cuda';
 
 const cuda = loadCuda();
-const describeFd = (fd) => readlinkSync(`/proc/self/fd/${fd}`);
 const methods = {
   ...cuda,
   workstation: () => cuda.workstation,

@@ -3,7 +3,7 @@ import { attempt, valueOf } from '../../native-bridge/evidence/values';
 
 export const procFile = (pid, name) => valueOf(attempt(() => readFileSync(`/proc/${pid}/${name}`, 'utf8'))) ?? '';
 
-const statOf = (pid) =>
+export const statOf = (pid) =>
   procFile(pid, 'stat')
     .replace(/^.*\) /s, '')
     .split(' ');

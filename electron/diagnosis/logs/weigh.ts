@@ -20,6 +20,7 @@ const sureness = ({ entry }: Sighting) =>
   ['possible', 'likely', 'confirmed'].indexOf(entry.signature.confidence ?? 'likely');
 const kindOf = ({ entry }: Sighting) => entry.signature.role;
 const alternativesOf = ({ entry }: Sighting) => entry.signature.alternatives ?? [];
+const fitsPeerDied = (sighting: Sighting) => [sighting.entry.cause, ...alternativesOf(sighting)].includes('peer-died');
 const isFault = (sighting: Sighting) =>
   !!sighting.entry.cause && !isUnrelated(sighting.entry.cause) && !isHarmless(sighting) && kindOf(sighting) !== 'hint';
 
@@ -60,13 +61,17 @@ function follows(symptom: Sighting, earlier: Sighting): boolean {
   if (symptom.entry.cause === 'producer-exited') {
     return isInterruption(earlier) || (!isHarmless(earlier) && signature.role !== 'hint');
   }
-  const ofLostPeer = [symptom.entry.cause, ...alternativesOf(symptom)].includes('peer-died');
-  return isUnrelated(cause) && !signature.role && !signature.favours && (ofLostPeer || kindOf(symptom) === 'doubt');
+
+  return (
+    isUnrelated(cause) &&
+    !signature.role &&
+    !signature.favours &&
+    (fitsPeerDied(symptom) || kindOf(symptom) === 'doubt')
+  );
 }
 
 const showsLostPeer = (sighting: Sighting) =>
-  kindOf(sighting) === 'symptom' &&
-  ([sighting.entry.cause, ...alternativesOf(sighting)].includes('peer-died') || LOST_CONNECTION.test(sighting.text));
+  kindOf(sighting) === 'symptom' && (fitsPeerDied(sighting) || LOST_CONNECTION.test(sighting.text));
 
 /** An exception that no signature knows, of one rank, after which another found that it had lost a peer. */
 function firstToRaise(all: Sighting[]): Sighting | undefined {

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { groupBy } from '../../../electron/api/grouping';
 import type { Build, BuildTest, Environment } from '../../../native-bridge/evidence/builds';
 import { Panel } from '../../components/panel';
 import { read } from '../../components/reading';
@@ -45,14 +46,10 @@ const ROWS: Record<string, Row> = {
 
 export function BuildsTable({ environments }: { environments: Environment[] }) {
   // Ranks that are alike in everything share a column, so that eight of them fit and the odd one stands out.
-  const columns = new Map<string, { environment: Environment; labels: string[] }>();
-  for (const environment of environments) {
-    const { python, build, test, label } = environment;
+  const shown = groupBy(environments, ({ python, build, test }) => {
     const tested = test?.state === 'ok' ? [test.value.send.message, test.value.receive.message] : test;
-    const key = JSON.stringify([python, build, tested]);
-    columns.set(key, { environment, labels: [...(columns.get(key)?.labels ?? []), label] });
-  }
-  const shown = [...columns.values()];
+    return JSON.stringify([python, build, tested]);
+  }).map(([, alike]) => ({ environment: alike[0], labels: alike.map(({ label }) => label) }));
   return (
     <Panel title="Side by side" flush>
       <div className="builds">

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { runExchangeTest } from '../../../electron/engine/exchange';
 import { createSocketFolder, sweepSocketFolders } from '../../../native-bridge/exchange/socket-folder';
 import { runCli, scratchFolder, startCli } from '../../support/cli';
-import { childrenOf, procFile, stillRunning } from '../../support/processes';
+import { childrenOf, statOf, stillRunning } from '../../support/processes';
 
 /** The command, once its three ranks are stuck in the exchange. */
 async function startStuck() {
@@ -42,9 +42,7 @@ test('ranks that outnumber the cores yield to the app, each in a process group o
   const count = 2 * availableParallelism();
   context.skip(count > 16 || getPriority() === 19, 'it needs few cores, and a priority that can be lowered');
   const { child } = startCli(`exchange --memory host --ranks ${count} --fault stall --timeout 600`.split(' '));
-  const [groupOf, sessionOf] = [2, 3].map(
-    (field) => (pid) => Number(procFile(pid, 'stat').split(') ')[1].split(' ')[field]),
-  );
+  const [groupOf, sessionOf] = [2, 3].map((field) => (pid) => Number(statOf(pid)[field]));
   await expect.poll(() => childrenOf(child.pid).filter((pid) => groupOf(pid) === pid)).toHaveLength(count);
   for (const pid of childrenOf(child.pid)) {
     expect([getPriority(pid), sessionOf(pid)]).toEqual([Math.min(19, getPriority() + 3), sessionOf(child.pid)]);
