@@ -1,6 +1,7 @@
 // Decides what each line is: a cause, an echo of one, or beside the point.
 import type { CauseId } from '../../api/cause-ids';
 import type { LogEvent } from '../../api/logs';
+import { CONFIDENCES } from '../../api/ranking';
 import { isUnrelated, OTHER_EXCEPTION } from './catalogue';
 import type { Here } from './here';
 import type { Sighting } from './sightings';
@@ -16,8 +17,8 @@ export interface Weighed extends Sighting {
 
 const LOST_CONNECTION = /(closed|reset) by (remote )?peer|Connection was likely closed|Broken pipe/i;
 
-const sureness = ({ entry }: Sighting) =>
-  ['possible', 'likely', 'confirmed'].indexOf(entry.signature.confidence ?? 'likely');
+const sureness = ({ entry }: Sighting) => entry.signature.confidence ?? 'likely';
+const surestFirst = (a: Sighting, b: Sighting) => CONFIDENCES.indexOf(sureness(a)) - CONFIDENCES.indexOf(sureness(b));
 const kindOf = ({ entry }: Sighting) => entry.signature.role;
 const alternativesOf = ({ entry }: Sighting) => entry.signature.alternatives ?? [];
 const fitsPeerDied = (sighting: Sighting) => [sighting.entry.cause, ...alternativesOf(sighting)].includes('peer-died');
@@ -39,18 +40,20 @@ const hintsOf = (cause: CauseId | undefined, sighting: Sighting, all: Sighting[]
 /** Where a line fits several causes, the one that the rest of the log or the machine bears out. */
 function favoured(sighting: Sighting, all: Sighting[], here?: Here): CauseId | undefined {
   const own = sighting.entry.cause;
-  if (!own || sureness(sighting) === 2 || !isFault(sighting)) return own;
+  if (!own || sureness(sighting) === 'confirmed' || !isFault(sighting)) return own;
   const seenHere = (cause: CauseId) =>
     here?.suspicions?.some((each) => each.cause === cause && each.severity !== 'info');
   const outweighs = (other: Sighting) =>
-    !kindOf(other) && (sureness(other) > sureness(sighting) || !alternativesOf(other).includes(own));
+    !kindOf(other) && (surestFirst(other, sighting) < 0 || !alternativesOf(other).includes(own));
   const saidElsewhere = (cause: CauseId) =>
     hintsOf(cause, sighting, all).length > 0 ||
     all.some(
       (other) =>
-        other.entry.cause === cause && isFault(other) && (cause === own ? sureness(other) === 2 : outweighs(other)),
+        other.entry.cause === cause &&
+        isFault(other) &&
+        (cause === own ? sureness(other) === 'confirmed' : outweighs(other)),
     );
-  const notCleared = (cause: CauseId) => sureness(sighting) === 0 && !here?.cleared?.includes(cause);
+  const notCleared = (cause: CauseId) => sureness(sighting) === 'possible' && !here?.cleared?.includes(cause);
   const candidates = [own, ...alternativesOf(sighting)];
   return candidates.find(seenHere) ?? candidates.find(saidElsewhere) ?? candidates.find(notCleared) ?? own;
 }
@@ -93,12 +96,15 @@ export function weigh(unordered: Sighting[], here?: Here): Weighed[] {
   const explained = (symptom: Sighting) => all.slice(0, all.indexOf(symptom)).some((each) => follows(symptom, each));
   const firm = faults.filter((fault) => !kindOf(fault));
   const symptoms = faults.filter((fault) => kindOf(fault) && !explained(fault));
-  const standing = firm.length ? firm : symptoms.sort((a, b) => sureness(b) - sureness(a)).slice(0, 1);
+  const standing = firm.length ? firm : symptoms.sort(surestFirst).slice(0, 1);
   const found = new Set(standing.map((fault) => causes.get(fault)));
   const unrelated = all.filter((each) => isUnrelated(each.entry.cause) && kindOf(each) !== 'hint');
   const raised = firm.length ? undefined : firstToRaise(all);
   const mainUnrelated =
-    unrelated.find((each) => !kindOf(each)) ?? raised ?? unrelated.find((each) => sureness(each) > 0) ?? unrelated[0];
+    unrelated.find((each) => !kindOf(each)) ??
+    raised ??
+    unrelated.find((each) => sureness(each) !== 'possible') ??
+    unrelated[0];
 
   const roleOf = (sighting: Sighting): Weighed['role'] => {
     const cause = causes.get(sighting);
