@@ -1,13 +1,12 @@
 import { createInterface } from 'node:readline';
 import type { BusyGpu } from '../api/doctor';
+import { describeUse } from '../api/format';
 import { runDoctor } from '../engine/doctor';
-
 import { openHistory } from '../history/history';
 import type { DoctorFlags } from './commands/doctor';
 import { printResult } from './print-result';
 import { interruption, progressLine } from './terminal';
 import { doctorText } from './views/doctor';
-import { describeUse } from '../api/format';
 
 /** Anything but a yes is a no, and so are Ctrl-C and Ctrl-D. */
 async function askLeave(busy: BusyGpu[], signal: AbortSignal): Promise<boolean> {

@@ -2,7 +2,7 @@ import type { Finding, Result } from '../api/finding';
 import { gravestFirst } from '../api/ranking';
 import { exchangeRequest } from './checks';
 import { causeOf } from './registry';
-import { type Suspicion } from './suspicion';
+import type { Suspicion } from './suspicion';
 
 function findingOf({ situation, ...suspicion }: Suspicion): Finding {
   const { cause: id, job, ranks = [], gpus = [] } = suspicion;

@@ -2,7 +2,7 @@ import type { Job } from '../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../native-bridge/evidence/living';
 import { bytesOfThisRun } from '../../native-bridge/probes/jobs/log-start';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
-import { type Warning } from '../diagnosis/rules/live/evidence';
+import type { Warning } from '../diagnosis/rules/live/evidence';
 import { followFile } from './follow-file';
 import { Witness } from './witness';
 

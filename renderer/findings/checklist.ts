@@ -5,7 +5,7 @@ import type { Check, Finding } from '../../electron/api/finding';
 import { call } from '../connection/engine';
 import { askAboutBusyGpus } from '../state/busy-gpus';
 import { createStore, patch } from '../state/store';
-import { type TaskState } from '../state/task';
+import type { TaskState } from '../state/task';
 import { announce } from '../state/toast';
 
 export const ticks = createStore<Record<string, boolean>>({});

@@ -1,5 +1,5 @@
 import { gravestFirst, CONFIDENCES } from '../../api/ranking';
-import { type Suspicion } from '../suspicion';
+import type { Suspicion } from '../suspicion';
 
 const weaker = (a: Suspicion, b: Suspicion) =>
   gravestFirst(a, b) || CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);

@@ -1,7 +1,7 @@
 // A report has one verdict, from the findings of all that it holds.
 import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
-import { type Finding, type Result } from '../../api/finding';
+import type { Finding, Result } from '../../api/finding';
 import { groupBy } from '../../api/grouping';
 import { gravestFirst } from '../../api/ranking';
 import { resultOf } from '../../diagnosis/conclude';
