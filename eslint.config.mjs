@@ -14,9 +14,9 @@ const machine = {
   message: 'Only the evidence schemas may be imported here: this code must not touch the machine.',
 };
 const engine = {
-  regex: '/electron/(?!api/)|/native-bridge/',
+  regex: '/electron/(?!api/|present/)|/native-bridge/',
   allowTypeImports: true,
-  message: 'The renderer imports only types and electron/api.',
+  message: 'The renderer imports only types, electron/api and electron/present.',
 };
 const rawIpc = {
   regex: '^electron$',
@@ -46,7 +46,7 @@ export default ts.config(
   forbid(['native-bridge/ffi/**'], electronPackage, electronFolder, rendererFolder),
   forbid(['native-bridge/evidence/**'], koffi, electronPackage, electronFolder, rendererFolder, nodeBuiltins),
   forbid(['electron/**'], koffi, electronPackage, rendererFolder),
-  forbid(['electron/api/**', 'electron/diagnosis/**'], koffi, electronPackage, rendererFolder, nodeBuiltins, machine),
+  forbid(['electron/{api,present,diagnosis}/**'], koffi, electronPackage, rendererFolder, nodeBuiltins, machine),
   forbid(['electron/desktop/**'], koffi, rendererFolder, rawIpc),
   forbid(['electron/desktop/{bridge,preload}.ts'], koffi, rendererFolder),
   forbid(['renderer/**'], koffi, electronPackage, nodeBuiltins, engine),

@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { errorCode } from '../../native-bridge/evidence/values';
-import { EXIT, inert } from './terminal';
+import { EXIT, escapeControls } from './terminal';
 
 // A command's file only declares its flags. It imports its work when run, so that no command pays for another's.
 const commands = import.meta.glob<(program: Command) => void>('./commands/*.ts', { eager: true, import: 'register' });
@@ -25,7 +25,7 @@ program.parseAsync(process.argv).catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
   } else if (error instanceof Refusal) {
-    console.error(`ipcscope: ${inert(error.message)}`);
+    console.error(`ipcscope: ${escapeControls(error.message)}`);
     process.exitCode = error.kind === 'usage' ? EXIT.usage : EXIT.unknown;
   } else {
     console.error('ipcscope: internal error; please report it.', error);

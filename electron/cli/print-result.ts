@@ -1,8 +1,8 @@
 import type { Finding, Fix, Result } from '../api/finding';
-import { subjectWords } from '../api/finding-subject';
-import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../api/headline';
+import { subjectWords } from '../present/finding-subject';
+import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../present/headline';
 import { colours } from './colours';
-import { EXIT, inert } from './terminal';
+import { EXIT, escapeControls } from './terminal';
 
 const PAINT = {
   healthy: colours.green,
@@ -18,14 +18,14 @@ const PAINT = {
 
 const EXIT_FOR = { healthy: EXIT.ok, degraded: EXIT.ok, failing: EXIT.error, unknown: EXIT.unknown };
 
-const indent = (text: string, by: number) => inert(text).replace(/^/gm, ' '.repeat(by));
+const indent = (text: string, by: number) => escapeControls(text).replace(/^/gm, ' '.repeat(by));
 
 function fixLines(fix: Fix, index: number): string[] {
   const needs = [fix.root && 'needs root', { none: '', job: 'restarts the job', reboot: 'needs a reboot' }[fix.restart]]
     .filter(Boolean)
     .join(', ');
   return [
-    `  ${index + 1}. ${inert(fix.title)}${needs && colours.yellow(` [${needs}]`)}`,
+    `  ${index + 1}. ${escapeControls(fix.title)}${needs && colours.yellow(` [${needs}]`)}`,
     ...(fix.command ? [colours.bold(indent(fix.command, 7))] : []),
     ...(fix.snippet ? [indent(`In ${fix.snippet.file}:`, 5), colours.bold(indent(fix.snippet.text, 7))] : []),
     colours.dim(indent(fix.cost, 5)),
@@ -34,9 +34,9 @@ function fixLines(fix: Fix, index: number): string[] {
 
 function findingText(finding: Finding, verdictSummary: string): string {
   const { severity, cause, confidence, alternatives, nextTest } = finding;
-  const facts = inert([confidence, ...subjectWords(finding)].join(', '));
+  const facts = escapeControls([confidence, ...subjectWords(finding)].join(', '));
   return [
-    `${PAINT[severity](severity)} ${colours.bold(cause)} (${facts}): ${inert(finding.title)}`,
+    `${PAINT[severity](severity)} ${colours.bold(cause)} (${facts}): ${escapeControls(finding.title)}`,
     ...(verdictSummary.includes(finding.summary) ? [] : [indent(finding.summary, 2)]),
     ...finding.evidence.map((line) => colours.dim(indent(`- ${line}`, 2))),
     ...(alternatives.length ? [`  Also fits: ${alternatives.join(', ')}`] : []),
@@ -46,13 +46,13 @@ function findingText(finding: Finding, verdictSummary: string): string {
   ].join('\n');
 }
 
-/** The verdict, the command's own details (already inert), then the findings. */
+/** The verdict, the command's own details (already escaped), then the findings. */
 export function resultText(result: Result, details = ''): string {
   const headline = headlineOf(result);
   const word = colours.bold(PAINT[headline](HEADLINE_WORDS[headline].toUpperCase()));
   const outcome = outcomeWords(result);
   return [
-    `${word}${result.emulated ? colours.magenta(' [emulated]') : ''} ${inert(result.summary)}${outcome ? `\n${outcome}.` : ''}`,
+    `${word}${result.emulated ? colours.magenta(' [emulated]') : ''} ${escapeControls(result.summary)}${outcome ? `\n${outcome}.` : ''}`,
     details,
     ...result.findings.map((finding) => findingText(finding, result.summary)),
   ]

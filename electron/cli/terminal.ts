@@ -1,27 +1,34 @@
-import Table from 'cli-table3';
-import { inert } from '../api/format';
+import stringWidth from 'string-width';
+import { type Cell, rich, type Tone, toned } from '../present/cells';
+import { escapeControls } from '../present/format';
 import { colours } from './colours';
 
 export const EXIT = { ok: 0, error: 1, usage: 2, unknown: 3 } as const;
 
-export { inert };
+export { escapeControls };
 
-const NO_BORDERS = Object.fromEntries(
-  ['top', 'bottom']
-    .flatMap((edge) => [edge, `${edge}-mid`, `${edge}-left`, `${edge}-right`])
-    .concat('left', 'left-mid', 'mid', 'mid-mid', 'right', 'right-mid', 'middle')
-    .map((name) => [name, '']),
-);
+const PAINT: Record<Tone, (text: string) => string> = {
+  good: colours.green,
+  error: colours.red,
+  warning: colours.yellow,
+  info: colours.cyan,
+  muted: colours.dim,
+};
 
-/** Aligned columns. Every cell is made inert. */
-export function table(head: string[], rows: (string | number)[][]): string {
-  const drawn = new Table({
-    head: head.map((title) => colours.dim(inert(title))),
-    chars: NO_BORDERS,
-    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 2 },
-  });
-  drawn.push(...rows.map((row) => row.map((cell) => inert(String(cell)))));
-  return drawn.toString().replace(/ +$/gm, '');
+/** A cell's text in its tone, with control characters escaped. */
+export function paint(cell: Cell): string {
+  const { text, tone } = rich(cell);
+  return tone ? PAINT[tone](escapeControls(text)) : escapeControls(text);
+}
+
+/** Aligned columns. */
+export function table(head: string[], rows: (Cell | number)[][]): string {
+  const lines = [head.map((title) => toned(title, 'muted')), ...rows].map((row) =>
+    row.map((cell) => paint(typeof cell === 'number' ? String(cell) : cell)),
+  );
+  const widths = head.map((_title, at) => Math.max(...lines.map((row) => stringWidth(row[at] ?? ''))));
+  const pad = (text: string, at: number) => text + ' '.repeat(Math.max(0, (widths[at] ?? 0) - stringWidth(text)));
+  return lines.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
 
 /** Progress goes to stderr: one rewritten line on a terminal, else a line for each change. */
@@ -32,7 +39,11 @@ export function progressLine(): { show(text: string): void; clear(): void } {
     show(text) {
       if (text === last) return;
       last = text;
-      stderr.write(stderr.isTTY ? `\r\x1b[K${inert(text).slice(0, (stderr.columns || 80) - 1)}` : `${inert(text)}\n`);
+      stderr.write(
+        stderr.isTTY
+          ? `\r\x1b[K${escapeControls(text).slice(0, (stderr.columns || 80) - 1)}`
+          : `${escapeControls(text)}\n`,
+      );
     },
     clear() {
       if (stderr.isTTY && last) stderr.write('\r\x1b[K');

@@ -1,6 +1,6 @@
 import { Notification, type BrowserWindow } from 'electron';
 import type { Finding } from '../api/finding';
-import { noticeOf } from '../api/finding-subject';
+import { noticeOf } from '../present/finding-subject';
 import { Settings } from '../api/history';
 import type { Engine } from '../engine/engine';
 

@@ -9,8 +9,8 @@ import { planTrial, runTrial } from '../../native-bridge/probes/builds/build-tri
 import { type Interpreter, interpreterNamed } from '../../native-bridge/probes/builds/interpreter';
 import type { buildCalls, BuildsResult } from '../api/builds';
 import type { HandlersOf } from '../api/call';
-import { plural } from '../api/format';
-import { groupsBy } from '../api/grouping';
+import { plural } from '../present/format';
+import { groupsBy } from '../present/grouping';
 import { conclude, resultOf } from '../diagnosis/conclude';
 import { judgeBuilds, soundFirst, withBuilds } from '../diagnosis/rules/builds/judge-builds';
 import { withoutSteps } from '../diagnosis/rules/done-already';

@@ -14,8 +14,8 @@ import { type Machine, seenElsewhere } from '../diagnosis/verify/machine';
 import { runningJobOf } from '../diagnosis/verify/restart';
 import { couldNotTell, type HostIdentity, type SeenFinding } from '../diagnosis/verify/seen';
 import type { EngineContext } from './context';
-import { runDoctor } from './doctor';
-import { busyGpus } from './doctor-gpus';
+import { runDoctor } from './doctor/doctor';
+import { busyGpus } from './doctor/gpus';
 import type { SeenFindings } from './seen-findings';
 import { readStatus } from './status';
 

@@ -5,7 +5,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { attempt, messageOf, valueOf } from '../../native-bridge/evidence/values';
-import { formatBytes } from '../api/format';
+import { formatBytes } from '../present/format';
 import type { Run, RunSummary } from '../api/history';
 import type { Proof } from '../api/status';
 import { withoutSecrets } from '../report/secrets';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { headlineOf } from '../api/headline';
+import { headlineOf } from '../present/headline';
 import { Run, type RunSummary } from '../api/history';
 import { RECORD_FORMAT, recordPath } from './records';
 import { damaged, readStored, type Stored } from './stored-file';

@@ -2,7 +2,7 @@ import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../native-bridge/evidence/living';
 import type { Finding, Result } from '../api/finding';
-import { plural } from '../api/format';
+import { plural } from '../present/format';
 import { resultOf } from '../diagnosis/conclude';
 import { isUnclearEnd } from '../diagnosis/rules/live/exits';
 

@@ -1,6 +1,6 @@
-import { named, plural } from '../api/format';
-import { groupBy } from '../api/grouping';
-import { HEADLINE_WORDS, headlineOf } from '../api/headline';
+import { named, plural } from '../present/format';
+import { groupBy } from '../present/grouping';
+import { HEADLINE_WORDS, headlineOf } from '../present/headline';
 import type { Comparison, Report } from '../api/report';
 import { type Fact, FACTS } from './facts';
 

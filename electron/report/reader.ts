@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises';
 import { version } from '../../package.json';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { decodeJsonFile } from '../api/decode-json-file';
-import { formatBytes } from '../api/format';
+import { formatBytes } from '../present/format';
 import { Report } from '../api/report';
 import { MAX_REPORT_BYTES } from '../api/size-limits';
 import { fileTrouble } from './file-trouble';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { FileLimits } from './limits';
-import { FAULT_NAMES, TRANSPORTS } from './names';
+import { FAULT_NAMES } from './names';
+import { TRANSPORTS } from './transports';
 
 export const Transport = z.enum(TRANSPORTS);
 export type Transport = z.infer<typeof Transport>;

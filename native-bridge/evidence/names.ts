@@ -1,7 +1,5 @@
 // Apart from the schemas, so that the command line can list them without loading zod.
 
-export const TRANSPORTS = ['posix-fd', 'fabric', 'legacy-ipc', 'pidfd'] as const;
-
 export const FAULT_NAMES = [
   'fd-limit',
   'small-control-buffer',

@@ -1,5 +1,5 @@
 import type { Transport } from '../evidence/exchange';
-import { TRANSPORTS } from '../evidence/names';
+import { TRANSPORTS } from '../evidence/transports';
 import type { PairTest } from '../evidence/pair-tests';
 import { findTempDir } from '../probes/temp-dir';
 import { Offer, type Proved } from './pair-offer';

@@ -1,6 +1,6 @@
 import { memo } from 'react';
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis, type BarShapeProps } from 'recharts';
-import { formatDuration } from '../../electron/api/format';
+import { formatDuration } from '../../electron/present/format';
 import type { Exchange, Phase } from '../../native-bridge/evidence/exchange';
 import { Labelled, Legend, Sign } from '../components/sign';
 import { Facts } from '../components/table';

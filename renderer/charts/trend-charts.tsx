@@ -1,5 +1,5 @@
 import { CartesianGrid, Line, LineChart, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
-import { formatBytes, formatRate } from '../../electron/api/format';
+import { formatBytes, formatRate } from '../../electron/present/format';
 import type { Series, Trends } from '../../electron/api/status';
 import { Labelled, Legend, toneOf } from '../components/sign';
 import { formatClock } from '../components/time';

@@ -17,7 +17,7 @@ import {
 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import './sign.css';
-import { sentence } from '../../electron/api/format';
+import { sentence } from '../../electron/present/format';
 
 export type Tone = 'neutral' | 'info' | 'good' | 'warn' | 'bad' | 'demo';
 

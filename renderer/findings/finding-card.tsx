@@ -1,7 +1,7 @@
 import { ChevronRight, X } from 'lucide-react';
 import type { Finding } from '../../electron/api/finding';
-import { subjectOf } from '../../electron/api/finding-subject';
-import { named, sentence } from '../../electron/api/format';
+import { subjectOf } from '../../electron/present/finding-subject';
+import { named, sentence } from '../../electron/present/format';
 import { Button } from '../components/button';
 import { Section } from '../components/panel';
 import { Prose } from '../components/prose';

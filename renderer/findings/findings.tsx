@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Finding } from '../../electron/api/finding';
-import { plural } from '../../electron/api/format';
+import { plural } from '../../electron/present/format';
 import { Panel } from '../components/panel';
 import { FindingCard } from './finding-card';
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Result } from '../../electron/api/finding';
-import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../../electron/api/headline';
+import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../../electron/present/headline';
 import { Spinner } from '../components/notice';
 import { Prose } from '../components/prose';
 import { Badge, EmulatedBadge, Sign, toneOf } from '../components/sign';

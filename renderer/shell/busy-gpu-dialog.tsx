@@ -1,4 +1,4 @@
-import { describeUse } from '../../electron/api/format';
+import { describeUse } from '../../electron/present/format';
 import { Button } from '../components/button';
 import { Dialog } from '../components/dialog';
 import { Facts } from '../components/table';

@@ -1,7 +1,7 @@
 // What ipcscope relies on a driver to do. It must hold for the emulator and for real hardware alike, so it asserts
 // only documented behaviour, and never which CUresult a refusal gives.
 import { describe, expect, test } from 'vitest';
-import { runExchangeTest } from '../../electron/engine/exchange';
+import { runExchangeTest } from '../../electron/engine/exchange/exchange';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { queryCuda } from '../../native-bridge/probes/gpus/cuda-query';
 import { readGpus } from '../../native-bridge/probes/gpus/sampler';

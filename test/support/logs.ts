@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { READ_IN_FULL } from '../../electron/diagnosis/logs/splitter';
-import { explainLogs } from '../../electron/engine/logs';
+import { explainLogs } from '../../electron/engine/logs/logs';
 
 export const LOG_CASES = readFileSync(new URL('../fixtures/logs/cases.jsonl', import.meta.url), 'utf8')
   .trim()

@@ -1,5 +1,5 @@
 // What PyTorch's NCCL watchdog says of each rank's place in the collectives. See "Hangs" in docs/logs.md.
-import { groupsBy } from '../../api/grouping';
+import { groupsBy } from '../../present/grouping';
 import type { Placed } from './tracebacks';
 
 export const COLLECTIVE_CLUES = ['WorkNCCL(', 'last enqueued'];

@@ -1,6 +1,6 @@
 // Reads a hang from its structure: who waits where, and who does not. See "Hangs" in docs/logs.md.
-import { listed, named, sentence } from '../../api/format';
-import { groupsBy } from '../../api/grouping';
+import { listed, named, sentence } from '../../present/format';
+import { groupsBy } from '../../present/grouping';
 import type { Suspicion } from '../suspicion';
 import { ranksAmong } from './blame';
 import type { Reading } from './reading';

@@ -1,6 +1,6 @@
 // The words of a finding from a log.
 import type { CauseId } from '../../api/cause-ids';
-import { named, sentence } from '../../api/format';
+import { named, sentence } from '../../present/format';
 import { describeError } from '../calls/errors';
 import { OPERATIONS } from '../calls/operations';
 import { causeOf } from '../registry';

@@ -1,7 +1,7 @@
 // From weighed lines to suspicions: one for each cause, the root cause first.
 import type { CauseId } from '../../api/cause-ids';
 import type { Confidence } from '../../api/finding';
-import { groupBy } from '../../api/grouping';
+import { groupBy } from '../../present/grouping';
 import { CONFIDENCES } from '../../api/ranking';
 import type { Situation, Suspicion } from '../suspicion';
 import { atFault, ranksAmong } from './blame';

@@ -1,6 +1,6 @@
 // What a whole log comes to, including when it cannot tell.
 import type { JobOutcome, Result } from '../../api/finding';
-import { plural } from '../../api/format';
+import { plural } from '../../present/format';
 import { wasStopped } from '../../api/run';
 import { conclude, resultOf } from '../conclude';
 import { causeOf } from '../registry';

@@ -1,6 +1,6 @@
 import type { P2pBlockers } from '../../../native-bridge/evidence/host';
 import { valueOf } from '../../../native-bridge/evidence/values';
-import { named, listed } from '../../api/format';
+import { named, listed } from '../../present/format';
 import type { Suspicion } from '../suspicion';
 
 /**

@@ -2,7 +2,7 @@
 import type { GpuSnapshot } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
-import { named, plural } from '../../api/format';
+import { named, plural } from '../../present/format';
 import { couldNotTell, type Judgement, mended } from './seen';
 
 /** A finding about an event goes away with time, so its absence shows nothing. */

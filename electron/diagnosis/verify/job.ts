@@ -2,7 +2,7 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../../native-bridge/evidence/living';
 import type { CauseId } from '../../api/cause-ids';
-import { formatDuration, named, sentence } from '../../api/format';
+import { formatDuration, named, sentence } from '../../present/format';
 import type { Status } from '../../api/status';
 import { failedAt, runningJobOf } from './restart';
 import { couldNotTell, type Judgement, mended, type SeenFinding } from './seen';

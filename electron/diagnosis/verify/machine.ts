@@ -1,5 +1,5 @@
 // Whether a past run was on the machine that is being watched now.
-import { named } from '../../api/format';
+import { named } from '../../present/format';
 import type { Hardware } from '../../api/hardware';
 import type { Run } from '../../api/history';
 import type { Status } from '../../api/status';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { homedir, hostname, release, type, userInfo } from 'node:os';
 import { version } from '../../../package.json';
 import { attempt, valueOf } from '../../../native-bridge/evidence/values';
-import { groupBy } from '../../api/grouping';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 
 const distinct = (versions: string[]) => [...new Set(versions)].join(', ');

@@ -1,9 +1,9 @@
 // Unknown is not healthy: a report names what it could not see.
 import type { Environment } from '../../../native-bridge/evidence/builds';
 import type { Unread } from '../../../native-bridge/evidence/reading';
-import { groupBy } from '../../api/grouping';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { jobName } from '../../api/topology/facts';
+import { jobName } from '../../present/topology/facts';
 import { ownersOf } from '../document/builds';
 import { numbered } from '../document/wording';
 

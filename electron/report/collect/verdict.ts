@@ -2,8 +2,8 @@
 import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
 import type { Finding, Result } from '../../api/finding';
-import { groupBy } from '../../api/grouping';
-import { headlineOf } from '../../api/headline';
+import { groupBy } from '../../present/grouping';
+import { headlineOf } from '../../present/headline';
 import { gravestFirst } from '../../api/ranking';
 import { resultOf } from '../../diagnosis/conclude';
 import { isStaged } from '../../history/outcomes';

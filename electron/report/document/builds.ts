@@ -1,7 +1,8 @@
 import type { Environment } from '../../../native-bridge/evidence/builds';
-import { groupBy } from '../../api/grouping';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { type Cell, code, list, literal, type Maybe, table, toned } from './blocks';
+import { code, list, type Maybe, table } from '../../present/blocks';
+import { type Cell, literal, toned } from '../../present/cells';
 import { NONE, numbered, shown } from './wording';
 
 function buildCells({ build }: Environment): Cell[] {

@@ -1,7 +1,7 @@
-import { formatBytes, formatRate } from '../../api/format';
+import { formatBytes, formatRate } from '../../present/format';
 import type { Report } from '../../api/report';
 import type { Series } from '../../api/status';
-import { type Chart, type Maybe, part } from './blocks';
+import { type Chart, type Maybe, part } from '../../present/blocks';
 
 const METRICS: Record<Series['metric'], Pick<Chart, 'title' | 'format'>> = {
   fds: { title: 'Open fds', format: (count) => String(Math.round(count)) },

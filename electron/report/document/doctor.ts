@@ -1,10 +1,11 @@
 import type { HostCheck, MatrixCell } from '../../api/doctor';
-import { formatRate, plural } from '../../api/format';
-import { groupBy } from '../../api/grouping';
+import { formatRate, plural } from '../../present/format';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { gpusAtEnds, TRANSPORT_NAMES } from '../../api/topology/facts';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../present/topology/facts';
 import { stateOfCell } from '../../history/outcomes';
-import { type Cell, list, type Maybe, part, table, text, toned, type Tone } from './blocks';
+import { list, type Maybe, part, table, text } from '../../present/blocks';
+import { type Cell, toned, type Tone } from '../../present/cells';
 import { formatTime, NONE, sentences } from './wording';
 
 function outcomeCell(cell: MatrixCell | undefined): Cell {

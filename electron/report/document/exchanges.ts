@@ -1,10 +1,11 @@
 import type { Exchange, Packet } from '../../../native-bridge/evidence/exchange';
 import type { ExchangeResult } from '../../api/exchange';
-import { formatBytes, formatDuration, plural } from '../../api/format';
+import { formatBytes, formatDuration, plural } from '../../present/format';
 import type { Report } from '../../api/report';
-import { TRANSPORT_NAMES } from '../../api/topology/facts';
+import { TRANSPORT_NAMES } from '../../present/topology/facts';
 import { exchangeCommand } from '../exchange-command';
-import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
+import { code, list, type Maybe, part, table, text } from '../../present/blocks';
+import { type Cell, literal, toned } from '../../present/cells';
 import { causeList, causesOf, formatTime, NONE, sentences, verdictBadge } from './wording';
 
 const ACCEPTED_SHOWN = 3;

@@ -1,10 +1,10 @@
 import type { Finding, Fix, Result } from '../../api/finding';
-import { subjectWords } from '../../api/finding-subject';
-import { groupBy } from '../../api/grouping';
+import { subjectWords } from '../../present/finding-subject';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { jobName } from '../../api/topology/facts';
+import { jobName } from '../../present/topology/facts';
 import { isStaged } from '../../history/outcomes';
-import { code, list, type Maybe, part, present, type Step, text } from './blocks';
+import { code, list, type Maybe, part, present, type Step, text } from '../../present/blocks';
 import { causeList, formatTime, numbered, sentences } from './wording';
 
 const RESTARTS = { none: '', job: 'Restarts the job.', reboot: 'Needs a reboot.' };

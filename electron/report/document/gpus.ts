@@ -1,12 +1,13 @@
 import type { Gpu, NvLink } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
-import { formatBytes, plural } from '../../api/format';
-import { groupBy } from '../../api/grouping';
+import { formatBytes, plural } from '../../present/format';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
-import { coverageOfGpu } from '../../api/topology/coverage';
-import { describePair, type Health, TRANSPORT_NAMES } from '../../api/topology/facts';
-import { type Cell, list, literal, type Maybe, part, table, text, toned, type Tone } from './blocks';
+import { coverageOfGpu } from '../../present/topology/coverage';
+import { describePair, type Health, TRANSPORT_NAMES } from '../../present/topology/facts';
+import { list, type Maybe, part, table, text } from '../../present/blocks';
+import { type Cell, literal, toned, type Tone } from '../../present/cells';
 import { formatTime, shown } from './wording';
 
 function nvlinkCell(links: NvLink[]): Cell {

@@ -1,5 +1,5 @@
 // The top of a report: all that a maintainer who reads no further should know.
-import { groupBy } from '../../api/grouping';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { causeList, causesOf, formatTime, sentences } from './wording';
 

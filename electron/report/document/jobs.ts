@@ -2,13 +2,14 @@ import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { isLiving } from '../../../native-bridge/evidence/living';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
-import { subjectWords } from '../../api/finding-subject';
-import { groupBy } from '../../api/grouping';
+import { subjectWords } from '../../present/finding-subject';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
-import { jobName, TRANSPORT_NAMES } from '../../api/topology/facts';
+import { jobName, TRANSPORT_NAMES } from '../../present/topology/facts';
 import { shellCommand } from '../../diagnosis/fixes/quote';
-import { type Cell, code, list, literal, type Maybe, part, table, text, toned } from './blocks';
+import { code, list, type Maybe, part, table, text } from '../../present/blocks';
+import { type Cell, literal, toned } from '../../present/cells';
 import { formatTime, NONE, numbered, sentences, shown, verdictBadge } from './wording';
 
 /** A launcher that has set its title has one word left, with all the others in it. */

@@ -1,7 +1,7 @@
-import { formatBytes, plural } from '../../api/format';
+import { formatBytes, plural } from '../../present/format';
 import type { ExplainResult, LogEvent } from '../../api/logs';
 import type { Report } from '../../api/report';
-import { code, type Maybe, part, text } from './blocks';
+import { code, type Maybe, part, text } from '../../present/blocks';
 import { numbered, outcomeSentence, sentences, verdictBadge } from './wording';
 
 function excerpt({ source, line, role, cause, ranks, count, text: words }: LogEvent): string {

@@ -1,6 +1,7 @@
-import { groupBy } from '../../api/grouping';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { type Block, list, literal, part, type Part, present, table } from './blocks';
+import { type Block, list, part, type Part, present, table } from '../../present/blocks';
+import { literal } from '../../present/cells';
 import { buildBlocks } from './builds';
 import { chartsPart } from './charts';
 import { checksPart, matrixPart } from './doctor';

@@ -1,10 +1,10 @@
 // The bug report that sglang's maintainers ask for when ranks disagree about the wire format.
 import type { CauseId } from '../../api/cause-ids';
 import type { Finding } from '../../api/finding';
-import { groupBy } from '../../api/grouping';
+import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { exchangeCommand } from '../exchange-command';
-import { code, type Maybe, part, text } from './blocks';
+import { code, type Maybe, part, text } from '../../present/blocks';
 import { buildBlocks } from './builds';
 import { commandLine } from './jobs';
 import { numbered, sentences } from './wording';

@@ -1,7 +1,8 @@
 import type { Reading } from '../../../native-bridge/evidence/reading';
 import type { Result } from '../../api/finding';
-import { type Headline, headlineInText, headlineOf, outcomeWords } from '../../api/headline';
-import { type Cell, type Part, toned, type Tone } from './blocks';
+import { type Headline, headlineInText, headlineOf, outcomeWords } from '../../present/headline';
+import type { Part } from '../../present/blocks';
+import { type Cell, toned, type Tone } from '../../present/cells';
 
 export const NONE = '–';
 

@@ -1,12 +1,13 @@
 import type { ReactNode } from 'react';
-import { inert } from '../../api/format';
-import type { Block, Cell, Part } from '../document/blocks';
+import { escapeControls } from '../../present/format';
+import type { Block, Part } from '../../present/blocks';
+import type { Cell } from '../../present/cells';
 import { ChartFigure } from './chart';
 import { TopologyFigure } from './topology';
 
 /** Text in which backticks mark code, as they do in findings. */
 export const Prose = ({ text }: { text: string }): ReactNode =>
-  inert(text)
+  escapeControls(text)
     .split(/`([^`\n]+)`/)
     .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
 
@@ -18,7 +19,7 @@ export const anchorOf = ({ title }: Part): string => title.toLowerCase().replace
 function TableCell({ cell }: { cell: Cell }): ReactNode {
   const { text, tone, code }: Exclude<Cell, string> = typeof cell === 'string' ? { text: cell } : cell;
   const className = [tone, text.length <= 20 && 'short'].filter(Boolean).join(' ') || undefined;
-  return <td className={className}>{code ? <code>{inert(text)}</code> : <Prose text={text} />}</td>;
+  return <td className={className}>{code ? <code>{escapeControls(text)}</code> : <Prose text={text} />}</td>;
 }
 
 const Table = ({ head, rows }: { head: string[]; rows: Cell[][] }): ReactNode => (
@@ -47,7 +48,7 @@ function Section({ part, nested }: { part: Part; nested: boolean }): ReactNode {
   return (
     <section id={nested ? undefined : anchorOf(part)} className={part.badge && `card ${part.badge.tone}`}>
       <Heading>
-        <Badge badge={part.badge} /> {inert(part.title)}
+        <Badge badge={part.badge} /> {escapeControls(part.title)}
       </Heading>
       <Blocks blocks={part.blocks} nested />
     </section>
@@ -84,7 +85,7 @@ function OneBlock({ block, nested }: { block: Block; nested: boolean }): ReactNo
         </ul>
       );
     case 'code':
-      return <pre>{inert(block.text).trimEnd()}</pre>;
+      return <pre>{escapeControls(block.text).trimEnd()}</pre>;
     case 'table':
       return <Table head={block.head} rows={block.rows} />;
     case 'steps':

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import { inert } from '../../api/format';
-import type { Chart } from '../document/blocks';
+import { escapeControls } from '../../present/format';
+import type { Chart } from '../../present/blocks';
 import { greatest, peakOf } from '../document/charts';
 import { formatTime } from '../document/wording';
 
@@ -64,7 +64,7 @@ export function ChartFigure({ chart: { title, format, series, marks } }: { chart
             <svg viewBox="0 0 20 8" width={20} aria-hidden>
               <path className={`series series-${index}`} d="M0 4H20" />
             </svg>{' '}
-            {inert(label)}
+            {escapeControls(label)}
           </span>
         ))}
         {ranked.length > NAMED_SERIES && <span>and {ranked.length - NAMED_SERIES} lower ones in grey</span>}

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
-import { inert } from '../../api/format';
+import { escapeControls } from '../../present/format';
 import type { Status } from '../../api/status';
-import { layoutTopology } from '../../api/topology/layout';
-import type { Box } from '../../api/topology/shapes';
+import { layoutTopology } from '../../present/topology/layout';
+import type { Box } from '../../present/topology/shapes';
 
 /** A sign for each state, so that nothing rests on colour, on screen or on paper. */
 const SIGNS = { verified: '✓', failed: '✗', error: '✗', warning: '!', untested: '?', unavailable: '–', exited: '■' };
@@ -11,7 +11,7 @@ function BoxShape({ box }: { box: Box }): ReactNode {
   const { kind, x, y, width, height, texts, mark, meter } = box;
   return (
     <g className={`box ${kind} is-${mark?.state ?? 'plain'}`}>
-      <title>{inert(box.description)}</title>
+      <title>{escapeControls(box.description)}</title>
       <rect x={x} y={y} width={width} height={height} rx={6} />
       {meter && (
         <>
@@ -21,7 +21,7 @@ function BoxShape({ box }: { box: Box }): ReactNode {
       )}
       {texts.map((line, index) => (
         <text key={index} className={line.role} x={line.x} y={line.y} textAnchor={line.anchor}>
-          {inert(line.text)}
+          {escapeControls(line.text)}
         </text>
       ))}
       {mark && (

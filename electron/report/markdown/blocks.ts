@@ -1,5 +1,6 @@
-import { plural } from '../../api/format';
-import { type Block, type Cell, type Chart, type Part, type Step, textOf } from '../document/blocks';
+import { plural } from '../../present/format';
+import type { Block, Chart, Part, Step } from '../../present/blocks';
+import { type Cell, textOf } from '../../present/cells';
 import { peakOf } from '../document/charts';
 import { codeBlock, codeSpan, inCell, prose } from './escape';
 

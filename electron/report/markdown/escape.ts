@@ -1,8 +1,8 @@
 // A backslash does not stop GitHub from linking a mention, an issue number or a URL. Only code is left alone, so
 // every word that could mean anything to it is set as code.
-import { inert } from '../../api/format';
+import { escapeControls } from '../../present/format';
 
-const oneLine = (text: string) => inert(text).replace(/\s+/g, ' ').trim();
+const oneLine = (text: string) => escapeControls(text).replace(/\s+/g, ' ').trim();
 
 /** Longer than any run of backticks in the text, so that the text cannot end it. */
 const fenceFor = (text: string, least: number): string =>
@@ -17,7 +17,7 @@ export function codeSpan(text: string): string {
 
 export function codeBlock(text: string, language: string): string {
   const fence = fenceFor(text, 3);
-  return `${fence}${language}\n${inert(text).trimEnd()}\n${fence}`;
+  return `${fence}${language}\n${escapeControls(text).trimEnd()}\n${fence}`;
 }
 
 /** Letters, digits and the punctuation that is never markup inside a line. */

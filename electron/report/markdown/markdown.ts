@@ -1,5 +1,5 @@
 import type { Report } from '../../api/report';
-import type { Block } from '../document/blocks';
+import type { Block } from '../../present/blocks';
 import { type Outline, outlineOf } from '../document/outline';
 import { type Detail, sectionMarkdown } from './blocks';
 import { prose } from './escape';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { groupBy } from '../../../electron/api/grouping';
+import { groupBy } from '../../../electron/present/grouping';
 import type { Build, BuildTest, Environment } from '../../../native-bridge/evidence/builds';
 import { Panel } from '../../components/panel';
 import { read } from '../../components/reading';

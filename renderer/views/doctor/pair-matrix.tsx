@@ -1,8 +1,8 @@
 import { useState } from 'react';
 import type { DoctorResult, MatrixCell } from '../../../electron/api/doctor';
-import { formatRate } from '../../../electron/api/format';
-import { coverageOf } from '../../../electron/api/topology/coverage';
-import { gpusAtEnds, TRANSPORT_NAMES } from '../../../electron/api/topology/facts';
+import { formatRate } from '../../../electron/present/format';
+import { coverageOf } from '../../../electron/present/topology/coverage';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../../electron/present/topology/facts';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';

@@ -1,4 +1,4 @@
-import { groupBy } from '../../../electron/api/grouping';
+import { groupBy } from '../../../electron/present/grouping';
 import type { RankError } from '../../../native-bridge/evidence/exchange';
 import { Panel } from '../../components/panel';
 import { Table } from '../../components/table';

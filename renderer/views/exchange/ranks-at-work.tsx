@@ -1,6 +1,6 @@
 import { lazy, Suspense, useEffect, useRef, useState } from 'react';
-import { formatDuration } from '../../../electron/api/format';
-import { TRANSPORT_NAMES } from '../../../electron/api/topology/facts';
+import { formatDuration } from '../../../electron/present/format';
+import { TRANSPORT_NAMES } from '../../../electron/present/topology/facts';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { Matrix } from '../../components/matrix';
 import { Loading } from '../../components/notice';

@@ -1,5 +1,5 @@
-import { formatBytes } from '../../../electron/api/format';
-import { TRANSPORT_NAMES } from '../../../electron/api/topology/facts';
+import { formatBytes } from '../../../electron/present/format';
+import { TRANSPORT_NAMES } from '../../../electron/present/topology/facts';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { Panel, Section } from '../../components/panel';
 import { Prose } from '../../components/prose';

@@ -1,5 +1,5 @@
 import { ScrollText, Square } from 'lucide-react';
-import { formatBytes, plural } from '../../../electron/api/format';
+import { formatBytes, plural } from '../../../electron/present/format';
 import type { ExplainResult } from '../../../electron/api/logs';
 import { Button } from '../../components/button';
 import { DropZone } from '../../components/drop-zone';

@@ -1,4 +1,4 @@
-import { formatBytes } from '../../../electron/api/format';
+import { formatBytes } from '../../../electron/present/format';
 import { MAX_UPLOAD_BYTES } from '../../../electron/api/size-limits';
 import type { LogSource } from '../../../electron/api/logs';
 import { connection } from '../../connection/engine';

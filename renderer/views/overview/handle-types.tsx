@@ -1,6 +1,6 @@
 import type { Proof } from '../../../electron/api/status';
-import { coverageOf } from '../../../electron/api/topology/coverage';
-import { TRANSPORT_NAMES } from '../../../electron/api/topology/facts';
+import { coverageOf } from '../../../electron/present/topology/coverage';
+import { TRANSPORT_NAMES } from '../../../electron/present/topology/facts';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { read } from '../../components/reading';

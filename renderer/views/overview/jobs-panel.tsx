@@ -1,6 +1,6 @@
 import { isLiving } from '../../../electron/api/from-evidence';
 import type { Status } from '../../../electron/api/status';
-import { jobName } from '../../../electron/api/topology/facts';
+import { jobName } from '../../../electron/present/topology/facts';
 import type { Job } from '../../../native-bridge/evidence/jobs';
 import { LinkButton } from '../../components/button';
 import { Panel } from '../../components/panel';

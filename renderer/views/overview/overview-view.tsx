@@ -1,9 +1,9 @@
 import { CircleCheck, MonitorX, Search, Stethoscope } from 'lucide-react';
 import type { Finding } from '../../../electron/api/finding';
-import { isOfEndedJob } from '../../../electron/api/finding-subject';
-import { plural } from '../../../electron/api/format';
+import { isOfEndedJob } from '../../../electron/present/finding-subject';
+import { plural } from '../../../electron/present/format';
 import { isLiving, livingRanks } from '../../../electron/api/from-evidence';
-import { headlineOf } from '../../../electron/api/headline';
+import { headlineOf } from '../../../electron/present/headline';
 import type { Status } from '../../../electron/api/status';
 import { Button } from '../../components/button';
 import { Empty, Failure, Loading } from '../../components/notice';

@@ -1,7 +1,7 @@
 // A rank's figures, worded once for the table and for the details.
-import { formatBytes } from '../../../electron/api/format';
+import { formatBytes } from '../../../electron/present/format';
 import type { Status } from '../../../electron/api/status';
-import { TRANSPORT_NAMES, troubleOfRank } from '../../../electron/api/topology/facts';
+import { TRANSPORT_NAMES, troubleOfRank } from '../../../electron/present/topology/facts';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { Prose } from '../../components/prose';
 import { Labelled } from '../../components/sign';

@@ -1,4 +1,4 @@
-import type { Subject } from '../../../electron/api/topology/shapes';
+import type { Subject } from '../../../electron/present/topology/shapes';
 import { createStore } from '../../state/store';
 import { view } from '../../state/view';
 

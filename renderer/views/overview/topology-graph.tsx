@@ -1,7 +1,7 @@
 import type { KeyboardEvent } from 'react';
 import type { Status } from '../../../electron/api/status';
-import { layoutTopology } from '../../../electron/api/topology/layout';
-import type { Box } from '../../../electron/api/topology/shapes';
+import { layoutTopology } from '../../../electron/present/topology/layout';
+import type { Box } from '../../../electron/present/topology/shapes';
 import { Sign, toneOf } from '../../components/sign';
 import { changeSettings } from '../../state/settings';
 import { selection } from './state';

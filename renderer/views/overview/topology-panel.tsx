@@ -1,5 +1,5 @@
 import type { Status } from '../../../electron/api/status';
-import { describePair } from '../../../electron/api/topology/facts';
+import { describePair } from '../../../electron/present/topology/facts';
 import { Segmented } from '../../components/fields';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Panel } from '../../components/panel';

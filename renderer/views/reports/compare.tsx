@@ -1,6 +1,6 @@
 import { Columns2 } from 'lucide-react';
 import { Fragment } from 'react';
-import { HEADLINE_WORDS, headlineOf } from '../../../electron/api/headline';
+import { HEADLINE_WORDS, headlineOf } from '../../../electron/present/headline';
 import type { Comparison } from '../../../electron/api/report';
 import { Button, FileButton } from '../../components/button';
 import { Empty, Failure, Loading } from '../../components/notice';

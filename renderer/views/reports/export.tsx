@@ -1,6 +1,6 @@
 import { Download, RotateCw } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import { formatBytes } from '../../../electron/api/format';
+import { formatBytes } from '../../../electron/present/format';
 import type { Report } from '../../../electron/api/report';
 import { Button, CopyButton, IconButton } from '../../components/button';
 import { Checkbox, Segmented } from '../../components/fields';

@@ -1,7 +1,7 @@
 import { History as HistoryIcon, Trash2 } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import { plural } from '../../../electron/api/format';
-import { HEADLINE_WORDS, OUTCOME_WORDS } from '../../../electron/api/headline';
+import { plural } from '../../../electron/present/format';
+import { HEADLINE_WORDS, OUTCOME_WORDS } from '../../../electron/present/headline';
 import type { RunSummary } from '../../../electron/api/history';
 import { Button, IconButton, LinkButton } from '../../components/button';
 import { Dialog } from '../../components/dialog';

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react';
-import { headlineInText } from '../../../electron/api/headline';
+import { headlineInText } from '../../../electron/present/headline';
 import type { RunSummary } from '../../../electron/api/history';
 import { Checkbox } from '../../components/fields';
 import { Failure } from '../../components/notice';

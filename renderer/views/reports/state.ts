@@ -1,5 +1,5 @@
 import type { Output } from '../../../electron/api/contract';
-import { formatBytes } from '../../../electron/api/format';
+import { formatBytes } from '../../../electron/present/format';
 import type { RunSummary } from '../../../electron/api/history';
 import { MAX_REPORT_BYTES } from '../../../electron/api/size-limits';
 import type { Comparison, Report, ReportFormat } from '../../../electron/api/report';

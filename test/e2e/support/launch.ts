@@ -1,6 +1,6 @@
 // Starts the real front ends. The specs, the benchmark and the screenshots all go through these.
 import { _electron, chromium } from '@playwright/test';
-import { findElectron } from '../../../electron/cli/electron-binary';
+import { findElectron } from '../../../electron/cli/window/electron-binary';
 import { openDisplay } from '../../support/display';
 import { startServe } from '../../support/serve';
 import { findChromium, findProgram } from '../../support/find-program';

@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { version } from 'electron/package.json';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { findElectron } from '../../../electron/cli/electron-binary';
+import { findElectron } from '../../../electron/cli/window/electron-binary';
 import { runCli, scratchFolder, startCli } from '../../support/cli';
 import * as desktop from '../../support/desktop';
 import { writeTree } from '../../support/file-tree';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { chooseGpus } from '../../../electron/engine/doctor-gpus';
+import { chooseGpus } from '../../../electron/engine/doctor/gpus';
 import { ok, unread } from '../../../native-bridge/evidence/values';
 
 const gpus = [ok([]), ok([{ pid: 42 }]), unread('denied', 'no permission')].map((processes, index) => ({

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { DoctorResult } from '../../../electron/api/doctor';
-import { runDoctor } from '../../../electron/engine/doctor';
+import { runDoctor } from '../../../electron/engine/doctor/doctor';
 import { writeTree } from '../../support/file-tree';
 import { acsConfig } from '../../support/host-fixture';
 import { workstationForTest } from '../../support/workstation';

@@ -54,7 +54,7 @@ const rawHtmlIn = (markdown) => {
   return found;
 };
 
-test('what a job and its log hold comes out redacted, or at least without secrets, and inert', async () => {
+test('what a job and its log hold comes out redacted, or at least without secrets, and as plain text', async () => {
   const { env, folder, history, log, job } = await plantedHost();
   const server = await startServe([], { env });
   onTestFinished(server.stop);

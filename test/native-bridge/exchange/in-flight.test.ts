@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { runExchangeTest } from '../../../electron/engine/exchange';
+import { runExchangeTest } from '../../../electron/engine/exchange/exchange';
 import { programOrSkip } from '../../support/find-program';
 
 const [CAP_SYS_ADMIN, CAP_SYS_RESOURCE] = [1n << 21n, 1n << 24n];

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'nod
 import { availableParallelism, getPriority } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { runExchangeTest } from '../../../electron/engine/exchange';
+import { runExchangeTest } from '../../../electron/engine/exchange/exchange';
 import { createSocketFolder, sweepSocketFolders } from '../../../native-bridge/exchange/socket-folder';
 import { runCli, scratchFolder, startCli } from '../../support/cli';
 import { childrenOf, statOf, stillRunning } from '../../support/processes';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chownSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { runExchangeTest } from '../../../electron/engine/exchange';
+import { runExchangeTest } from '../../../electron/engine/exchange/exchange';
 import { testPairs } from '../../../native-bridge/exchange/pair-tester';
 import { queryCuda } from '../../../native-bridge/probes/gpus/cuda-query';
 import { readGpus } from '../../../native-bridge/probes/gpus/sampler';

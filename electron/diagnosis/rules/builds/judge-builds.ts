@@ -1,7 +1,7 @@
 import type { Build, Environment } from '../../../../native-bridge/evidence/builds';
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { listed } from '../../../api/format';
-import { groupsBy } from '../../../api/grouping';
+import { listed } from '../../../present/format';
+import { groupsBy } from '../../../present/grouping';
 import type { Suspicion } from '../../suspicion';
 import { judgeBuildTest } from './trial';
 

@@ -1,5 +1,5 @@
 import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
-import { plural } from '../../../api/format';
+import { plural } from '../../../present/format';
 import type { Suspicion } from '../../suspicion';
 import { judgeError } from './error';
 import { judgePacket } from './packet';

@@ -1,5 +1,5 @@
 import type { Packet } from '../../../../native-bridge/evidence/exchange';
-import { plural } from '../../../api/format';
+import { plural } from '../../../present/format';
 import { HEADER_BYTES } from '../../../../native-bridge/evidence/sglang';
 import type { Suspicion } from '../../suspicion';
 

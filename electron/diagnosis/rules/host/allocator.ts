@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { sentence } from '../../../api/format';
+import { sentence } from '../../../present/format';
 import { firstAllReduceSetting, expandableSettings } from '../../allocator';
 import type { Suspicion } from '../../suspicion';
 import type { HostRule, Outcome } from './rule';

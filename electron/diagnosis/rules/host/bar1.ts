@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { formatBytes, named } from '../../../api/format';
+import { formatBytes, named } from '../../../present/format';
 import { gpusIn, pciePeerPairs } from './pcie-peers';
 import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
 

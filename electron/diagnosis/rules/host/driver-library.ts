@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { sentence } from '../../../api/format';
+import { sentence } from '../../../present/format';
 import { found, type HostRule, notApplicable, unknown } from './rule';
 import { about, eachSubject, type Member, memberName, unreadable } from './subjects';
 

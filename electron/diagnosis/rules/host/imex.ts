@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { listed, named } from '../../../api/format';
+import { listed, named } from '../../../present/format';
 import { gravityOfLacking } from './need';
 import { found, type HostRule, NO_GPUS, unknown } from './rule';
 import { about, eachSubject } from './subjects';

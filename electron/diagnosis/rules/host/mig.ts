@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { sentence, named } from '../../../api/format';
+import { sentence, named } from '../../../present/format';
 import { found, type HostRule, NO_GPUS, unknown } from './rule';
 import { about, eachSubject, isParallelJob } from './subjects';
 

@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { named } from '../../../api/format';
+import { named } from '../../../present/format';
 import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
 import { about, eachSubject, isParallelJob } from './subjects';
 

@@ -1,6 +1,6 @@
 import type { FileLimits } from '../../../../native-bridge/evidence/limits';
 import { SGLANG_FILE_LIMIT } from '../../../../native-bridge/evidence/sglang';
-import { named, sentence } from '../../../api/format';
+import { named, sentence } from '../../../present/format';
 import { found, type HostRule, type Outcome, unknown } from './rule';
 import { about, eachSubject, memberName, type Subject } from './subjects';
 

@@ -1,4 +1,4 @@
-import { plural, sentence } from '../../../api/format';
+import { plural, sentence } from '../../../present/format';
 import { gpusIn, NO_PCIE_PEERS, pciePeerPairs } from './pcie-peers';
 import { found, type HostRule, NO_GPUS, notApplicable } from './rule';
 import { about, eachSubject } from './subjects';

@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { formatBytes } from '../../../api/format';
+import { formatBytes } from '../../../present/format';
 import { found, type HostRule, type Outcome } from './rule';
 import { about, eachSubject, isParallelJob, memberName, type Subject, unreadable } from './subjects';
 

@@ -1,6 +1,6 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import { isLiving, livingRanks } from '../../../../native-bridge/evidence/living';
-import { named, plural, sentence } from '../../../api/format';
+import { named, plural, sentence } from '../../../present/format';
 import { blaming, type LiveEvidence, onRanks, type Warning } from './evidence';
 import { type Death, type Departures, departuresOf, firstDeath, isStopping, leftOnRequest } from './first-death';
 

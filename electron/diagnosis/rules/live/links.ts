@@ -1,6 +1,6 @@
 import type { Gpu, NvLink } from '../../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { named, plural } from '../../../api/format';
+import { named, plural } from '../../../present/format';
 import type { LiveEvidence, Warning } from './evidence';
 
 /** How long a link's error, which is an event and no state, stays a finding. */

@@ -1,8 +1,8 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../../../native-bridge/evidence/living';
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { named, sentence } from '../../../api/format';
-import { groupBy } from '../../../api/grouping';
+import { named, sentence } from '../../../present/format';
+import { groupBy } from '../../../present/grouping';
 import { blaming, type LiveEvidence, onRanks, type Warning } from './evidence';
 
 /** A starting rank may touch GPU 0 before it chooses its own. */

@@ -1,6 +1,6 @@
-import { listed } from '../../../api/format';
-import { groupsBy } from '../../../api/grouping';
-import { gpusAtEnds, TRANSPORT_NAMES } from '../../../api/topology/facts';
+import { listed } from '../../../present/format';
+import { groupsBy } from '../../../present/grouping';
+import { gpusAtEnds, TRANSPORT_NAMES } from '../../../present/topology/facts';
 import { hardwareExchange } from '../../checks';
 import type { Reproducible } from '../../conclude';
 import type { LiveEvidence, Warning } from './evidence';

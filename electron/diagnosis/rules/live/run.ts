@@ -1,6 +1,6 @@
 import type { Job } from '../../../../native-bridge/evidence/jobs';
 import type { Finding, JobOutcome, Result } from '../../../api/finding';
-import { sentence } from '../../../api/format';
+import { sentence } from '../../../present/format';
 import { gravestFirst } from '../../../api/ranking';
 import { wasStopped, type Ending } from '../../../api/run';
 import { conclude, resultOf } from '../../conclude';

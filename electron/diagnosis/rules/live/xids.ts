@@ -1,5 +1,5 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { named } from '../../../api/format';
+import { named } from '../../../present/format';
 import type { Suspicion } from '../../suspicion';
 import {
   actionForAll,

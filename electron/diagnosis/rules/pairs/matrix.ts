@@ -3,7 +3,7 @@ import type { PairTest } from '../../../../native-bridge/evidence/pair-tests';
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import type { CauseId } from '../../../api/cause-ids';
 import type { MatrixCell } from '../../../api/doctor';
-import { pairOf } from '../../../api/topology/facts';
+import { pairOf } from '../../../present/topology/facts';
 import { causeOfCall } from '../exchange/call';
 
 /** GB/s one way for each lane, by PCIe generation. */

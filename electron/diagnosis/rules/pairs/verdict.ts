@@ -1,7 +1,7 @@
 // The sentences that `doctor` ends on when it has found no error.
 import type { DoctorResult } from '../../../api/doctor';
-import { named, listed, plural } from '../../../api/format';
-import { groupsBy } from '../../../api/grouping';
+import { named, listed, plural } from '../../../present/format';
+import { groupsBy } from '../../../present/grouping';
 
 type Run = Pick<DoctorResult, 'driver' | 'gpus' | 'checks' | 'matrix' | 'skipped'>;
 

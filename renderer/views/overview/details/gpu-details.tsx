@@ -1,6 +1,6 @@
-import { formatBytes, formatRate } from '../../../../electron/api/format';
+import { formatBytes, formatRate } from '../../../../electron/present/format';
 import type { Status } from '../../../../electron/api/status';
-import { findingsOfGpu, transportInUse } from '../../../../electron/api/topology/facts';
+import { findingsOfGpu, transportInUse } from '../../../../electron/present/topology/facts';
 import type { Gpu, NvLink } from '../../../../native-bridge/evidence/gpus';
 import { Section } from '../../../components/panel';
 import { read } from '../../../components/reading';

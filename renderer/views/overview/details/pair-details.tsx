@@ -1,5 +1,5 @@
 import type { Status } from '../../../../electron/api/status';
-import { describePair, pairOf, proofsOf, transportInUse } from '../../../../electron/api/topology/facts';
+import { describePair, pairOf, proofsOf, transportInUse } from '../../../../electron/present/topology/facts';
 import { Section } from '../../../components/panel';
 import { read } from '../../../components/reading';
 import { Labelled } from '../../../components/sign';

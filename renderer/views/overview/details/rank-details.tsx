@@ -1,5 +1,5 @@
 import type { Status } from '../../../../electron/api/status';
-import { findingsOfRank, jobName, TRANSPORT_NAMES } from '../../../../electron/api/topology/facts';
+import { findingsOfRank, jobName, TRANSPORT_NAMES } from '../../../../electron/present/topology/facts';
 import type { ExchangeSocket, Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import { Section } from '../../../components/panel';
 import { CodeBlock } from '../../../components/prose';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { CLUES } from '../../../../electron/diagnosis/logs/catalogue';
 import { createClueFinder } from '../../../../electron/diagnosis/logs/clue-finder';
 import { LineSplitter, READ_IN_FULL } from '../../../../electron/diagnosis/logs/splitter';
-import { explainLogs } from '../../../../electron/engine/logs';
+import { explainLogs } from '../../../../electron/engine/logs/logs';
 import { FORMS, LOG_CASES } from '../../../support/logs';
 import { colouredLine, logOf } from '../../../support/sample-log';
 

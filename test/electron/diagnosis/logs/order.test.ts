@@ -1,6 +1,6 @@
 // What happened to the job, which error came first, and whose it was.
 import { describe, expect, test } from 'vitest';
-import { headlineOf } from '../../../../electron/api/headline';
+import { headlineOf } from '../../../../electron/present/headline';
 import { explainBytes, PADDING } from '../../../support/logs';
 
 const explain = (...lines) => explainBytes(lines.join('\n'));

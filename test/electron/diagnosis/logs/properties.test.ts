@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { ExplainResult } from '../../../../electron/api/logs';
 import { createClueFinder } from '../../../../electron/diagnosis/logs/clue-finder';
 import { LineSplitter } from '../../../../electron/diagnosis/logs/splitter';
-import { explainLogs } from '../../../../electron/engine/logs';
+import { explainLogs } from '../../../../electron/engine/logs/logs';
 import { explainBytes, FORMS, LOG_CASES } from '../../../support/logs';
 import { failingLine, logOf } from '../../../support/sample-log';
 

@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { numberList, seconds } from '../arguments';
+import { demoOption, jsonOption, type MachineFlags, onMachine } from '../machine';
+
+export interface DoctorFlags extends MachineFlags {
+  gpus?: number[];
+  pairs: boolean;
+  timeout?: number;
+  yes?: boolean;
+  json?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command('doctor')
+    .description('check the host, then test every GPU pair over every transport')
+    .option('--gpus <list>', 'test only these, by their indices in nvidia-smi', numberList)
+    .option('--no-pairs', 'only read the host’s settings, and use no GPU')
+    .option('--timeout <seconds>', 'how long a copy between two GPUs may take (default: 3)', seconds)
+    .option('-y, --yes', 'use GPUs that a job is on, without asking')
+    .addOption(demoOption())
+    .addOption(jsonOption())
+    .action((flags: DoctorFlags) => onMachine(flags, async (env) => (await import('./doctor')).doctor(flags, env)));
+}

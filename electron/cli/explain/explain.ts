@@ -1,0 +1,60 @@
+import { Refusal } from '../../../native-bridge/evidence/refusal';
+import type { ExplainResult } from '../../api/logs';
+import { explainLogs } from '../../engine/logs/logs';
+import { followLogs } from '../../engine/logs/follow';
+import { inputNamed, type ExplainOptions } from '../../engine/logs/input';
+import { onMachine, type MachineFlags } from '../machine';
+import { printResult } from '../print-result';
+import { interruption } from '../terminal';
+import { explainText } from './view';
+
+interface Flags extends MachineFlags {
+  follow?: boolean;
+  here?: boolean;
+  json?: boolean;
+}
+
+type Inputs = Parameters<typeof followLogs>[0];
+
+function inputsOf(files: string[]): Inputs {
+  if (files.length === 0 && process.stdin.isTTY) {
+    throw new Refusal('Name a log file, pipe a log in, or give - to paste one and end it with Ctrl-D.');
+  }
+  return [...new Set(files.length ? files : ['-'])].map(inputNamed);
+}
+
+async function follow(inputs: Inputs, options: ExplainOptions, json?: boolean): Promise<void> {
+  let shown: string | undefined;
+  function show(result: ExplainResult): void {
+    const state = JSON.stringify([
+      result.verdict,
+      result.outcome,
+      result.findings.map(({ id, confidence }) => [id, confidence]),
+    ]);
+    const nothingYet = result.sources.every(({ bytes }) => bytes === 0);
+    if (state === shown || (nothingYet && !json)) return;
+    if (shown && !json) console.log();
+    shown = state;
+    printResult(result, json, explainText);
+  }
+
+  const following = followLogs(inputs, { ...options, onResult: show });
+  interruption().addEventListener('abort', () => void following.stop());
+  try {
+    show(await following.first);
+    if (!json) console.error('Following; Ctrl-C stops.');
+    await following.done;
+  } finally {
+    if (inputs.some(({ kind }) => kind === 'stream')) process.stdin.destroy();
+  }
+}
+
+export async function explain(files: string[], flags: Flags): Promise<void> {
+  const inputs = inputsOf(files);
+  const work = async (env: NodeJS.ProcessEnv) => {
+    const options = { env, here: flags.here ?? false };
+    if (flags.follow) return follow(inputs, options, flags.json);
+    printResult(await explainLogs(inputs, options), flags.json, explainText);
+  };
+  await (flags.here ? onMachine(flags, work) : work(process.env));
+}

@@ -1,0 +1,34 @@
+import { constants } from 'node:os';
+import type { Ending, RunResult } from '../../api/run';
+import type { RunFlags } from './command';
+import { onMachine } from '../machine';
+import { resultText } from '../print-result';
+import { shareable } from '../shareable';
+import { escapeControls } from '../terminal';
+
+/** Dying of any other would dump our core over the job's, or is something that Node ignores. */
+const REPEATED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL', 'SIGUSR2', 'SIGALRM'];
+
+/** Ends as the job ended. A shell shows 128 plus the number either way, but stops a script only for a real Ctrl-C. */
+function endAs({ code, signal }: Ending): void {
+  process.exitCode = signal ? 128 + constants.signals[signal as NodeJS.Signals] : (code ?? 1);
+  if (signal && REPEATED.includes(signal)) process.kill(process.pid, signal);
+}
+
+/** Nothing for a job that succeeds, or that its operator stops while it shows no trouble. */
+function lastWords(result: RunResult): string {
+  const { exit, findings, summary, outcome } = result;
+  const troubled = findings.some(({ severity }) => severity !== 'info');
+  if (exit.unstarted) return `ipcscope: ${escapeControls(summary)}\n`;
+  return troubled || outcome === 'crashed' || outcome === 'stalled' ? `\nipcscope: ${resultText(result)}\n` : '';
+}
+
+export async function runAndExplain(command: string[], flags: RunFlags): Promise<void> {
+  const run = async (env: NodeJS.ProcessEnv) => (await import('../../engine/run')).runJob(command, env, flags.json);
+  const result = shareable(await onMachine(flags, run));
+  const [stream, text] = flags.json
+    ? [process.stdout, `${JSON.stringify(result)}\n`]
+    : [process.stderr, lastWords(result)];
+  await new Promise((resolve) => stream.write(text, resolve));
+  endAs(result.exit);
+}

@@ -1,0 +1,40 @@
+import { once } from 'node:events';
+import { startEngine } from '../../engine/engine';
+import { PortTaken, type Listening } from '../../web/http';
+import { serveMetrics, serveUi } from '../../web/server';
+
+const DEFAULT_PORT = 7473;
+
+export interface ServeOptions {
+  demo?: string;
+  port?: number;
+  metricsAddress?: { host: string; port: number };
+}
+
+/** Serves until `signal` aborts. The addresses go to stdout, the UI's first. */
+export async function serve({ demo, port, metricsAddress }: ServeOptions, signal: AbortSignal): Promise<void> {
+  const engine = await startEngine({ env: process.env, demo });
+  const servers: Listening[] = [];
+  try {
+    const ui = await serveUi(engine, port ?? DEFAULT_PORT).catch((error: unknown) => {
+      if (port === undefined && error instanceof PortTaken) return serveUi(engine, 0);
+      throw error;
+    });
+    servers.push(ui);
+    let metricsAt = `127.0.0.1:${ui.port}`;
+    if (metricsAddress) {
+      const { host } = metricsAddress;
+      const metrics = await serveMetrics(engine, host, metricsAddress.port);
+      servers.push(metrics);
+      metricsAt = `${host.includes(':') ? `[${host}]` : host}:${metrics.port}`;
+    }
+    console.log(`Open ${ui.url}\nMetrics are at http://${metricsAt}/metrics`);
+    console.error(
+      `From another machine, first run there: ssh -L ${ui.port}:127.0.0.1:${ui.port} THIS_HOST\nCtrl-C stops it.`,
+    );
+    if (!signal.aborted) await once(signal, 'abort');
+  } finally {
+    await Promise.all(servers.map((server) => server.close()));
+    await engine.close();
+  }
+}

@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+import { demoOption, jsonOption, type MachineFlags, onMachine } from '../machine';
+
+export interface StatusFlags extends MachineFlags {
+  watch?: boolean;
+  pid?: string;
+  json?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command('status')
+    .description('show the GPUs, links, jobs and ranks, without touching them')
+    .option('--watch', 'sample every second until interrupted')
+    .option('--pid <pid>', 'look for jobs only in this process and its descendants')
+    .addOption(jsonOption())
+    .addOption(demoOption())
+    .action((flags: StatusFlags) => onMachine(flags, async (env) => (await import('./show')).showStatus(flags, env)));
+}

@@ -1,0 +1,52 @@
+import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
+import { startDemoJob } from '../../../native-bridge/demo/job';
+import type { Status } from '../../api/status';
+import { readStatus } from '../../engine/status';
+import { openHistory } from '../../history/history';
+import { type MonitorOptions, startMonitor } from '../../monitor/monitor';
+import { parsePid } from '../../monitor/scope';
+import type { StatusFlags } from './command';
+import { openLiveScreen } from './live-screen';
+import { printResult } from '../print-result';
+import { shareable } from '../shareable';
+import { interruption } from '../terminal';
+import { statusDetails } from './view';
+
+async function watch(options: MonitorOptions, json: boolean | undefined): Promise<void> {
+  // The work of each second is so little that optimising its code, or waking threads for its garbage, would cost more.
+  setFlagsFromString('--no-opt');
+  setFlagsFromString('--no-parallel-scavenge');
+  const interrupted = once(interruption(), 'abort');
+  const screen = !json && process.stdout.isTTY ? openLiveScreen() : undefined;
+  let last: Status | undefined;
+  const print = (status: Status) => {
+    printResult(status, json, statusDetails);
+    if (!json && !screen) console.log();
+  };
+  const monitor = startMonitor({
+    ...options,
+    onStatus(status) {
+      last = shareable(status);
+      if (screen) screen.draw(last);
+      else print(last);
+    },
+  });
+  await interrupted;
+  await monitor.stop();
+  screen?.close();
+  // The screen is gone with its last picture, and had no room for the fixes.
+  if (screen && last) print(last);
+}
+
+export async function showStatus(flags: StatusFlags, env: NodeJS.ProcessEnv): Promise<void> {
+  const pid = flags.pid === undefined ? undefined : parsePid(flags.pid, '--pid');
+  const { proofs } = openHistory();
+  const demo = flags.demo ? await startDemoJob(env) : undefined;
+  try {
+    if (flags.watch) await watch({ env, pid, proofs }, flags.json);
+    else printResult(shareable(await readStatus(env, { pid, proofs })), flags.json, statusDetails);
+  } finally {
+    await demo?.stop();
+  }
+}

@@ -1,0 +1,113 @@
+import type { Host } from '../../../native-bridge/evidence/host';
+import type { PairTest } from '../../../native-bridge/evidence/pair-tests';
+import { Refusal } from '../../../native-bridge/evidence/refusal';
+import { messageOf, ok, unread } from '../../../native-bridge/evidence/values';
+import { testPairs } from '../../../native-bridge/exchange/pair-tester';
+import { readHost } from '../../../native-bridge/probes/host/host';
+import type { HandlersOf } from '../../api/call';
+import type { doctorCalls, DoctorResult } from '../../api/doctor';
+import type { Status } from '../../api/status';
+import { conclude, resultOf } from '../../diagnosis/conclude';
+import { withoutSteps } from '../../diagnosis/rules/done-already';
+import { foldCauses } from '../../diagnosis/rules/fold-causes';
+import { hostSituation, judgeHost } from '../../diagnosis/rules/host/judge-host';
+import { judgeDriver } from '../../diagnosis/rules/live/driver';
+import { judgePairs } from '../../diagnosis/rules/pairs/judge-pairs';
+import { matrixOf } from '../../diagnosis/rules/pairs/matrix';
+import { doubtAboutRun, healthyRun } from '../../diagnosis/rules/pairs/verdict';
+import type { EngineContext } from '../context';
+import { busyGpus, chooseGpus, type GpuChoice, requireGpus } from './gpus';
+import { runExchangeTest } from '../exchange/exchange';
+import { readStatus } from '../status';
+
+export interface DoctorOptions extends GpuChoice {
+  /** False leaves out every active test, so that the run only reads. */
+  pairs?: boolean;
+  /** How long a pair may make no progress. */
+  timeoutSeconds?: number;
+  /** A fresh sample, where the caller has one already. */
+  status?: Status;
+  onProgress?(done: number, total: number, doing: string): void;
+}
+
+/** On host memory, so that it needs no driver. */
+async function trySiblingPidfd({ env, signal }: DoctorOptions): Promise<Host['siblingPidfd']> {
+  try {
+    const { exchange } = await runExchangeTest(
+      { memory: 'host', transport: 'pidfd', ranks: 2, handles: 1 },
+      { env, signal },
+    );
+    const errno = exchange?.errors.find(
+      ({ call, code = '' }) => call?.startsWith('pidfd') && /^E(PERM|ACCES|NOSYS)$/.test(code),
+    )?.code;
+    return exchange?.outcome === 'passed' || errno
+      ? ok(errno ?? null)
+      : unread('failed', 'the trial failed for another reason');
+  } catch (error) {
+    return unread('failed', messageOf(error));
+  }
+}
+
+function judge(
+  status: Status,
+  host: Host,
+  tests: PairTest[],
+  skipped: DoctorResult['skipped'],
+  cancelled: boolean,
+): DoctorResult {
+  const { driver, workstation, gpus, pairs, xids, emulated } = status;
+  const matrix = matrixOf(tests, status);
+  const { checks, suspicions: ofHost } = judgeHost(host, { ...status, matrix });
+  const situation = hostSituation(host);
+  const ofPairs = judgePairs(matrix, status, host.p2p).map((one) => ({
+    ...one,
+    situation: { ...situation, ...one.situation },
+  }));
+  const findings = [
+    ...conclude(foldCauses([...judgeDriver(status), ...ofHost, ...ofPairs])),
+    // What the driver says of its hardware counts here as it does in `status`.
+    ...status.findings.filter(({ cause }) => cause === 'xid-nvlink-fault' || cause === 'gpu-xid'),
+  ];
+  const run = { driver, workstation, gpus, pairs, xids, checks, matrix, skipped };
+  const outcome = { emulated, healthy: healthyRun(run), unknown: doubtAboutRun(run, cancelled) };
+  return {
+    ...resultOf(matrix.length ? withoutSteps(findings, /^ipcscope doctor$/) : findings, outcome),
+    kind: 'doctor',
+    ...run,
+  };
+}
+
+/** Every host check, then every ordered pair of GPUs over every transport. */
+export async function runDoctor(options: DoctorOptions): Promise<DoctorResult> {
+  const { env, pairs: active = true, timeoutSeconds, signal, onProgress } = options;
+  if (timeoutSeconds === 0) throw new Refusal('the timeout must be more than 0 seconds');
+  onProgress?.(0, 1, 'Checking the host');
+  const status = options.status ?? (await readStatus(env));
+  requireGpus(status, options.gpus);
+  const host = await readHost(env, status);
+  if (!active) return judge(status, host, [], [], false);
+
+  const [siblingPidfd, { chosen, skipped }] = await Promise.all([
+    trySiblingPidfd(options),
+    chooseGpus(status, options),
+  ]);
+  const tests =
+    chosen.length && !signal?.aborted ? await testPairs({ env, gpus: chosen, timeoutSeconds, signal, onProgress }) : [];
+  return judge(status, { ...host, siblingPidfd }, tests, skipped, signal?.aborted ?? false);
+}
+
+export const doctorHandlers = (context: EngineContext): HandlersOf<typeof doctorCalls> => ({
+  'doctor.busyGpus': async () => busyGpus(await context.status({ fresh: true })),
+  'doctor.run': (input) =>
+    context.exclusive(async (signal) =>
+      context.keep(
+        await runDoctor({
+          ...input,
+          env: context.env(),
+          status: await context.status({ fresh: true }),
+          signal,
+          onProgress: (done, total, doing) => context.emit('doctor.progress', { done, total, doing }),
+        }),
+      ),
+    ),
+});

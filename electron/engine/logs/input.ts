@@ -1,0 +1,52 @@
+// What explaining and following share: the sources' names, and this machine's evidence.
+import { realpath } from 'node:fs/promises';
+import type { Chunks } from '../../../native-bridge/probes/logs/read';
+import type { LogSource } from '../../api/logs';
+import type { Here } from '../../diagnosis/logs/here';
+import { requireLinux } from '../platform';
+
+export type LogInput = LogSource | { kind: 'stream'; name: string; chunks: Chunks };
+
+export interface NamedInput {
+  name: string;
+  input: LogInput;
+}
+
+export interface ExplainOptions {
+  env: NodeJS.ProcessEnv;
+  /** Adds this host's evidence. */
+  here: boolean;
+}
+
+/** A log as the command line names it: `-` is standard input. */
+export const inputNamed = (path: string): Extract<LogInput, { kind: 'path' | 'stream' }> =>
+  path === '-' ? { kind: 'stream', name: 'stdin', chunks: process.stdin } : { kind: 'path', path };
+
+/** Two dropped files may have one name, and must still be read apart. */
+export function withNames(inputs: LogInput[]): NamedInput[] {
+  const taken = new Set<string>();
+  return inputs.map((input) => {
+    const given = input.kind === 'path' ? input.path : input.name;
+    let name = given;
+    for (let copy = 2; taken.has(name); copy++) name = `${given} (${copy})`;
+    taken.add(name);
+    return { name, input };
+  });
+}
+
+/** The ranks' log files are given the names that the operator used for them, so that the two can be matched. */
+export async function hereFor(sources: NamedInput[], { env, here }: ExplainOptions): Promise<Here | undefined> {
+  if (!here) return undefined;
+  requireLinux();
+  const { readHere } = await import('./here');
+  const found = await readHere(env);
+  const names = new Map<string, string>();
+  for (const { name, input } of sources) {
+    if (input.kind === 'path') names.set(await realpath(input.path).catch(() => input.path), name);
+  }
+  const jobs = found.jobs.map((job) => ({
+    ...job,
+    ranks: job.ranks.map((rank) => ({ ...rank, logFiles: rank.logFiles.map((file) => names.get(file) ?? file) })),
+  }));
+  return { ...found, jobs };
+}

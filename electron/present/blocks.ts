@@ -1,0 +1,52 @@
+// What a report says, apart from how it is set. HTML and Markdown are two settings of the same blocks, and every
+// string in a block is plain text.
+import type { Series, Status, Trends } from '../api/status';
+import type { Cell, Tone } from './cells';
+
+export interface Part {
+  kind: 'part';
+  title: string;
+  badge?: { text: string; tone: Tone };
+  blocks: Block[];
+}
+
+export interface Step {
+  title: string;
+  note: string;
+  blocks: Block[];
+}
+
+export interface Chart {
+  title: string;
+  format(value: number): string;
+  series: Series[];
+  marks: Trends['marks'];
+}
+
+export type Block =
+  | Part
+  | { kind: 'text'; text: string }
+  | { kind: 'statement'; text: string; aside: string }
+  | { kind: 'list'; items: string[] }
+  | { kind: 'code'; text: string; language: 'text' | 'sh' | 'diff' }
+  | { kind: 'table'; head: string[]; rows: Cell[][] }
+  | { kind: 'steps'; steps: Step[] }
+  | { kind: 'topology'; status: Status }
+  | { kind: 'charts'; charts: Chart[] };
+
+/** A block that has nothing to say is falsy, and left out. */
+export type Maybe = Block | false | undefined | '' | 0;
+
+export const present = (blocks: Maybe[]): Block[] => blocks.filter((block): block is Block => Boolean(block));
+
+export const part = (title: string, blocks: Maybe[], badge?: Part['badge']): Part | undefined =>
+  present(blocks).length ? { kind: 'part', title, badge, blocks: present(blocks) } : undefined;
+
+export const text = (words: string | false | undefined): Maybe => words && { kind: 'text', text: words };
+
+export const list = (items: string[]): Maybe => items.length && { kind: 'list', items };
+
+export const code = (lines: string | undefined, language: 'text' | 'sh' | 'diff' = 'text'): Maybe =>
+  lines && { kind: 'code', text: lines, language };
+
+export const table = (head: string[], rows: Cell[][]): Maybe => rows.length && { kind: 'table', head, rows };

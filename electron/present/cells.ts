@@ -1,0 +1,75 @@
+// The smallest thing on show: some words, with the state that they stand for. Every front end draws these.
+import type { Reading, Unread } from '../../native-bridge/evidence/reading';
+import { sentence } from './format';
+
+export type Tone = 'good' | 'error' | 'warning' | 'info' | 'muted';
+
+/** Every state that is shown. The window gives each a sign of its own as well, so colour never stands alone. */
+const STATE_TONES = {
+  healthy: 'good',
+  verified: 'good',
+  'not-ipc': 'muted',
+  'no-error-seen': 'muted',
+  degraded: 'warning',
+  warning: 'warning',
+  failing: 'error',
+  failed: 'error',
+  error: 'error',
+  info: 'info',
+  unknown: 'muted',
+  untested: 'muted',
+  unavailable: 'muted',
+  exited: 'muted',
+  received: 'info',
+  imported: 'info',
+} as const satisfies Record<string, Tone>;
+
+export type State = keyof typeof STATE_TONES;
+
+export const toneOf = (state: State): Tone => STATE_TONES[state];
+
+export interface RichCell {
+  text: string;
+  tone?: Tone;
+  state?: State;
+  /** More words, for a front end that has room or a tooltip. */
+  detail?: string;
+  code?: true;
+}
+
+/** Its strings are plain text. */
+export type Cell = string | RichCell;
+
+export const rich = (cell: Cell): RichCell => (typeof cell === 'string' ? { text: cell } : cell);
+
+export const textOf = (cell: Cell): string => rich(cell).text;
+
+export const literal = (text: string): RichCell => ({ text, code: true });
+
+export const toned = (text: string, tone: Tone): RichCell => ({ text, tone });
+
+export const stateCell = (state: State, text: string = sentence(state), detail?: string): RichCell => ({
+  text,
+  tone: toneOf(state),
+  state,
+  detail,
+});
+
+const UNREAD_WORDS: Record<Unread['state'], string> = {
+  unsupported: 'unsupported',
+  denied: 'denied',
+  'timed-out': 'timed out',
+  untested: 'not read yet',
+  failed: 'could not be read',
+};
+
+/** A value, or why it is not known: never a blank or a zero. */
+export const readingCell = <T>(reading: Reading<T>, show: (value: T) => Cell = String): Cell =>
+  reading.state === 'ok'
+    ? show(reading.value)
+    : { text: UNREAD_WORDS[reading.state], tone: 'muted', detail: reading.reason };
+
+export interface Table {
+  head: string[];
+  rows: Cell[][];
+}

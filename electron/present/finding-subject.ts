@@ -1,0 +1,38 @@
+// Which job and ranks a finding is about, in the words of every front end.
+import { isLiving } from '../../native-bridge/evidence/living';
+import type { Finding } from '../api/finding';
+import { named, sentence } from './format';
+import type { Status } from '../api/status';
+
+interface Subject {
+  /** "rank 1 of sglang at fault", where the evidence names the ranks to blame. */
+  blame?: string;
+  /** The job and the ranks that are not blamed. */
+  others: string[];
+}
+
+export function subjectOf({ ranks, atFault, jobName }: Pick<Finding, 'ranks' | 'atFault' | 'jobName'>): Subject {
+  const ofJob = jobName ? ` of ${jobName}` : '';
+  const witnesses = ranks.filter((rank) => !atFault?.includes(rank));
+  if (atFault?.length) {
+    const others = witnesses.length ? [`reported by ${named('rank', witnesses)}`] : [];
+    return { blame: `${named('rank', atFault)}${ofJob} at fault`, others };
+  }
+  if (!ranks.length) return { others: jobName ? [`job ${jobName}`] : [] };
+  // A stored finding without `atFault` does not say which of its ranks reported it.
+  return { others: [`${atFault ? 'reported by' : 'involves'} ${named('rank', ranks)}${ofJob}`] };
+}
+
+/** The ranks at fault come first. */
+export function subjectWords(finding: Pick<Finding, 'ranks' | 'atFault' | 'jobName'>): string[] {
+  const { blame, others } = subjectOf(finding);
+  return blame ? [blame, ...others] : others;
+}
+
+/** Only such a finding can be dismissed: any other clears when its trouble does. */
+export const isOfEndedJob = ({ job }: Finding, { jobs }: Pick<Status, 'jobs'>): boolean =>
+  job !== undefined && !jobs.some((each) => each.id === job && isLiving(each));
+
+/** The body of a notification, which is read without the window around it. */
+export const noticeOf = (finding: Finding): string =>
+  [sentence(subjectWords(finding).join(', ')), finding.summary].filter(Boolean).join('\n');

@@ -1,0 +1,46 @@
+// Wording shared by the window, the terminal and reports.
+
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${UNITS[power]}`;
+}
+
+/** Decimal units, as link speeds are quoted. */
+export const formatRate = (bytesPerSecond: number): string =>
+  bytesPerSecond >= 1e9 ? `${(bytesPerSecond / 1e9).toFixed(1)} GB/s` : `${(bytesPerSecond / 1e6).toFixed(1)} MB/s`;
+
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 120_000) return `${Number((ms / 1000).toFixed(ms < 10_000 ? 1 : 0))} s`;
+  return ms < 7_200_000 ? `${Math.round(ms / 60_000)} min` : `${Math.round(ms / 3_600_000)} h`;
+}
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+const MOST_LISTED = 8;
+
+/** "a", "a and b", "a, b and c"; a long list ends in "and 5 more". */
+export function listed(items: (string | number)[]): string {
+  const shown =
+    items.length > MOST_LISTED ? [...items.slice(0, MOST_LISTED - 1), `${items.length - MOST_LISTED + 1} more`] : items;
+  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
+}
+
+/** "GPU 0", "ranks 1 and 3". */
+export const named = (noun: string, items: (string | number)[]): string =>
+  `${noun}${items.length === 1 ? '' : 's'} ${listed(items)}`;
+
+export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Why a GPU counts as busy. */
+export const describeUse = ({ pids }: { pids: number[] }): string =>
+  pids.length ? `in use by ${named('pid', pids)}` : 'perhaps in use, since its processes cannot be listed';
+
+/** Text from logs, processes and reports must not drive a terminal: control characters are spelt out. */
+export const escapeControls = (text: string): string =>
+  text.replace(
+    /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );

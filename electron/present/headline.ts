@@ -1,0 +1,75 @@
+// The word and colour that people see for a result. Its `verdict` and exit code stay as they are.
+import type { CauseId } from '../api/cause-ids';
+import type { Finding, JobOutcome, Verdict } from '../api/finding';
+import type { LogEvent } from '../api/logs';
+import type { HEADLINES } from '../api/ranking';
+
+export type Headline = (typeof HEADLINES)[number];
+
+export const HEADLINE_WORDS: Record<Headline, string> = {
+  healthy: 'Healthy',
+  'not-ipc': 'Not IPC',
+  'no-error-seen': 'No error seen',
+  degraded: 'Degraded',
+  failing: 'Failing',
+  unknown: 'Unknown',
+};
+
+export const OUTCOME_WORDS: Record<JobOutcome, string> = {
+  finished: 'The job finished',
+  running: 'The job was still running',
+  stopped: 'The job was stopped on purpose',
+  crashed: 'The job crashed',
+  stalled: 'The job stalled',
+  unknown: 'What became of the job is not known',
+};
+
+/** Any result. A log has `events`, and a report has `logs`. */
+export interface Judged {
+  kind?: string;
+  verdict: Verdict;
+  summary: string;
+  findings: Pick<Finding, 'cause'>[];
+  outcome?: JobOutcome;
+  worked?: boolean;
+  events?: Pick<LogEvent, 'role'>[];
+  logs?: Judged[];
+}
+
+const NOT_ABOUT_SHARING: CauseId[] = ['not-ipc', 'driver-missing', 'no-gpu'];
+/** Errors when they are seen live. In a healthy result they are what a log showed as information. */
+const HARDWARE_FAULTS: CauseId[] = ['driver-hung', 'gpu-lost', 'gpu-xid'];
+
+function failedOtherwise({ kind, outcome, findings, events = [], logs = [] }: Judged): boolean {
+  const causes = kind === 'run' || kind === 'explain' ? [...NOT_ABOUT_SHARING, ...HARDWARE_FAULTS] : NOT_ABOUT_SHARING;
+  return (
+    outcome === 'crashed' ||
+    outcome === 'stalled' ||
+    findings.some(({ cause }) => causes.includes(cause)) ||
+    events.some(({ role }) => role === 'unrelated') ||
+    logs.some(failedOtherwise)
+  );
+}
+
+/** "Healthy" says that something was seen to work, so a result that only lacks an IPC fault gets a neutral word. */
+export function headlineOf(result: Judged): Headline {
+  if (result.verdict !== 'healthy') return result.verdict;
+  if (failedOtherwise(result)) return 'not-ipc';
+  const { kind, outcome, worked } = leadingLog(result) ?? result;
+  // A job that hangs at its start is often stopped on purpose.
+  const unproved = outcome === 'unknown' || (outcome === 'stopped' && worked === false);
+  return kind === 'explain' && unproved ? 'no-error-seen' : 'healthy';
+}
+
+/** The log whose sentence heads a report. */
+const leadingLog = ({ logs, summary }: Judged) => logs?.find((log) => log.summary === summary);
+
+/** What happened to the job, for a log, a run, or a report that is headed by a log. */
+export function outcomeWords(result: Judged): string | undefined {
+  const { outcome } = leadingLog(result) ?? result;
+  return outcome && OUTCOME_WORDS[outcome];
+}
+
+/** For the middle of a sentence: "healthy", "not IPC". */
+export const headlineInText = (headline: Headline): string =>
+  HEADLINE_WORDS[headline].replace(/^./, (letter) => letter.toLowerCase());

@@ -1,0 +1,104 @@
+import { describe, expect, test } from 'vitest';
+import { describePair } from '../../../electron/present/topology/facts';
+import { layoutTopology } from '../../../electron/present/topology/layout';
+import { ok } from '../../../native-bridge/evidence/values';
+
+const upTo = (count) => Array.from({ length: count }, (_, index) => index);
+
+/** Two NUMA nodes, two GPUs to a switch, and one job with `ranks` dealt to the GPUs in turn. */
+function machine(count, { ranks = count, p2p = true, proofs = [], findings = [] } = {}) {
+  const gpus = upTo(count).map((index) => ({
+    index,
+    name: 'NVIDIA RTX PRO 6000 Blackwell Server Edition',
+    numaNode: ok(Number(index >= count / 2)),
+    bridges: [],
+    cuda: ok({ advertised: { 'posix-fd': ok(true) } }),
+  }));
+  const pairs = upTo(count).flatMap((b) =>
+    upTo(b).map((a) => ({
+      a,
+      b,
+      nvlinks: 0,
+      p2p: ok({ advertised: p2p }),
+      ancestor: ok(a >> 1 === b >> 1 ? 'switch' : 'system'),
+    })),
+  );
+  const rankOf = (rank) => ({ rank, pid: 100 + rank, gpus: count ? [{ gpu: rank % count }] : [] });
+  return { gpus, pairs, proofs, findings, jobs: [{ id: 'job', framework: 'sglang', ranks: upTo(ranks).map(rankOf) }] };
+}
+
+const overlap = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
+const inside = (a, b) => a.x >= b.x && a.y >= b.y && a.x + a.width <= b.x + b.width && a.y + a.height <= b.y + b.height;
+const ofKind = ({ boxes }, kind) => boxes.filter((box) => box.kind === kind);
+
+describe.each([1, 2, 3, 4, 5, 7, 8, 9, 16])('%i GPUs', (count) => {
+  const layout = layoutTopology(machine(count));
+
+  test('every box is in the picture, and two either nest or stay apart', () => {
+    for (const [position, box] of layout.boxes.entries()) {
+      expect(inside(box, { ...layout, x: 0, y: 0 }), box.id).toBe(true);
+      const clashes = layout.boxes.slice(0, position).filter((under) => overlap(box, under) && !inside(box, under));
+      expect(
+        clashes.map(({ id }) => id),
+        box.id,
+      ).toEqual([]);
+    }
+    expect(new Set(layout.boxes.map(({ id }) => id)).size).toBe(layout.boxes.length);
+    expect(layout.width).toBeLessThan(720);
+  });
+
+  test('each rank is on its GPU', () => {
+    const homes = ofKind(layout, 'rank').map((chip) => [
+      chip.subject.pid - 100,
+      ofKind(layout, 'gpu').find((card) => inside(chip, card)).subject.gpu,
+    ]);
+    expect(homes).toEqual(upTo(count).map((index) => [index, index]));
+  });
+
+  test('the pairs have a line each, or one bar that counts them', () => {
+    const pairs = (count * (count - 1)) / 2;
+    if (count <= 4) expect(ofKind(layout, 'pair')).toHaveLength(pairs || 1);
+    else expect(ofKind(layout, 'bus')[0].description).toContain(`${pairs} untested`);
+  });
+});
+
+test('ranks are drawn with no GPU, and nothing with neither', () => {
+  expect(ofKind(layoutTopology(machine(0, { ranks: 9 })), 'rank')).toHaveLength(9);
+  expect(layoutTopology(machine(0))).toMatchObject({ boxes: [], height: 0 });
+});
+
+test('a crowded GPU keeps the rank in trouble on show', () => {
+  const findings = [{ job: 'job', ranks: [7], gpus: [], severity: 'error' }];
+  const layout = layoutTopology(machine(1, { ranks: 8, findings }));
+  expect(ofKind(layout, 'rank')[0]).toMatchObject({ description: 'Rank 7 of sglang, error', mark: { state: 'error' } });
+  expect(ofKind(layout, 'gpu')[0].texts.at(-1).text).toBe('+6 more');
+});
+
+test.each([
+  ['no proof', true, [], 'untested', 'POSIX fd'],
+  ['no peer access', false, [], 'unavailable', 'No P2P'],
+  ['a stale proof', true, [{ transport: 'fabric', state: 'verified', stale: 'rebooted' }], 'untested', 'POSIX fd'],
+  [
+    'FABRIC declined',
+    true,
+    [
+      { transport: 'fabric', state: 'unavailable' },
+      { transport: 'posix-fd', state: 'verified' },
+    ],
+    'verified',
+    'POSIX fd',
+  ],
+  [
+    'one type failing',
+    true,
+    [
+      { transport: 'posix-fd', state: 'verified' },
+      { transport: 'legacy-ipc', state: 'failed' },
+    ],
+    'failed',
+    'Legacy IPC',
+  ],
+])('a pair with %s', (_, p2p, proofs, health, label) => {
+  const topology = machine(2, { p2p, proofs: proofs.map((proof) => ({ from: 1, to: 0, ...proof })) });
+  expect(describePair(topology, 0, 1)).toMatchObject({ health, label });
+});
