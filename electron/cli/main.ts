@@ -5,7 +5,7 @@ import { errorCode } from '../../native-bridge/evidence/values';
 import { EXIT, escapeControls } from './terminal';
 
 // A command's file only declares its flags. It imports its work when run, so that no command pays for another's.
-const commands = import.meta.glob<(program: Command) => void>('./commands/*.ts', { eager: true, import: 'register' });
+const commands = import.meta.glob<(program: Command) => void>('./*/command.ts', { eager: true, import: 'register' });
 
 const program = new Command('ipcscope')
   .description('Watches, tests and explains GPU memory sharing between processes.')
