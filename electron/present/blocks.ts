@@ -1,7 +1,7 @@
 // What a report says, apart from how it is set. HTML and Markdown are two settings of the same blocks, and every
 // string in a block is plain text.
 import type { Series, Status, Trends } from '../api/status';
-import type { Cell, Tone } from './cells';
+import type { Cell, Table, Tone } from './cells';
 
 export interface Part {
   kind: 'part';
@@ -29,7 +29,7 @@ export type Block =
   | { kind: 'statement'; text: string; aside: string }
   | { kind: 'list'; items: string[] }
   | { kind: 'code'; text: string; language: 'text' | 'sh' | 'diff' }
-  | { kind: 'table'; head: string[]; rows: Cell[][] }
+  | ({ kind: 'table' } & Table)
   | { kind: 'steps'; steps: Step[] }
   | { kind: 'topology'; status: Status }
   | { kind: 'charts'; charts: Chart[] };

@@ -1,7 +1,8 @@
 import { CartesianGrid, Line, LineChart, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
+import { toneOf } from '../../electron/present/cells';
 import { formatBytes, formatRate } from '../../electron/present/format';
 import type { Series, Trends } from '../../electron/api/status';
-import { Labelled, Legend, toneOf } from '../components/sign';
+import { Labelled, Legend } from '../components/sign';
 import { formatClock } from '../components/time';
 import './charts.css';
 import { chartOf, latestOf } from './trend-data';

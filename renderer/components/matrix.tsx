@@ -1,6 +1,7 @@
 import { useState, type KeyboardEvent } from 'react';
 import './matrix.css';
-import { Sign, toneOf, type State } from './sign';
+import { toneOf, type State } from '../../electron/present/cells';
+import { Sign } from './sign';
 
 export interface Cell {
   state: State;

@@ -1,12 +1,13 @@
 import { LoaderCircle, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
 import './notice.css';
+import { toneOf, type State } from '../../electron/present/cells';
 import { Prose } from './prose';
-import { Sign, toneOf, type State } from './sign';
+import { Sign } from './sign';
 
 export function Notice({ state, children, action }: { state: State; children: ReactNode; action?: ReactNode }) {
   return (
-    <div className="notice" data-tone={toneOf(state)} role={toneOf(state) === 'bad' ? 'alert' : undefined}>
+    <div className="notice" data-tone={toneOf(state)} role={toneOf(state) === 'error' ? 'alert' : undefined}>
       <Sign state={state} />
       <div>{children}</div>
       {action}

@@ -17,41 +17,31 @@ import {
 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import './sign.css';
+import { type State, type Tone, toneOf } from '../../electron/present/cells';
 import { sentence } from '../../electron/present/format';
 
-export type Tone = 'neutral' | 'info' | 'good' | 'warn' | 'bad' | 'demo';
-
-const GOOD = [CircleCheck, 'good'] as const;
-const WARN = [TriangleAlert, 'warn'] as const;
-const BAD = [OctagonX, 'bad'] as const;
-
-const SIGNS = {
-  healthy: GOOD,
-  verified: GOOD,
-  'not-ipc': [CircleMinus, 'neutral'],
-  'no-error-seen': [CircleDashed, 'neutral'],
-  degraded: WARN,
-  warning: WARN,
-  failing: BAD,
-  failed: BAD,
-  error: BAD,
-  info: [Info, 'info'],
-  unknown: [CircleHelp, 'neutral'],
-  untested: [CircleDashed, 'neutral'],
-  unavailable: [Ban, 'neutral'],
-  exited: [CircleOff, 'neutral'],
-  received: [ArrowDownToLine, 'info'],
-  imported: [Link2, 'info'],
-  emulated: [FlaskConical, 'demo'],
-} satisfies Record<string, readonly [LucideIcon, Tone]>;
-
-export type State = keyof typeof SIGNS;
-
-export const toneOf = (state: State): Tone => SIGNS[state][1];
+const SIGNS: Record<State, LucideIcon> = {
+  healthy: CircleCheck,
+  verified: CircleCheck,
+  'not-ipc': CircleMinus,
+  'no-error-seen': CircleDashed,
+  degraded: TriangleAlert,
+  warning: TriangleAlert,
+  failing: OctagonX,
+  failed: OctagonX,
+  error: OctagonX,
+  info: Info,
+  unknown: CircleHelp,
+  untested: CircleDashed,
+  unavailable: Ban,
+  exited: CircleOff,
+  received: ArrowDownToLine,
+  imported: Link2,
+};
 
 export function Sign({ state, ...rest }: { state: State } & LucideProps) {
-  const [Icon, tone] = SIGNS[state];
-  return <Icon className="sign" data-tone={tone} aria-hidden {...rest} />;
+  const Icon = SIGNS[state];
+  return <Icon className="sign" data-tone={toneOf(state)} aria-hidden {...rest} />;
 }
 
 /** A sign with its word, which is the state's own name unless another is given. */
@@ -64,7 +54,7 @@ export function Labelled({ state, children }: { state: State; children?: ReactNo
   );
 }
 
-export function Badge({ tone = 'neutral', children }: { tone?: Tone; children: ReactNode }) {
+export function Badge({ tone = 'muted', children }: { tone?: Tone; children: ReactNode }) {
   return (
     <span className="badge" data-tone={tone}>
       {children}
@@ -73,9 +63,10 @@ export function Badge({ tone = 'neutral', children }: { tone?: Tone; children: R
 }
 
 export const EmulatedBadge = () => (
-  <Badge tone="demo">
-    <Labelled state="emulated" />
-  </Badge>
+  <span className="badge" data-tone="demo">
+    <FlaskConical aria-hidden />
+    Emulated
+  </span>
 );
 
 export function Legend({ children }: { children: ReactNode }) {

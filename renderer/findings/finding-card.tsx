@@ -1,11 +1,12 @@
 import { ChevronRight, X } from 'lucide-react';
+import { toneOf } from '../../electron/present/cells';
 import type { Finding } from '../../electron/api/finding';
 import { subjectOf } from '../../electron/present/finding-subject';
 import { named, sentence } from '../../electron/present/format';
 import { Button } from '../components/button';
 import { Section } from '../components/panel';
 import { Prose } from '../components/prose';
-import { Badge, Sign, toneOf } from '../components/sign';
+import { Badge, Sign } from '../components/sign';
 import { formatClock } from '../components/time';
 import { createStore, patch, useStore } from '../state/store';
 import { verifications } from './checklist';

@@ -31,8 +31,8 @@ export function FixList({ fixes, findingKey }: { fixes: Fix[]; findingKey: strin
               )}
               {command && <CodeBlock text={command} copyLabel="Copy command" />}
               <p className="fix-cost muted small">
-                {root && <Badge tone="warn">Needs root</Badge>}
-                {restart === 'reboot' && <Badge tone="warn">Needs a reboot</Badge>}
+                {root && <Badge tone="warning">Needs root</Badge>}
+                {restart === 'reboot' && <Badge tone="warning">Needs a reboot</Badge>}
                 {restart === 'job' && <Badge>Needs a job restart</Badge>}
                 <Prose text={cost} />
               </p>

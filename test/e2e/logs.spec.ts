@@ -96,7 +96,7 @@ test('a crash that is not about IPC is neutral, in the log’s view and in histo
   const { page } = await start('browser');
   await explainText(page, '[rank1]: torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 448.00 MiB.');
   await expect(verdictOf(page).getByRole('status')).toHaveText('Not IPC');
-  await expect(verdictOf(page)).toHaveAttribute('data-tone', 'neutral');
+  await expect(verdictOf(page)).toHaveAttribute('data-tone', 'muted');
   await goTo(page, 'Reports', 'History');
   await expect(page.getByRole('cell', { name: 'Not IPC', exact: true })).toBeVisible();
 });

@@ -1,8 +1,8 @@
 import type { Reading } from '../../../native-bridge/evidence/reading';
 import type { Result } from '../../api/finding';
-import { type Headline, headlineInText, headlineOf, outcomeWords } from '../../present/headline';
+import { headlineInText, headlineOf, outcomeWords } from '../../present/headline';
 import type { Part } from '../../present/blocks';
-import { type Cell, toned, type Tone } from '../../present/cells';
+import { type Cell, toned, toneOf } from '../../present/cells';
 
 export const NONE = '–';
 
@@ -21,18 +21,9 @@ export const numbered = (noun: string, numbers: number[]): string =>
 
 export const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ');
 
-const HEADLINE_TONES: Record<Headline, Tone> = {
-  healthy: 'good',
-  'not-ipc': 'muted',
-  'no-error-seen': 'muted',
-  degraded: 'warning',
-  failing: 'error',
-  unknown: 'info',
-};
-
 export function verdictBadge(result: Result): NonNullable<Part['badge']> {
   const headline = headlineOf(result);
-  return { text: headlineInText(headline), tone: HEADLINE_TONES[headline] };
+  return { text: headlineInText(headline), tone: toneOf(headline) };
 }
 
 export function outcomeSentence(result: Result): string | undefined {

@@ -14,7 +14,7 @@ import { Packets } from '../exchange/packet-inspector';
 import { BuildsTable } from './builds-table';
 import { buildsRun, pythons, runBuilds } from './state';
 
-const TONES: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'info' };
+const TONES: Record<string, string> = { '+': 'good', '-': 'error', '@': 'info' };
 
 function Finished({ result }: { result: BuildsResult }) {
   return (

@@ -1,7 +1,8 @@
+import type { State } from '../../../electron/present/cells';
 import type { HostCheck } from '../../../electron/api/doctor';
 import { Panel } from '../../components/panel';
 import { Prose } from '../../components/prose';
-import { Labelled, type State } from '../../components/sign';
+import { Labelled } from '../../components/sign';
 import { Table } from '../../components/table';
 
 /** In the order shown: what needs attention first. */

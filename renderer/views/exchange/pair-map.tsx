@@ -1,7 +1,7 @@
 // The matrix for many ranks. Each state is one path, since 4,096 elements could not be redrawn ten times a second.
 import type { KeyboardEvent, PointerEvent } from 'react';
+import { toneOf } from '../../../electron/present/cells';
 import { ARROW_STEPS } from '../../components/matrix';
-import { toneOf } from '../../components/sign';
 import type { PairState } from './pair-states';
 
 /** Drawn in a cell of 10 by 10, from its corner. */

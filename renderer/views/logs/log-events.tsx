@@ -1,14 +1,15 @@
+import type { Tone } from '../../../electron/present/cells';
 import type { ExplainResult, LogEvent } from '../../../electron/api/logs';
 import { Panel } from '../../components/panel';
-import { Badge, type Tone } from '../../components/sign';
+import { Badge } from '../../components/sign';
 import { Table } from '../../components/table';
 
 const ROLES: Record<LogEvent['role'], [Tone, string]> = {
-  cause: ['bad', 'Cause'],
-  echo: ['warn', 'Echo'],
+  cause: ['error', 'Cause'],
+  echo: ['warning', 'Echo'],
   harmless: ['good', 'Harmless'],
-  unrelated: ['neutral', 'Not IPC'],
-  context: ['neutral', 'Context'],
+  unrelated: ['muted', 'Not IPC'],
+  context: ['muted', 'Context'],
 };
 
 export function LogEvents({ events, sources }: Pick<ExplainResult, 'events' | 'sources'>) {

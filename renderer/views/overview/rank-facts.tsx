@@ -24,7 +24,7 @@ export function FdUsage({ fds: { open, softLimit, reason } }: Pick<Rank, 'fds'>)
   if (softLimit === null) return `${open}, limit unknown`;
   const share = Math.min(1, open / Math.max(1, softLimit));
   return (
-    <span className="usage" data-tone={share >= 0.95 ? 'bad' : share >= 0.8 ? 'warn' : 'info'}>
+    <span className="usage" data-tone={share >= 0.95 ? 'error' : share >= 0.8 ? 'warning' : 'info'}>
       <svg width={METER_WIDTH} height={4} aria-hidden>
         <rect width={METER_WIDTH} height={4} rx={2} />
         <rect width={Math.ceil(METER_WIDTH * share)} height={4} rx={2} />

@@ -1,8 +1,9 @@
 import type { KeyboardEvent } from 'react';
+import { toneOf } from '../../../electron/present/cells';
 import type { Status } from '../../../electron/api/status';
 import { layoutTopology } from '../../../electron/present/topology/layout';
 import type { Box } from '../../../electron/present/topology/shapes';
-import { Sign, toneOf } from '../../components/sign';
+import { Sign } from '../../components/sign';
 import { changeSettings } from '../../state/settings';
 import { selection } from './state';
 import './topology-graph.css';
