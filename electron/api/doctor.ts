@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { GpuSnapshot } from '../../native-bridge/evidence/gpus';
-import { PairTest } from '../../native-bridge/evidence/pair-tests';
+import { PairTest } from '../../native-bridge/evidence/exchange';
 import { call } from './call';
 import { Cause, Result } from './finding';
 

@@ -1,4 +1,4 @@
 // The renderer imports nothing from native-bridge but types. These are the plain values that it shares with it.
-export { HEADER_BYTES } from '../../native-bridge/evidence/sglang';
+export { HEADER_BYTES } from '../../native-bridge/evidence/constants';
 export { messageOf } from '../../native-bridge/evidence/values';
-export { isLiving, livingRanks } from '../../native-bridge/evidence/living';
+export { isLiving, livingRanks } from '../../native-bridge/evidence/values';

@@ -1,5 +1,5 @@
 import type { Framework, Launch } from '../../native-bridge/evidence/jobs';
-import type { FileLimits } from '../../native-bridge/evidence/limits';
+import type { FileLimits } from '../../native-bridge/evidence/exchange';
 import type { Finding } from '../api/finding';
 import type { SeenXid } from './xids';
 

@@ -5,7 +5,7 @@ import type { Reading } from '../../native-bridge/evidence/reading';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { valueOf } from '../../native-bridge/evidence/values';
 import { inspectProcess, readBuild } from '../../native-bridge/probes/builds/build';
-import { planTrial, runTrial } from '../../native-bridge/probes/builds/build-trial';
+import { planBuildTest, runBuildTest } from '../../native-bridge/probes/builds/build-test';
 import { type Interpreter, interpreterNamed } from '../../native-bridge/probes/builds/interpreter';
 import type { buildCalls, BuildsResult } from '../api/builds';
 import type { HandlersOf } from '../api/call';
@@ -58,22 +58,22 @@ function rankTargets(job: Job): Target[] {
   });
 }
 
-/** Ranks that share an interpreter and a module share one trial. */
+/** Ranks that share an interpreter and a module share one test. */
 async function testAll(targets: Target[], { env, signal, timeoutSeconds, onProgress }: BuildsOptions): Promise<void> {
   const results = new Map<string, Reading<BuildTest>>();
   for (const { environment, interpreter, pid } of targets) {
     const build = valueOf(environment.build);
     if (!build || !interpreter) continue;
-    const trial = planTrial(interpreter, build, pid);
-    const key = JSON.stringify(trial);
-    if (trial.state === 'ok' && !results.has(key)) {
+    const plan = planBuildTest(interpreter, build, pid);
+    const key = JSON.stringify(plan);
+    if (plan.state === 'ok' && !results.has(key)) {
       onProgress?.(`Testing ${environment.label}`);
       results.set(
         key,
-        await runTrial(trial.value, { env, signal, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 }),
+        await runBuildTest(plan.value, { env, signal, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 }),
       );
     }
-    environment.test = trial.state === 'ok' ? results.get(key) : trial;
+    environment.test = plan.state === 'ok' ? results.get(key) : plan;
   }
 }
 

@@ -22,7 +22,7 @@ import { paceStatuses } from './status-pace';
 import { createTestSlot } from './test-slot';
 import { verifyFinding } from './verify';
 import { startWatch, type Watch } from './watch';
-import { findTempDir } from '../../native-bridge/probes/temp-dir';
+import { findTempDir } from '../../native-bridge/probes/system';
 
 export interface Engine extends Pick<Connection, 'listen'> {
   call(name: unknown, input: unknown): ReturnType<Connection['call']>;

@@ -9,7 +9,7 @@ import type { Suspicion } from '../diagnosis/suspicion';
 import { startMonitor } from '../monitor/monitor';
 import type { Sample } from '../monitor/observer';
 import { startCommand } from '../monitor/run/command';
-import { Witness } from '../monitor/witness';
+import { RankHistory } from '../monitor/rank-history';
 
 /** Faster than the window's, since a rank can fill its fd table and die within a second. */
 const SAMPLE_EVERY_MS = 250;
@@ -19,7 +19,7 @@ const RECENT_MS = 10_000;
 /** Runs a job to its end while watching its output and its ranks, and says how it went. */
 export async function runJob(command: string[], env: NodeJS.ProcessEnv, endLastLine = false): Promise<RunResult> {
   const analyzer = createLogAnalyzer();
-  const witness = new Witness();
+  const rankHistory = new RankHistory();
   const live = new Map<string | undefined, { suspicion: Suspicion; seenAt: number }>();
   let emulated = false;
   let jobs: Job[] = [];
@@ -43,7 +43,7 @@ export async function runJob(command: string[], env: NodeJS.ProcessEnv, endLastL
     emulated = status.emulated;
     workerFailure = status.workerFailure;
     jobs = status.jobs.map(asTyped);
-    witness.note(jobs, status.at);
+    rankHistory.record(jobs, status.at);
     for (const each of suspicions)
       if (each.severity !== 'info') live.set(each.id, { suspicion: each, seenAt: status.at });
     for (const [id, { seenAt }] of live) if (status.at - seenAt > RECENT_MS) live.delete(id);
@@ -58,16 +58,18 @@ export async function runJob(command: string[], env: NodeJS.ProcessEnv, endLastL
   for (const source of ['stdout', 'stderr']) analyzer.end(source);
   const situation = { command, limits: operatorLimits(), launch: readLaunch(process.pid) };
   const here = {
-    jobs: witness.jobs,
+    jobs: rankHistory.jobs,
     suspicions: afterTheEnd([...live.values()].map((each) => each.suspicion)),
     situation,
-    softwareOf: witness.softwareOf,
+    softwareOf: rankHistory.softwareOf,
     emulated,
     exit,
   };
   const result = judgeRun(exit, analyzer.result(here), here);
   if (workerFailure && !exit.unstarted && result.verdict === 'unknown')
     result.summary += ` The GPUs were not watched: ${workerFailure}.`;
-  const findings = result.findings.map((finding) => (finding.severity === 'info' ? finding : witness.sign(finding)));
+  const findings = result.findings.map((finding) =>
+    finding.severity === 'info' ? finding : rankHistory.withFingerprints(finding),
+  );
   return { kind: 'run', ...result, findings, exit, jobs };
 }

@@ -1,6 +1,6 @@
 // The findings that the engine has shown, so that Verify need not take a caller's word for a failure.
 import type { Job } from '../../native-bridge/evidence/jobs';
-import { isLiving } from '../../native-bridge/evidence/living';
+import { isLiving } from '../../native-bridge/evidence/values';
 import type { FindingRef } from '../api/app';
 import type { Finding } from '../api/finding';
 import type { Run } from '../api/history';

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { livingRanks } from '../../native-bridge/evidence/living';
+import { livingRanks } from '../../native-bridge/evidence/values';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import type { appCalls, Verification } from '../api/app';
 import type { CauseId } from '../api/cause-ids';

@@ -1,5 +1,5 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
-import { isLiving } from '../../native-bridge/evidence/living';
+import { isLiving } from '../../native-bridge/evidence/values';
 import type { Warning } from '../diagnosis/rules/live/evidence';
 import { endOf, isRestartOf } from './restarts';
 

@@ -1,11 +1,11 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../native-bridge/evidence/living';
+import { livingRanks } from '../../native-bridge/evidence/values';
 import { bytesOfThisRun } from '../../native-bridge/probes/jobs/log-start';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
 import type { LastWords } from '../diagnosis/logs/last-words';
 import type { Warning } from '../diagnosis/rules/live/evidence';
 import { followFile } from './follow-file';
-import { Witness } from './witness';
+import { RankHistory } from './rank-history';
 
 /** A launcher writes its last words after its ranks have gone. */
 const LAST_WORDS_MS = 3000;
@@ -19,13 +19,13 @@ export class JobLog {
   /** The line in which sglang named the handles that it used. */
   transportLine: string | undefined;
   private readonly analyzer = createLogAnalyzer();
-  private readonly witness = new Witness();
+  private readonly rankHistory = new RankHistory();
   private readonly followers = new Map<string, ReturnType<typeof followFile>>();
   private judged: { basis: string; warnings: Warning[] } | undefined;
 
   /** Reads what is new, and returns the errors and warnings in all that has been read. */
   async read(job: Job, now: number): Promise<Warning[]> {
-    this.witness.note(
+    this.rankHistory.record(
       [job],
       now,
       this.judged?.warnings.some(({ cause }) => cause === 'fd-limit'),
@@ -73,19 +73,19 @@ export class JobLog {
   }
 
   private judge(job: Job): Warning[] {
-    const { jobs } = this.witness;
+    const { jobs } = this.rankHistory;
     const ranks = jobs.flatMap(({ ranks }) => ranks.map(({ rank, fds, exitedAt }) => [rank, fds.open, exitedAt]));
     const basis = `${this.analyzer.revision()} ${ranks.join()}`;
     if (this.judged?.basis === basis) return this.judged.warnings;
 
     const warnings = this.analyzer
-      .suspicions({ jobs, softwareOf: this.witness.softwareOf })
+      .suspicions({ jobs, softwareOf: this.rankHistory.softwareOf })
       .filter(({ severity }) => severity !== 'info')
       .map((suspicion) => {
         const rank = job.ranks.find((each) => each.rank === (suspicion.atFault?.[0] ?? suspicion.ranks?.[0]));
         // The same id as a live rule gives the same trouble on the same rank.
         const id = `${suspicion.cause}:${job.id}${rank ? `:${rank.pid}` : ''}`;
-        return this.witness.sign({ ...suspicion, id, job: job.id });
+        return this.rankHistory.withFingerprints({ ...suspicion, id, job: job.id });
       });
     this.judged = { basis, warnings };
     return warnings;

@@ -1,5 +1,5 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
-import { isLiving } from '../../native-bridge/evidence/living';
+import { isLiving } from '../../native-bridge/evidence/values';
 import { isRestartOf } from './restarts';
 
 /** Gives each job a number among those of its framework, which names it and which it keeps when others end. */

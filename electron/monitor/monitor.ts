@@ -7,7 +7,6 @@ import type { Finding } from '../api/finding';
 import { isOfEndedJob } from '../present/finding-subject';
 import type { Proof, Status, Trends } from '../api/status';
 import { Observer, type Sample } from './observer';
-import { watchedPid } from './scope';
 
 export interface MonitorOptions extends Scope {
   env: NodeJS.ProcessEnv;
@@ -100,3 +99,12 @@ export function startMonitor(options: MonitorOptions): Monitor {
     },
   };
 }
+
+export function parsePid(text: string, from: string): number {
+  if (!/^[1-9]\d{0,9}$/.test(text)) throw new Refusal(`${from} must be a process id, not "${text}".`);
+  return Number(text);
+}
+
+/** The process that IPCSCOPE_WATCH_PID limits the scan to, with its descendants. */
+export const watchedPid = ({ IPCSCOPE_WATCH_PID: text }: NodeJS.ProcessEnv): number | undefined =>
+  text ? parsePid(text, 'IPCSCOPE_WATCH_PID') : undefined;

@@ -1,6 +1,6 @@
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../native-bridge/evidence/living';
+import { livingRanks } from '../../native-bridge/evidence/values';
 import type { Finding, Result } from '../api/finding';
 import { plural } from '../present/format';
 import { resultOf } from '../diagnosis/conclude';

@@ -1,5 +1,5 @@
 // Which job and ranks a finding is about, in the words of every front end.
-import { isLiving } from '../../native-bridge/evidence/living';
+import { isLiving } from '../../native-bridge/evidence/values';
 import type { Finding } from '../api/finding';
 import { named, sentence } from './format';
 import type { Status } from '../api/status';

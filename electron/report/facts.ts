@@ -2,9 +2,8 @@
 // pids, load, and the PCIe generation, which drops on an idle GPU.
 import type { Gpu } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
-import { isLiving, livingRanks } from '../../native-bridge/evidence/living';
+import { isLiving, livingRanks, valueOf } from '../../native-bridge/evidence/values';
 import type { Reading } from '../../native-bridge/evidence/reading';
-import { valueOf } from '../../native-bridge/evidence/values';
 import { subjectWords } from '../present/finding-subject';
 import { formatBytes } from '../present/format';
 import { groupBy } from '../present/grouping';

@@ -2,10 +2,9 @@
 import { version } from '../../package.json';
 import { Driver, type Gpu } from '../../native-bridge/evidence/gpus';
 import type { Rank } from '../../native-bridge/evidence/jobs';
-import { valueOf } from '../../native-bridge/evidence/values';
+import { livingRanks, valueOf } from '../../native-bridge/evidence/values';
 import { Verdict } from '../api/finding';
 import type { Proof, Status } from '../api/status';
-import { livingRanks } from '../../native-bridge/evidence/living';
 
 type Labels = Record<string, string | number>;
 /** A value that is not known gives no sample. Samples with equal labels add up. */

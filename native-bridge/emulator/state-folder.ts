@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Refusal } from '../evidence/refusal';
 import { attempt, messageOf } from '../evidence/values';
-import { isAlive } from '../workers/alive';
+import { isAlive } from '../probes/system';
 
 const PREFIX = 'ipcscope-demo-';
 

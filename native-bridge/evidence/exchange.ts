@@ -1,10 +1,13 @@
 import * as z from 'zod';
-import { FileLimits } from './limits';
-import { FAULT_NAMES } from './names';
+import { FAULT_NAMES } from './constants';
 import { TRANSPORTS } from './transports';
 
 export const Transport = z.enum(TRANSPORTS);
 export type Transport = z.infer<typeof Transport>;
+
+/** The limits on open files. */
+export const FileLimits = z.object({ soft: z.number(), hard: z.number() });
+export type FileLimits = z.infer<typeof FileLimits>;
 
 export const Memory = z.enum(['gpu', 'host']);
 export type Memory = z.infer<typeof Memory>;
@@ -131,3 +134,16 @@ export const Exchange = z.object({
   errors: z.array(RankError),
 });
 export type Exchange = z.infer<typeof Exchange>;
+
+/** Memory of GPU `from`, imported, read and written by GPU `to`. They are equal on a one-GPU host. */
+export const PairTest = z.object({
+  from: z.number(),
+  to: z.number(),
+  transport: Transport,
+  /** `unexported`: the owner could make no such handle. `refused`: the importer could not open or map it. */
+  outcome: z.enum(['verified', 'unexported', 'refused', 'corrupt', 'hung', 'crashed', 'untested']),
+  error: RankError.optional(),
+  /** Only for verified pairs: a broken link can outrun a healthy one. */
+  bytesPerSecond: z.number().optional(),
+});
+export type PairTest = z.infer<typeof PairTest>;

@@ -1,6 +1,6 @@
 // What the host checks are judged from. It never leaves the engine, so it needs no schema.
+import type { FileLimits } from './exchange';
 import type { Launch } from './jobs';
-import type { FileLimits } from './limits';
 import type { Reading } from './reading';
 
 /** What can stand between one GPU and its peers on PCIe. */

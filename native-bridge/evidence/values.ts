@@ -1,4 +1,5 @@
-// Kept apart from the schemas, so that a worker can make readings without loading zod.
+// Functions that make and read evidence. Apart from the schemas, so that the workers and the window need not load zod.
+import type { Job, Rank } from './jobs';
 import type { Reading, Unread } from './reading';
 
 export const ok = <T>(value: T): Reading<T> => ({ state: 'ok', value });
@@ -22,3 +23,13 @@ export function attempt<T>(read: () => T): Reading<T> {
     return unread(state, messageOf(error));
   }
 }
+
+export const livingRanks = ({ ranks }: Pick<Job, 'ranks'>): Rank[] =>
+  ranks.filter(({ exitedAt }) => exitedAt === undefined);
+
+export const isLiving = ({ ranks }: Pick<Job, 'ranks'>): boolean =>
+  ranks.some(({ exitedAt }) => exitedAt === undefined);
+
+/** The first folder that Python's tempfile, and so sglang's exchange, tries in an environment. */
+export const namedTempDir = (environment: Record<string, string | undefined>): string =>
+  environment.TMPDIR || environment.TEMP || environment.TMP || '/tmp';

@@ -1,12 +1,29 @@
-import type { Exchange, Transport } from '../evidence/exchange';
+import type { Exchange, Fault, Memory, Transport } from '../evidence/exchange';
 import { WorkerFailure } from '../evidence/refusal';
 import { checkGpuFit, checkHostFit, roundUp } from './fit';
-import type { Plan } from './plan';
 import { RankProcess, type RankEvent } from './rank-process';
 import { ExchangeRecord } from './record';
 import { share } from './share';
 import { sweepSocketFolders } from './socket-folder';
 import type { Answers } from './steps';
+
+/** An exchange with every choice made, but for `auto`, which only the ranks can settle. */
+export interface Plan {
+  /** Ranks on one GPU share one `gpu` object. */
+  ranks: { gpu?: { index: number; uuid: string } }[];
+  handles: number;
+  /** Before rounding up to the memory's granularity. */
+  sizeBytes: number;
+  memory: Memory;
+  transport: Transport | 'auto';
+  fault?: Fault;
+  limits: Exchange['limits'];
+  env: NodeJS.ProcessEnv;
+  tempDir: string;
+  timeoutMs: number;
+  reasons: string[];
+  workstation?: string;
+}
 
 export interface RunOptions {
   signal?: AbortSignal;

@@ -1,14 +1,14 @@
 // One packet out and one packet in, as sglang sends and receives them, with what the kernel said kept as evidence.
+import { HEADER_BYTES } from '../evidence/constants';
 import type { Packet } from '../evidence/exchange';
-import { HEADER_BYTES } from '../evidence/sglang';
 import { close } from '../ffi/libc';
 import { C, cmsgSpace } from '../ffi/libc-abi';
-import { payload, receiveMessage, sendMessage, type Message, type SendOutcome } from '../ffi/message';
+import { payload, receiveMessage, sendMessage, type Message, type SendResult } from '../ffi/message';
 import { peerPid } from '../ffi/socket';
 import { describeFd, fdTable } from './fd-table';
 import { readHeader, refusalOf, spellHeader, writeHeader } from './wire';
 
-export function sendFd(socket: number, srcRank: number, baseIdx: number, fd: number): SendOutcome {
+export function sendFd(socket: number, srcRank: number, baseIdx: number, fd: number): SendResult {
   writeHeader(payload, srcRank, baseIdx, 1);
   return sendMessage(socket, HEADER_BYTES, [fd]);
 }

@@ -1,5 +1,4 @@
-import type { RankError, Transport } from '../evidence/exchange';
-import type { PairTest } from '../evidence/pair-tests';
+import type { PairTest, RankError, Transport } from '../evidence/exchange';
 import { CHUNK_BYTES } from './memory/memory';
 import type { Seat } from './pair-seat';
 import { createSocketFolder, type SocketFolder } from './socket-folder';

@@ -1,7 +1,6 @@
-import type { Transport } from '../evidence/exchange';
+import type { PairTest, Transport } from '../evidence/exchange';
 import { TRANSPORTS } from '../evidence/transports';
-import type { PairTest } from '../evidence/pair-tests';
-import { findTempDir } from '../probes/temp-dir';
+import { findTempDir } from '../probes/system';
 import { Offer, type Proved } from './pair-offer';
 import { Seat } from './pair-seat';
 import { sweepSocketFolders } from './socket-folder';

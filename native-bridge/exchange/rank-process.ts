@@ -1,7 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { Phase } from '../evidence/exchange';
-import { describeDeath } from '../workers/death';
-import { limitsBehind } from '../workers/own-failure';
+import { describeDeath, limitsBehind } from '../workers/failures';
 import { startWorker, type Worker } from '../workers/parent';
 import type { Answers, Observation, RankMessage, Step, Steps } from './steps';
 

@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt, errorCode, valueOf } from '../evidence/values';
-import { isAlive } from '../workers/alive';
+import { isAlive } from '../probes/system';
 
 // As long as sglang's `sgl_ar_fd_XXXXXXXX`, so that a path is too long here exactly when it is too long there.
 const FOLDER = /^ipcscope_([0-9a-z]{5})[0-9a-z]{4}$/;

@@ -1,6 +1,14 @@
 // What the coordinator and a rank process say to each other. It stands in for a job's collectives.
-import type { ExchangePair, ExchangeRank, FaultName, Packet, Phase, RankError, Transport } from '../evidence/exchange';
-import type { FileLimits } from '../evidence/limits';
+import type {
+  ExchangePair,
+  ExchangeRank,
+  FaultName,
+  FileLimits,
+  Packet,
+  Phase,
+  RankError,
+  Transport,
+} from '../evidence/exchange';
 
 export interface Peer {
   rank: number;

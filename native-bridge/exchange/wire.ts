@@ -1,6 +1,6 @@
 // sglang's wire format and its receiver's words. A packet is a header of three little-endian u64s and one fd.
 
-import { HEADER_BYTES } from '../evidence/sglang';
+import { HEADER_BYTES } from '../evidence/constants';
 
 /** Exact up to 2^53, which no real rank, index or count comes near. */
 export interface Header {

@@ -1,4 +1,4 @@
-import type { DriverAbi } from './driver-abi';
+import type { DriverAbi } from './driver-library';
 
 const structs = {
   CUuuid: { size: 16, at: {} },

@@ -31,10 +31,10 @@ function setLengths(payloadBytes: number, controlBytes: number): void {
   fields.setUint32(msghdr.msg_controllen, controlBytes, true);
 }
 
-export type SendOutcome = 'sent' | 'full' | 'too-many-in-flight' | 'closed';
+export type SendResult = 'sent' | 'full' | 'too-many-in-flight' | 'closed';
 
 /** A SOCK_SEQPACKET message goes whole or not at all. */
-export function sendMessage(socket: number, length: number, fds: readonly number[]): SendOutcome {
+export function sendMessage(socket: number, length: number, fds: readonly number[]): SendResult {
   setLengths(length, encodeRights(control, fds));
   while (sendmsg(socket, address, C.MSG_NOSIGNAL) === -1) {
     const number = errno();

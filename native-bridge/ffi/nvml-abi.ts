@@ -1,4 +1,4 @@
-import type { DriverAbi } from './driver-abi';
+import type { DriverAbi } from './driver-library';
 
 const OUT = ['handle', 'pointer'] as const;
 const TEXT_OUT = ['handle', 'pointer', 'uint'] as const;

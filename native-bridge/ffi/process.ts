@@ -1,4 +1,4 @@
-import type { FileLimits } from '../evidence/limits';
+import type { FileLimits } from '../evidence/exchange';
 import { checked, libc } from './libc';
 import { C } from './libc-abi';
 
@@ -29,3 +29,14 @@ export const pidfdOpen = (pid: number): number => openPidfd(C.SYS_pidfd_open, pi
 
 /** A close-on-exec copy of another process's fd. */
 export const pidfdGetfd = (pidfd: number, fd: number): number => getPidfdFd(C.SYS_pidfd_getfd, pidfd, fd, 0);
+
+const pipe2 = checked<[Int32Array, number]>('int pipe2(void *, int)');
+
+/** A real pipe. What Node calls one is a socket, which a child cannot reopen as /dev/stdout. */
+export function createPipe(): { readFd: number; writeFd: number } {
+  const fds = new Int32Array(2);
+  // The kernel defines SOCK_CLOEXEC as O_CLOEXEC.
+  pipe2(fds, C.SOCK_CLOEXEC);
+  const [readFd = -1, writeFd = -1] = fds;
+  return { readFd, writeFd };
+}

@@ -1,7 +1,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
-import type { FileLimits } from '../evidence/limits';
-import { SGLANG_FILE_LIMIT } from '../evidence/sglang';
+import { SGLANG_FILE_LIMIT } from '../evidence/constants';
+import type { FileLimits } from '../evidence/exchange';
 
 /** "unlimited" has no JSON number, and the kernel caps open files below this. */
 const UNLIMITED = 2 ** 31 - 1;

@@ -4,20 +4,10 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { attempt, errorCode, messageOf } from '../evidence/values';
-import { describeDeath } from './death';
-import { describeOwnFailure, OUT_OF_RESOURCES } from './own-failure';
+import { describeDeath, describeOwnFailure, OUT_OF_RESOURCES, type WorkerExit } from './failures';
 import { packageRoot } from './paths';
 import { watchStart } from './start-watch';
 import { reserveThreadPool } from './thread-pool';
-
-export interface WorkerExit {
-  code: number | null;
-  signal: string | null;
-  /** The end of what it wrote to stderr, or the reason for its own failure. */
-  stderr: string;
-  /** It could not start, or ran out of memory or threads. That is no evidence about the driver or the GPUs. */
-  ownFailure?: boolean;
-}
 
 export interface Worker<Request> {
   /** 0 when it could not start. */

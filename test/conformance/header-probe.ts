@@ -1,7 +1,7 @@
 // Asks the C compiler what NVIDIA's header says of every entry in one of the bindings' tables.
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { sourceName } from '../../native-bridge/ffi/driver-abi';
+import { sourceName } from '../../native-bridge/ffi/driver-library';
 import { scratchFolder } from '../support/cli';
 
 /** With these, the headers declare every version of a function under its exported name. */

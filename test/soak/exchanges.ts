@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { startEngine } from '../../electron/engine/engine';
 import { playWorkstation } from '../../native-bridge/emulator/play';
-import { FAULT_NAMES } from '../../native-bridge/evidence/names';
+import { FAULT_NAMES } from '../../native-bridge/evidence/constants';
 import { TRANSPORTS } from '../../native-bridge/evidence/transports';
 import { attempt } from '../../native-bridge/evidence/values';
 import { FAULTS } from '../support/faults';

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Fault } from '../../../native-bridge/evidence/exchange';
-import { FAULT_NAMES } from '../../../native-bridge/evidence/names';
+import { FAULT_NAMES } from '../../../native-bridge/evidence/constants';
 import { TRANSPORTS } from '../../../native-bridge/evidence/transports';
 import type { ExchangeRequestInput } from '../../api/exchange-request';
 import { byteSize, numberList, seconds, wholeNumber } from '../arguments';

@@ -1,6 +1,5 @@
 import type { ExchangeSocket, Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../../native-bridge/evidence/living';
-import { valueOf } from '../../../native-bridge/evidence/values';
+import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, formatDuration, plural } from '../../present/format';
 import type { Status } from '../../api/status';
 import { jobName, TRANSPORT_NAMES, troubleOfRank } from '../../present/topology/facts';

@@ -1,4 +1,4 @@
-import { SGLANG_FILE_LIMIT } from '../../../native-bridge/evidence/sglang';
+import { SGLANG_FILE_LIMIT } from '../../../native-bridge/evidence/constants';
 import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
 import { fromShell, inContainer, podContainer, setContainer, setUnit, snippetStep, thenRelaunch } from './launch';

@@ -1,6 +1,6 @@
 // Whether a job that no longer shows a finding has come far enough for that to mean something.
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../../native-bridge/evidence/living';
+import { livingRanks } from '../../../native-bridge/evidence/values';
 import type { CauseId } from '../../api/cause-ids';
 import { formatDuration, named, sentence } from '../../present/format';
 import type { Status } from '../../api/status';

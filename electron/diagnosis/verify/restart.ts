@@ -1,6 +1,6 @@
 // Finds a job again: itself, or the same command started once more.
 import type { Job } from '../../../native-bridge/evidence/jobs';
-import { isLiving } from '../../../native-bridge/evidence/living';
+import { isLiving } from '../../../native-bridge/evidence/values';
 import { jobIdOf, type SeenFinding } from './seen';
 
 /** An exit is noticed up to a sample after it happened, and a start time is exact only to a second. */

@@ -1,5 +1,5 @@
 import type { Host } from '../../../native-bridge/evidence/host';
-import type { PairTest } from '../../../native-bridge/evidence/pair-tests';
+import type { PairTest } from '../../../native-bridge/evidence/exchange';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
 import { messageOf, ok, unread } from '../../../native-bridge/evidence/values';
 import { testPairs } from '../../../native-bridge/exchange/pair-tester';

@@ -1,8 +1,7 @@
 // Which GPUs `doctor` may test.
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
-import { livingRanks } from '../../../native-bridge/evidence/living';
+import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
-import { valueOf } from '../../../native-bridge/evidence/values';
 import { queryCuda } from '../../../native-bridge/probes/gpus/cuda-query';
 import type { BusyGpu, DoctorResult } from '../../api/doctor';
 import { named, describeUse } from '../../present/format';

@@ -2,7 +2,7 @@ import type { FaultName, Transport } from '../../../native-bridge/evidence/excha
 import type { GpuSnapshot } from '../../../native-bridge/evidence/gpus';
 import { Refusal, WorkerFailure } from '../../../native-bridge/evidence/refusal';
 import { checkGpuFit, checkHostFit, CONTEXT_BYTES } from '../../../native-bridge/exchange/fit';
-import type { Plan } from '../../../native-bridge/exchange/plan';
+import type { Plan } from '../../../native-bridge/exchange/coordinator';
 import type { CudaQuery } from '../../../native-bridge/probes/gpus/cuda-query';
 import type { ExchangeRequest } from '../../api/exchange-request';
 import { gpusForRanks } from './gpus';

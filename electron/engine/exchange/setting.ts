@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
 import { attempt } from '../../../native-bridge/evidence/values';
-import type { Plan } from '../../../native-bridge/exchange/plan';
+import type { Plan } from '../../../native-bridge/exchange/coordinator';
 import { readJobEnvironment } from '../../../native-bridge/probes/jobs/environment';
 import { limitUnderSglang, operatorLimits, readFileLimits } from '../../../native-bridge/probes/limits';
 import type { ExchangeRequest } from '../../api/exchange-request';
-import { findTempDir } from '../../../native-bridge/probes/temp-dir';
+import { findTempDir } from '../../../native-bridge/probes/system';
 
 type Setting = Pick<Plan, 'limits' | 'env' | 'tempDir' | 'reasons'>;
 

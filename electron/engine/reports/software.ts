@@ -1,7 +1,6 @@
 // The Python side of a report: which sglang, and which PyTorch, NCCL and the like beside it.
 import type { Job } from '../../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../../native-bridge/evidence/living';
-import { attempt, valueOf } from '../../../native-bridge/evidence/values';
+import { attempt, livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import { inspectProcess, readBuild } from '../../../native-bridge/probes/builds/build';
 import { interpreterNamed } from '../../../native-bridge/probes/builds/interpreter';
 import { packageVersions } from '../../../native-bridge/probes/builds/packages';

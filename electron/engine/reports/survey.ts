@@ -1,9 +1,8 @@
 // The part of a report that needs Linux. It only reads, unless it is asked to test the pairs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startDemoJob } from '../../../native-bridge/demo/job';
-import { isLiving } from '../../../native-bridge/evidence/living';
+import { isLiving, messageOf } from '../../../native-bridge/evidence/values';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
-import { messageOf } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../api/status';
 import type { History } from '../../history/history';
 import { startMonitor } from '../../monitor/monitor';

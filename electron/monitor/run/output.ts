@@ -3,7 +3,7 @@ import { closeSync, fstatSync, readSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt, valueOf } from '../../../native-bridge/evidence/values';
-import { createPipe } from '../../../native-bridge/ffi/pipe';
+import { createPipe } from '../../../native-bridge/ffi/process';
 
 /** How long output is still read after the command has ended, if processes that it left behind hold the pipe. */
 const STRAGGLERS_MS = 500;

@@ -1,8 +1,7 @@
 // GPUs and jobs as cards, with their ranks as chips.
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { isLiving } from '../../../native-bridge/evidence/living';
-import { valueOf } from '../../../native-bridge/evidence/values';
+import { isLiving, valueOf } from '../../../native-bridge/evidence/values';
 import { formatBytes, plural } from '../format';
 import { isOn, jobName, shortGpuName, troubleOfGpu, troubleOfRank, type Topology } from './facts';
 import { detail, fit, label, type Box, type Frame } from './shapes';

@@ -2,8 +2,7 @@
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import type { Gpu, GpuPair } from '../../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../../native-bridge/evidence/living';
-import { valueOf } from '../../../native-bridge/evidence/values';
+import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
 import { worstTrouble } from '../../api/ranking';
 import type { Status } from '../../api/status';

@@ -1,6 +1,5 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
-import { isLiving } from '../../../native-bridge/evidence/living';
-import { valueOf } from '../../../native-bridge/evidence/values';
+import { isLiving, valueOf } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
 import { subjectWords } from '../../present/finding-subject';
 import { groupBy } from '../../present/grouping';

@@ -1,13 +1,13 @@
 // Each fault, really done to the wire or the process. Nothing here tells anyone: it must be found from evidence.
 import { closeSync, openSync } from 'node:fs';
+import { HEADER_BYTES } from '../../evidence/constants';
 import type { FaultName } from '../../evidence/exchange';
 import { cmsgLen } from '../../ffi/libc-abi';
-import { payload, sendMessage, type SendOutcome } from '../../ffi/message';
+import { payload, sendMessage, type SendResult } from '../../ffi/message';
 import { getFileLimits, setFileLimits } from '../../ffi/process';
 import { receiveFd, sendFd } from '../fd-channel';
 import type { Bytes } from '../memory/memory';
 import { writeHeader } from '../wire';
-import { HEADER_BYTES } from '../../evidence/sglang';
 
 /** The points at which a rank can misbehave. */
 export interface Conduct {
@@ -17,7 +17,7 @@ export interface Conduct {
   beforeExchange(): void;
   /** The indices of the handles to send, in order. */
   sendOrder(indices: number[]): number[];
-  send(socket: number, rank: number, index: number, fd: number): SendOutcome;
+  send(socket: number, rank: number, index: number, fd: number): SendResult;
   receive: typeof receiveFd;
 }
 

@@ -3,7 +3,7 @@ import type { Phase } from '../../evidence/exchange';
 import { messageOf } from '../../evidence/values';
 import { setFileLimits } from '../../ffi/process';
 import { connectToParent } from '../../workers/child';
-import { OUT_OF_RESOURCES } from '../../workers/own-failure';
+import { OUT_OF_RESOURCES } from '../../workers/failures';
 import { fdTable, growFdTable } from '../fd-table';
 import { openGpuMemory } from '../memory/gpu';
 import { hostMemory } from '../memory/host';

@@ -1,5 +1,5 @@
 import { poll } from '../../ffi/socket';
-import { isAlive } from '../../workers/alive';
+import { isAlive } from '../../probes/system';
 import { TIMEOUT_TEXT } from '../wire';
 import type { Inbox } from './inbox';
 import type { Outbox } from './outbox';

@@ -3,9 +3,8 @@ import { readlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { attempt, valueOf } from '../../evidence/values';
 import { readProc } from '../jobs/proc-files';
-import type { Process } from '../jobs/process';
+import { type Process, readMaps } from '../jobs/process';
 import { isSupervisor, launcherOf } from '../jobs/programs';
-import { readMaps } from '../memory-maps';
 import { FileView } from './file-view';
 import { type Interpreter, isPythonName, locate } from './interpreter';
 

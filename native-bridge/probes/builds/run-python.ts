@@ -3,7 +3,7 @@ import { errorCode } from '../../evidence/values';
 import { FUNCTION_NAMES } from './exchange-module';
 import script from './try-functions.py?raw';
 
-export interface TrialRequest {
+export interface BuildTestRequest {
   python: string;
   /** The module, the package that it lies in, and the folders of the environment's other packages. */
   path: string;
@@ -29,7 +29,7 @@ export interface PythonRun {
 
 /** Runs one direction in the environment's interpreter. `fds` is the socket, then what is to be sent. */
 export function runPython(
-  { python, path, location, sites, timeoutMs, owner }: TrialRequest,
+  { python, path, location, sites, timeoutMs, owner }: BuildTestRequest,
   task: { direction: 'send' | 'receive'; rank: number; count: number },
   fds: number[],
 ): PythonRun {

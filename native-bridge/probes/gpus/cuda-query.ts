@@ -1,8 +1,7 @@
 import type { CudaDevice } from '../../evidence/gpus';
-import { limitsBehind } from '../../workers/own-failure';
+import { describeDeath, limitsBehind } from '../../workers/failures';
 import { startWorker } from '../../workers/parent';
 import { SAMPLER_TIMINGS, startAllowanceMs } from './timings';
-import { describeDeath } from '../../workers/death';
 
 type Answer = { state: 'ok'; devices: CudaDevice[] } | { state: 'failed'; call: string; code: string; message: string };
 export type CudaQuery = Answer & { workstation?: string };

@@ -2,7 +2,7 @@
 import type { CudaDevice } from '../../evidence/gpus';
 import { CudaError, loadCuda, type Cuda } from '../../ffi/cuda';
 import { connectToParent } from '../../workers/child';
-import { OUT_OF_RESOURCES } from '../../workers/own-failure';
+import { OUT_OF_RESOURCES } from '../../workers/failures';
 import type { CudaQueryMessage } from './cuda-query';
 import { driverReading } from './driver-reading';
 

@@ -1,9 +1,9 @@
 import type { Driver } from '../../evidence/gpus';
+import { describeDeath } from '../../workers/failures';
 import { startWorker, type Worker } from '../../workers/parent';
 import { NvmlPicture } from './nvml-picture';
 import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
 import { startAllowanceMs, type SamplerTimings } from './timings';
-import { describeDeath } from '../../workers/death';
 
 // The worker makes little garbage and runs for a moment each second: helper threads and the optimising compiler
 // would cost more than they save.

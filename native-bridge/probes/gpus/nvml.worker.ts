@@ -4,7 +4,7 @@ import type { Driver } from '../../evidence/gpus';
 import { errorCode, messageOf, valueOf } from '../../evidence/values';
 import { loadNvml } from '../../ffi/nvml';
 import { connectToParent } from '../../workers/child';
-import { OUT_OF_RESOURCES } from '../../workers/own-failure';
+import { OUT_OF_RESOURCES } from '../../workers/failures';
 import { driverReading } from './driver-reading';
 import { watchMachine } from './machine-watch';
 import type { NvmlMessage, NvmlRequest } from './nvml-protocol';

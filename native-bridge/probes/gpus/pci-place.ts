@@ -1,7 +1,7 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import type { Gpu } from '../../evidence/gpus';
 import { attempt, unread, valueOf } from '../../evidence/values';
-import { systemPath } from '../system-root';
+import { systemPath } from '../system';
 
 const PCI_ADDRESS = /^[\da-f]{4,}:[\da-f]{2}:[\da-f]{2}\.\d$/;
 

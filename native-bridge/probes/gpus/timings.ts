@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { attempt, valueOf } from '../../evidence/values';
-import { systemPath } from '../system-root';
+import { systemPath } from '../system';
 
 export const SAMPLER_TIMINGS = {
   /** The longest that a sample waits before it answers with what is known. */

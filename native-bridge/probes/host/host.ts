@@ -2,14 +2,12 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import type { Gpu } from '../../evidence/gpus';
 import type { Host } from '../../evidence/host';
 import type { Job } from '../../evidence/jobs';
-import { attempt, ok, valueOf } from '../../evidence/values';
+import { attempt, livingRanks, ok, valueOf } from '../../evidence/values';
 import { readLaunch } from '../jobs/launch';
 import { operatorLimits } from '../limits';
-import { systemPath } from '../system-root';
+import { readSystemText, systemPath } from '../system';
 import { readP2pBlockers } from './iommu';
 import { readRankSettings, readShellSettings } from './process-settings';
-import { readSystemText } from './system-text';
-import { livingRanks } from '../../evidence/living';
 
 /** "0-2,5" is 0, 1, 2 and 5. */
 const parseNodeList = (text: string): number[] =>

@@ -3,8 +3,7 @@ import type { Gpu } from '../../evidence/gpus';
 import type { P2pBlockers } from '../../evidence/host';
 import type { Reading } from '../../evidence/reading';
 import { attempt, ok, unread, valueOf } from '../../evidence/values';
-import { systemPath } from '../system-root';
-import { readSystemText } from './system-text';
+import { readSystemText, systemPath } from '../system';
 
 const DEVICES = '/sys/bus/pci/devices';
 const EXTENDED_START = 0x100;

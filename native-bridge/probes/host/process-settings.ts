@@ -15,9 +15,8 @@ import type { Reading } from '../../evidence/reading';
 import { attempt, ok, unread, valueOf } from '../../evidence/values';
 import { readBuildOfProcess } from '../builds/build';
 import { readSoftwareOf } from '../builds/packages';
-import { readMaps } from '../memory-maps';
-import { systemPath } from '../system-root';
-import { findTempDir } from '../temp-dir';
+import { readMaps } from '../jobs/process';
+import { findTempDir, systemPath } from '../system';
 
 const CAP_SYS_PTRACE = 1n << 19n;
 const IMEX_CHANNELS = '/dev/nvidia-caps-imex-channels';

@@ -1,7 +1,5 @@
-import type { SeenExit, SeenExits } from '../../evidence/exits';
-import type { Job } from '../../evidence/jobs';
-import { livingRanks } from '../../evidence/living';
-import { attempt, valueOf } from '../../evidence/values';
+import type { Job, SeenExit, SeenExits } from '../../evidence/jobs';
+import { attempt, livingRanks, valueOf } from '../../evidence/values';
 import type { ExitQueue } from '../../ffi/exits';
 import { exitOf } from './proc-files';
 import { Process } from './process';

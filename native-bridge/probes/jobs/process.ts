@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Reading } from '../../evidence/reading';
-import { attempt, errorCode, valueOf } from '../../evidence/values';
+import { attempt, errorCode, unread, valueOf } from '../../evidence/values';
 import { parseCommand, parseStat, readProc, type Stat } from './proc-files';
 import { parseTitle, type Title } from './titles';
 import { parseEnvironment } from './variables';
@@ -118,3 +118,9 @@ export function openWithAncestors(pid: number): Process | undefined {
   if (opened?.stat.ppid) opened.setParent(openWithAncestors(opened.stat.ppid));
   return opened;
 }
+
+/** /proc/PID/maps. Reading it takes the process's memory lock, which a hung driver call may hold for ever. */
+export const readMaps = (pid: number): Reading<string> =>
+  Process.open(pid)?.stat.blocked
+    ? unread('untested', 'it is in uninterruptible sleep')
+    : attempt(() => readProc(`${pid}/maps`));

@@ -1,7 +1,6 @@
 import type { Rank } from '../../evidence/jobs';
 import type { Reading } from '../../evidence/reading';
-import { namedTempDir } from '../../evidence/temp-dir';
-import { attempt, ok, valueOf } from '../../evidence/values';
+import { attempt, namedTempDir, ok, valueOf } from '../../evidence/values';
 import { classifyFds, countFds, type Descriptors, findLogFiles, recheckSocket } from './descriptors';
 import { environmentOf } from './environment';
 import { readIsolation } from './namespaces';

@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { isAlive } from '../../../native-bridge/workers/alive';
+import { isAlive } from '../../../native-bridge/probes/system';
 import { engineForTest } from '../../support/engine';
 import { programOrSkip } from '../../support/find-program';
 

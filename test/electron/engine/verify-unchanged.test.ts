@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { CAUSE_IDS } from '../../../electron/api/cause-ids';
 import { causeOf } from '../../../electron/diagnosis/registry';
-import { FAULT_NAMES } from '../../../native-bridge/evidence/names';
+import { FAULT_NAMES } from '../../../native-bridge/evidence/constants';
 import { engineForTest } from '../../support/engine';
 import { stage } from '../../support/live';
 import { sglangJob } from '../../support/stand-ins';

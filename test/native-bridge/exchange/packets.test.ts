@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { judgePacket } from '../../../electron/diagnosis/rules/exchange/packet';
 import { Packet } from '../../../native-bridge/evidence/exchange';
-import { HEADER_BYTES } from '../../../native-bridge/evidence/sglang';
+import { HEADER_BYTES } from '../../../native-bridge/evidence/constants';
 import { receiveFd } from '../../../native-bridge/exchange/fd-channel';
 import { mismatchText } from '../../../native-bridge/exchange/wire';
 import { close } from '../../../native-bridge/ffi/libc';

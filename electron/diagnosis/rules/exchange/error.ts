@@ -1,5 +1,5 @@
 import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
-import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/sglang';
+import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/constants';
 import type { CauseId } from '../../../api/cause-ids';
 import type { Suspicion } from '../../suspicion';
 import { causeOfCall } from './call';

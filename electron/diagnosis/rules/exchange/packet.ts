@@ -1,6 +1,6 @@
 import type { Packet } from '../../../../native-bridge/evidence/exchange';
 import { plural } from '../../../present/format';
-import { HEADER_BYTES } from '../../../../native-bridge/evidence/sglang';
+import { HEADER_BYTES } from '../../../../native-bridge/evidence/constants';
 import type { Suspicion } from '../../suspicion';
 
 /** CMSG_LEN(sizeof(int)): the least control room that holds an fd. */

@@ -1,5 +1,5 @@
-import type { FileLimits } from '../../../../native-bridge/evidence/limits';
-import { SGLANG_FILE_LIMIT } from '../../../../native-bridge/evidence/sglang';
+import type { FileLimits } from '../../../../native-bridge/evidence/exchange';
+import { SGLANG_FILE_LIMIT } from '../../../../native-bridge/evidence/constants';
 import { named, sentence } from '../../../present/format';
 import { found, type HostRule, type Outcome, unknown } from './rule';
 import { about, eachSubject, memberName, type Subject } from './subjects';

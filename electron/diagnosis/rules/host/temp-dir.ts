@@ -1,4 +1,4 @@
-import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/sglang';
+import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/constants';
 import { found, type HostRule } from './rule';
 import { about, eachSubject, unreadable } from './subjects';
 

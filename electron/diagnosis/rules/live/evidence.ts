@@ -1,6 +1,5 @@
-import type { SeenExits } from '../../../../native-bridge/evidence/exits';
+import type { Job, Rank, SeenExits } from '../../../../native-bridge/evidence/jobs';
 import type { GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
-import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import type { Proof, Series } from '../../../api/status';
 import type { Suspicion } from '../../suspicion';
 import type { LastWords } from '../../logs/last-words';

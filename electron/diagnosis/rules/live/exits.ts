@@ -1,5 +1,5 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
-import { isLiving, livingRanks } from '../../../../native-bridge/evidence/living';
+import { isLiving, livingRanks } from '../../../../native-bridge/evidence/values';
 import { named, plural, sentence } from '../../../present/format';
 import { blaming, type LiveEvidence, onRanks, type Warning } from './evidence';
 import { type Death, type Departures, departuresOf, firstDeath, isStopping, leftOnRequest } from './first-death';

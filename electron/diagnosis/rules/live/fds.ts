@@ -1,6 +1,5 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../../../native-bridge/evidence/living';
-import { valueOf } from '../../../../native-bridge/evidence/values';
+import { livingRanks, valueOf } from '../../../../native-bridge/evidence/values';
 import { formatDuration, plural } from '../../../present/format';
 import { blaming, type LiveEvidence, type Warning } from './evidence';
 import { type Growth, growthTowards } from './growth';

@@ -1,6 +1,5 @@
 // Whether the exits of a job's ranks show a death, a stop on purpose, or too little to tell.
-import type { SeenExit, SeenExits } from '../../../../native-bridge/evidence/exits';
-import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
+import type { Job, Rank, SeenExit, SeenExits } from '../../../../native-bridge/evidence/jobs';
 import type { LastWords } from '../../logs/last-words';
 
 /** `error` is code 1, which Python also gives for Ctrl-C. `fault` is what no request to stop ends in. */

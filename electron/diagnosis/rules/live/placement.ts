@@ -1,6 +1,5 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
-import { livingRanks } from '../../../../native-bridge/evidence/living';
-import { valueOf } from '../../../../native-bridge/evidence/values';
+import { livingRanks, valueOf } from '../../../../native-bridge/evidence/values';
 import { named, sentence } from '../../../present/format';
 import { groupBy } from '../../../present/grouping';
 import { blaming, type LiveEvidence, onRanks, type Warning } from './evidence';

@@ -1,6 +1,5 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
-import { namedTempDir } from '../../../../native-bridge/evidence/temp-dir';
-import { valueOf } from '../../../../native-bridge/evidence/values';
+import { namedTempDir, valueOf } from '../../../../native-bridge/evidence/values';
 import type { Situation } from '../../suspicion';
 
 /** A launcher's command line that would not start the job again: a title, a supervisor, or a shell with no script. */

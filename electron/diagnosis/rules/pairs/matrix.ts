@@ -1,5 +1,5 @@
 import type { Gpu, GpuPair, GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
-import type { PairTest } from '../../../../native-bridge/evidence/pair-tests';
+import type { PairTest } from '../../../../native-bridge/evidence/exchange';
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import type { CauseId } from '../../../api/cause-ids';
 import type { MatrixCell } from '../../../api/doctor';

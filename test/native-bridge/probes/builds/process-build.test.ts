@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { inspectProcess, readBuildOfProcess } from '../../../../native-bridge/probes/builds/build';
-import { planTrial } from '../../../../native-bridge/probes/builds/build-trial';
+import { planBuildTest } from '../../../../native-bridge/probes/builds/build-test';
 import { scratchFolder } from '../../../support/cli';
 import { writeTree } from '../../../support/file-tree';
 import { edited, emptyVenv, install, MODULE, packageFiles, REAL_PYTHON, venvWith } from '../../../support/python-env';
@@ -78,7 +78,7 @@ test('a rank in a mount namespace is read through its own root, and its code is 
   ]);
   const { interpreter, build } = inspectProcess(pid);
   expect(build.value.version).toBe('2.0');
-  expect(planTrial(interpreter, build.value, pid).reason).toMatch('container');
+  expect(planBuildTest(interpreter, build.value, pid).reason).toMatch('container');
 });
 
 test('the cached build is what the process first showed, even after it has exited', async () => {

@@ -10,7 +10,7 @@ import { close } from '../../ffi/libc';
 import { createMemfd, pageSize } from '../../ffi/memfd';
 import { socketPair } from '../../ffi/socket';
 import { connectToParent } from '../../workers/child';
-import { runPython, type TrialRequest, Untestable } from './run-python';
+import { runPython, type BuildTestRequest, Untestable } from './run-python';
 
 const COUNT = 3;
 const MOST_PACKETS = 16;
@@ -41,7 +41,7 @@ function unlessMocked(outcome: Direction, mocked: string[] = []): Direction {
   throw new Untestable(`its code failed with a mock in place of ${mocked.join(' and ')} (${outcome.message})`);
 }
 
-function trySending(request: TrialRequest, fds: number[]): BuildTest['send'] {
+function trySending(request: BuildTestRequest, fds: number[]): BuildTest['send'] {
   const [ours, theirs] = socketPair();
   const { pid, failure, mocked } = runPython(request, { direction: 'send', rank: SENDER_RANK, count: COUNT }, [
     theirs,
@@ -62,7 +62,7 @@ function trySending(request: TrialRequest, fds: number[]): BuildTest['send'] {
   return { ...unlessMocked(failure ? { ok: false, ...failure } : compare(arrived, fds), mocked), packets };
 }
 
-function tryReceiving(request: TrialRequest, fds: number[]): Direction {
+function tryReceiving(request: BuildTestRequest, fds: number[]): Direction {
   const [ours, theirs] = socketPair();
   fds.forEach((fd, index) => sendFd(ours, SENDER_RANK, index, fd));
   close(ours);
@@ -72,8 +72,8 @@ function tryReceiving(request: TrialRequest, fds: number[]): Direction {
   return unlessMocked(failure ? { ok: false, ...failure } : compare(received, fds), mocked);
 }
 
-// One trial for each worker: its exit closes every fd.
-const parent = connectToParent<TrialRequest, Reading<BuildTest>>();
+// One test for each worker: its exit closes every fd.
+const parent = connectToParent<BuildTestRequest, Reading<BuildTest>>();
 for (const request of parent.requests()) {
   try {
     const fds = Array.from({ length: COUNT }, () => createMemfd(pageSize));

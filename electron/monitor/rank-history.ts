@@ -6,7 +6,7 @@ import type { Finding } from '../api/finding';
 /** sglang reports a lost fd at most two minutes late. A count from before that says nothing of a new error. */
 const PEAK_KEPT_MS = 150_000;
 
-interface Testimony {
+interface RankRecord {
   peak: Rank['fds'];
   peakAt: number;
   fingerprint?: string;
@@ -15,19 +15,19 @@ interface Testimony {
 
 const fullness = ({ open, softLimit }: Rank['fds']) => (open ?? 0) / (softLimit ?? Infinity);
 
-function sglangOf({ framework }: Job, { pid }: Rank): Pick<Testimony, 'fingerprint' | 'version'> {
+function sglangOf({ framework }: Job, { pid }: Rank): Pick<RankRecord, 'fingerprint' | 'version'> {
   const build = framework === 'sglang' ? valueOf(readBuildOfProcess(pid)) : undefined;
   return { fingerprint: valueOf(build?.module)?.fingerprint, version: build?.version };
 }
 
 /** Keeps what a log's error will need of each rank, since by the time it is read the rank may have let go or died. */
-export class Witness {
-  private byPid = new Map<number, Testimony>();
+export class RankHistory {
+  private byPid = new Map<number, RankRecord>();
   private seen: Job[] = [];
 
   /** `hold` keeps old peaks too, for the sake of an error that rests on one. */
-  note(jobs: Job[], now: number, hold = false): void {
-    const next = new Map<number, Testimony>();
+  record(jobs: Job[], now: number, hold = false): void {
+    const next = new Map<number, RankRecord>();
     for (const job of jobs) {
       for (const rank of job.ranks) {
         const latest = { peak: rank.fds, peakAt: now };
@@ -54,7 +54,7 @@ export class Witness {
   };
 
   /** Adds every rank's fingerprint: the sender at fault is seldom the rank that complains. */
-  sign<T extends Pick<Finding, 'job' | 'fingerprints'>>(error: T): T {
+  withFingerprints<T extends Pick<Finding, 'job' | 'fingerprints'>>(error: T): T {
     const fingerprints = this.seen
       .filter(({ id }) => id === (error.job ?? id))
       .flatMap(({ ranks }) => ranks)

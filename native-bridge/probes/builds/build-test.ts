@@ -5,28 +5,28 @@ import { attempt, ok, unread } from '../../evidence/values';
 import { startWorker } from '../../workers/parent';
 import { FileView } from './file-view';
 import type { Interpreter } from './interpreter';
-import type { TrialRequest } from './run-python';
+import type { BuildTestRequest } from './run-python';
 import { siteFolders } from './site-folders';
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 const WORKER_SLACK_MS = 15_000;
 
-export type Trial = Omit<TrialRequest, 'timeoutMs' | 'path'> & { paths: [string, ...string[]] };
+export type BuildTestPlan = Omit<BuildTestRequest, 'timeoutMs' | 'path'> & { paths: [string, ...string[]] };
 
-interface TrialOptions {
+interface BuildTestOptions {
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;
   timeoutMs?: number;
 }
 
 /** What to run for a build, or why it cannot be run from here. `pid` is the rank that it was read from. */
-export function planTrial(interpreter: Interpreter, build: Build, pid?: number): Reading<Trial> {
+export function planBuildTest(interpreter: Interpreter, build: Build, pid?: number): Reading<BuildTestPlan> {
   const { files, executable } = interpreter;
   if (build.module.state !== 'ok') return build.module;
   if (!executable) return unread('unsupported', 'no interpreter is known for it; name one with --python');
   if (!files.isFile(executable)) return unread('unsupported', `its interpreter, ${executable}, is gone`);
   const { path, copies = [] } = build.module.value;
-  const plan = attempt((): Reading<Trial> => {
+  const plan = attempt((): Reading<BuildTestPlan> => {
     const identity = (view: FileView, file: string) => `${view.stat(file)?.dev}:${view.stat(file)?.ino}`;
     // A container's code must not be let out of it, and its interpreter would lack its libraries here.
     if ([executable, path].some((file) => identity(files, file) !== identity(new FileView(), file))) {
@@ -47,20 +47,20 @@ export function planTrial(interpreter: Interpreter, build: Build, pid?: number):
 }
 
 async function tryModule(
-  trial: Omit<TrialRequest, 'timeoutMs'>,
-  { env, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: TrialOptions,
+  plan: Omit<BuildTestRequest, 'timeoutMs'>,
+  { env, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: BuildTestOptions,
 ): Promise<Reading<BuildTest>> {
   const cancelled = unread('untested', 'the test was cancelled');
   if (signal?.aborted) return cancelled;
   let finish: (answer: Reading<BuildTest>) => void = () => {};
   const answered = new Promise<Reading<BuildTest>>((resolve) => (finish = resolve));
 
-  const worker = startWorker<TrialRequest, Reading<BuildTest>>('build-trial', { env, onMessage: finish });
+  const worker = startWorker<BuildTestRequest, Reading<BuildTest>>('build-test', { env, onMessage: finish });
   const timer = setTimeout(finish, 2 * timeoutMs + WORKER_SLACK_MS, unread('timed-out', 'the test did not end'));
   const cancel = () => finish(cancelled);
   signal?.addEventListener('abort', cancel);
   void worker.exited.then(({ stderr }) => finish(unread('failed', `the test’s worker ended early: ${stderr}`)));
-  worker.send({ ...trial, timeoutMs });
+  worker.send({ ...plan, timeoutMs });
 
   const answer = await answered;
   clearTimeout(timer);
@@ -72,11 +72,11 @@ async function tryModule(
 }
 
 /** Runs a build's own send and receive code against the engine's, up to the first copy that does not pass. */
-export async function runTrial({ paths: [path, ...copies], ...trial }: Trial, options: TrialOptions) {
+export async function runBuildTest({ paths: [path, ...copies], ...plan }: BuildTestPlan, options: BuildTestOptions) {
   const passed = (test: Reading<BuildTest>) => test.state === 'ok' && test.value.send.ok && test.value.receive.ok;
-  const first = await tryModule({ ...trial, path }, options);
+  const first = await tryModule({ ...plan, path }, options);
   for (const copy of passed(first) ? copies : []) {
-    const next = await tryModule({ ...trial, path: copy }, options);
+    const next = await tryModule({ ...plan, path: copy }, options);
     if (!passed(next)) return next;
   }
   return first;

@@ -1,0 +1,35 @@
+import { accessSync, constants, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { Reading } from '../evidence/reading';
+import { attempt, errorCode, valueOf } from '../evidence/values';
+
+/**
+ * The path of a host-wide file under /sys, /dev, /etc or /proc (never /proc/PID). IPCSCOPE_SYSROOT moves them all,
+ * for a container that has the host's mounted elsewhere, for an emulated workstation and for tests.
+ */
+export const systemPath = (env: NodeJS.ProcessEnv, path: string): string => join(env.IPCSCOPE_SYSROOT ?? '/', path);
+
+/** A small host-wide text file, trimmed and passed through `parse`, which may throw. */
+export const readSystemText = <T>(env: NodeJS.ProcessEnv, path: string, parse: (text: string) => T): Reading<T> =>
+  attempt(() => parse(readFileSync(systemPath(env, path), 'utf8').trim()));
+
+const isWritableFolder = (path: string) =>
+  valueOf(attempt(() => (accessSync(path, constants.W_OK | constants.X_OK), statSync(path).isDirectory())));
+
+/** The folder that Python's tempfile would pick with these variables, here or among the files of process `pid`. */
+export function findTempDir({ TMPDIR, TEMP, TMP }: NodeJS.ProcessEnv, pid?: number): string {
+  const root = pid === undefined ? '/' : `/proc/${pid}/root`;
+  const cwd = () => (pid === undefined ? process.cwd() : readlinkSync(`/proc/${pid}/cwd`));
+  const candidates = [TMPDIR, TEMP, TMP, '/tmp', '/var/tmp', '/usr/tmp'].flatMap((path) =>
+    path ? resolve(path.startsWith('/') ? '/' : cwd(), path) : [],
+  );
+  return candidates.find((path) => isWritableFolder(join(root, path))) ?? cwd();
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) !== 'ESRCH';
+  }
+}

@@ -1,9 +1,0 @@
-import { errorCode } from '../evidence/values';
-
-export function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) !== 'ESRCH';
-  }
-}
