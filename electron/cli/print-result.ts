@@ -1,5 +1,5 @@
 import type { Finding, Fix, Result } from '../api/finding';
-import { subjectWords } from '../present/finding-subject';
+import { subjectWords } from '../present/findings';
 import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../present/headline';
 import { colours } from './colours';
 import { EXIT, escapeControls } from './terminal';

@@ -1,6 +1,6 @@
 import { Notification, type BrowserWindow } from 'electron';
 import type { Finding } from '../api/finding';
-import { noticeOf } from '../present/finding-subject';
+import { noticeOf } from '../present/findings';
 import { Settings } from '../api/history';
 import type { Engine } from '../engine/engine';
 

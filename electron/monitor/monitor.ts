@@ -4,7 +4,7 @@ import { messageOf } from '../../native-bridge/evidence/values';
 import { startGpuSampler } from '../../native-bridge/probes/gpus/sampler';
 import type { Scope } from '../../native-bridge/probes/jobs/scanner';
 import type { Finding } from '../api/finding';
-import { isOfEndedJob } from '../present/finding-subject';
+import { isOfEndedJob } from '../present/findings';
 import type { Proof, Status, Trends } from '../api/status';
 import { Observer, type Sample } from './observer';
 

@@ -4,7 +4,7 @@ import type { Gpu } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { isLiving, livingRanks, valueOf } from '../../native-bridge/evidence/values';
 import type { Reading } from '../../native-bridge/evidence/reading';
-import { subjectWords } from '../present/finding-subject';
+import { subjectWords } from '../present/findings';
 import { formatBytes } from '../present/format';
 import { groupBy } from '../present/grouping';
 import { headlineInText, headlineOf } from '../present/headline';

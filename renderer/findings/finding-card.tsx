@@ -1,7 +1,7 @@
 import { ChevronRight, X } from 'lucide-react';
 import { toneOf } from '../../electron/present/cells';
 import type { Finding } from '../../electron/api/finding';
-import { subjectOf } from '../../electron/present/finding-subject';
+import { subjectOf } from '../../electron/present/findings';
 import { named, sentence } from '../../electron/present/format';
 import { Button } from '../components/button';
 import { Section } from '../components/panel';

@@ -1,5 +1,5 @@
 // The desktop app's main process sends its own. In a browser they are this page's to send.
-import { noticeOf } from '../../electron/present/finding-subject';
+import { noticeOf } from '../../electron/present/findings';
 import type { Status } from '../../electron/api/status';
 import { inDesktop } from '../connection/engine';
 import { settings } from '../state/settings';

@@ -9,6 +9,6 @@ export function register(program: Command): void {
     .argument('<b.json>', 'the second report')
     .addOption(jsonOption())
     .action(async (a: string, b: string, { json }: { json?: boolean }) =>
-      (await import('./view')).printComparison(a, b, json),
+      (await import('./compare')).printComparison(a, b, json),
     );
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { demoOption, jsonOption } from '../machine';
-import type { ReportFlags } from './write';
+import type { ReportFlags } from './report';
 
 const another = (value: string, others: string[] = []) => [...others, value];
 
@@ -19,5 +19,5 @@ export function register(program: Command): void {
     .option('--no-redact', 'keep names and addresses; secrets are removed all the same')
     .addOption(demoOption())
     .addOption(jsonOption())
-    .action(async (flags: ReportFlags) => (await import('./write')).writeReport(flags));
+    .action(async (flags: ReportFlags) => (await import('./report')).writeReport(flags));
 }

@@ -1,5 +1,5 @@
 import type { Finding, Fix, Result } from '../../api/finding';
-import { subjectWords } from '../../present/finding-subject';
+import { subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { jobName } from '../../present/topology/facts';

@@ -1,7 +1,7 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { isLiving, valueOf } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
-import { subjectWords } from '../../present/finding-subject';
+import { subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';

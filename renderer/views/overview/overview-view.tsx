@@ -1,6 +1,6 @@
 import { CircleCheck, MonitorX, Search, Stethoscope } from 'lucide-react';
 import type { Finding } from '../../../electron/api/finding';
-import { isOfEndedJob } from '../../../electron/present/finding-subject';
+import { isOfEndedJob } from '../../../electron/present/findings';
 import { plural } from '../../../electron/present/format';
 import { isLiving, livingRanks } from '../../../electron/api/from-evidence';
 import { headlineOf } from '../../../electron/present/headline';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { noticeOf, subjectWords } from '../../../electron/present/finding-subject';
+import { noticeOf, subjectWords } from '../../../electron/present/findings';
 import { headlineOf } from '../../../electron/present/headline';
 import { resultText } from '../../../electron/cli/print-result';
 import { openHistory } from '../../../electron/history/history';

@@ -1,4 +1,4 @@
-// Which job and ranks a finding is about, in the words of every front end.
+// How every front end heads a finding and marks its fixes.
 import { isLiving } from '../../native-bridge/evidence/values';
 import type { Finding } from '../api/finding';
 import { named, sentence } from './format';
@@ -13,9 +13,9 @@ interface Subject {
 
 export function subjectOf({ ranks, atFault, jobName }: Pick<Finding, 'ranks' | 'atFault' | 'jobName'>): Subject {
   const ofJob = jobName ? ` of ${jobName}` : '';
-  const witnesses = ranks.filter((rank) => !atFault?.includes(rank));
+  const reporters = ranks.filter((rank) => !atFault?.includes(rank));
   if (atFault?.length) {
-    const others = witnesses.length ? [`reported by ${named('rank', witnesses)}`] : [];
+    const others = reporters.length ? [`reported by ${named('rank', reporters)}`] : [];
     return { blame: `${named('rank', atFault)}${ofJob} at fault`, others };
   }
   if (!ranks.length) return { others: jobName ? [`job ${jobName}`] : [] };
