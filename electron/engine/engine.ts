@@ -25,7 +25,8 @@ import { startWatch, type Watch } from './watch';
 import { findTempDir } from '../../native-bridge/probes/system';
 
 export interface Engine extends Pick<Connection, 'listen'> {
-  call(name: unknown, input: unknown): ReturnType<Connection['call']>;
+  /** `signal` ends a read whose caller has gone; by default, closing does. A test goes on until it is cancelled. */
+  call(name: unknown, input: unknown, signal?: AbortSignal): ReturnType<Connection['call']>;
   status(): Promise<Status>;
   close(): Promise<void>;
 }
@@ -149,7 +150,7 @@ export async function startEngine({ env, demo, onRaised }: EngineOptions): Promi
   if (!unsupported) await switchTo(demo ?? null);
 
   return {
-    call: (name, input) => dispatch(handlers, name, input),
+    call: (name, input, signal = closing.signal) => dispatch(handlers, name, input, signal),
     listen: (listener) => (listeners.add(listener), () => void listeners.delete(listener)),
     status: () => context.status(),
     async close() {

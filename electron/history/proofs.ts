@@ -1,6 +1,6 @@
 // What kept runs prove about the GPUs that are here now.
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
-import type { Hardware } from '../api/hardware';
+import type { Hardware } from '../api/exchange';
 import type { Run } from '../api/history';
 import type { Proof } from '../api/status';
 import { doctorOutcomes, exchangeOutcomes, type Outcome } from './outcomes';

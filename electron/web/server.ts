@@ -34,8 +34,10 @@ export async function serveUi(engine: Engine, port: number): Promise<Listening &
       checkToken(request, token);
       if (path === '/api/events') return streamEvents(engine, response);
       if (request.method !== 'POST') throw new HttpError(405, 'A call is a POST.');
+      const gone = new AbortController();
+      response.on('close', () => gone.abort());
       const input = await readJson(request, MOST_BODY_BYTES);
-      return sendJson(response, 200, await engine.call(path.slice('/api/'.length), input));
+      return sendJson(response, 200, await engine.call(path.slice('/api/'.length), input, gone.signal));
     }
     if (path === '/metrics') return sendMetrics(engine, response);
     const asset = await readAsset(path);

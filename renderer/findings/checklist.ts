@@ -1,5 +1,5 @@
 // What the operator has done about each finding, kept by a key that names the finding and the run it came from.
-import { messageOf } from '../../electron/api/from-evidence';
+import { messageOf } from '../../native-bridge/evidence/values';
 import type { Verification } from '../../electron/api/app';
 import type { Check, Finding } from '../../electron/api/finding';
 import type { Run } from '../../electron/api/history';

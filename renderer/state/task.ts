@@ -1,4 +1,4 @@
-import { messageOf } from '../../electron/api/from-evidence';
+import { messageOf } from '../../native-bridge/evidence/values';
 import { createStore, type Store } from './store';
 
 /** With no field set, it has not been asked for yet. */

@@ -1,4 +1,4 @@
-import { messageOf } from '../../electron/api/from-evidence';
+import { messageOf } from '../../native-bridge/evidence/values';
 import { createStore } from './store';
 
 /** Word of something that has no place of its own on the screen. A failure stays until it is dismissed. */

@@ -1,6 +1,6 @@
 // Whether a past run was on the machine that is being watched now.
 import { named } from '../../present/format';
-import type { Hardware } from '../../api/hardware';
+import type { Hardware } from '../../api/exchange';
 import type { Run } from '../../api/history';
 import type { Status } from '../../api/status';
 import type { HostIdentity, SeenFinding } from './seen';

@@ -1,4 +1,4 @@
-import { messageOf } from '../../../electron/api/from-evidence';
+import { messageOf } from '../../../native-bridge/evidence/values';
 import type { BuildsResult } from '../../../electron/api/builds';
 import type { Payload } from '../../../electron/api/contract';
 import type { DoctorResult } from '../../../electron/api/doctor';

@@ -1,5 +1,5 @@
 import { useId, useState, type ReactNode } from 'react';
-import { HEADER_BYTES } from '../../../electron/api/from-evidence';
+import { HEADER_BYTES } from '../../../native-bridge/evidence/constants';
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { Notice } from '../../components/notice';
 import { Panel, Section } from '../../components/panel';

@@ -1,7 +1,7 @@
 import type { Payload } from '../../../electron/api/contract';
 import type { ExchangeResult } from '../../../electron/api/exchange';
 import type { ExchangeRequestInput } from '../../../electron/api/exchange-request';
-import { messageOf } from '../../../electron/api/from-evidence';
+import { messageOf } from '../../../native-bridge/evidence/values';
 import { call } from '../../connection/engine';
 import { askBeforeExchange } from '../../state/busy-gpus';
 import { createStore } from '../../state/store';

@@ -1,4 +1,4 @@
-import { isLiving } from '../../../electron/api/from-evidence';
+import { isLiving } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../../electron/api/status';
 import { jobName } from '../../../electron/present/topology/facts';
 import type { Job } from '../../../native-bridge/evidence/jobs';

@@ -2,7 +2,7 @@ import { CircleCheck, MonitorX, Search, Stethoscope } from 'lucide-react';
 import type { Finding } from '../../../electron/api/finding';
 import { isOfEndedJob } from '../../../electron/present/findings';
 import { plural } from '../../../electron/present/format';
-import { isLiving, livingRanks } from '../../../electron/api/from-evidence';
+import { isLiving, livingRanks } from '../../../native-bridge/evidence/values';
 import { headlineOf } from '../../../electron/present/headline';
 import type { Status } from '../../../electron/api/status';
 import { Button } from '../../components/button';
