@@ -4,7 +4,7 @@ import type { Fix } from '../electron/api/finding';
 import { describeError, type ErrorCode } from '../electron/diagnosis/calls/errors';
 import { OPERATIONS, type OperationName } from '../electron/diagnosis/calls/operations';
 import { TABLE } from '../electron/diagnosis/calls/table';
-import { STALLS } from '../electron/diagnosis/logs/ending';
+import { STALLS } from '../electron/diagnosis/logs/tail';
 import type { Entry } from '../electron/diagnosis/logs/entry';
 import { causeOf } from '../electron/diagnosis/registry';
 import { reportJsonSchema } from '../electron/report/json-schema';

@@ -1,8 +1,8 @@
 import type { Status } from '../api/status';
-import { remembering } from '../diagnosis/logs/remembering';
+import { memoize } from '../diagnosis/logs/line';
 import { withoutSecrets } from '../report/secrets';
 
-const shareableTitle = remembering(withoutSecrets<string>);
+const shareableTitle = memoize(withoutSecrets<string>);
 
 /** A job's command line may hold its API key, and what is printed of a job is pasted into bug reports. */
 export const shareable = <T extends Pick<Status, 'findings' | 'jobs'>>(result: T): T => ({

@@ -12,13 +12,13 @@ import {
 } from './xids';
 
 const XID = /\bXid(?: \((?:PCI:)?(?<pci>[^)]{0,40})\):| error:?)? (?<xid>\d{1,3})\b(?<detail>.{0,200})/i;
-const KERNEL_CLUES = ['NVRM: Xid', 'Xid (PCI'];
+const KERNEL_KEYWORDS = ['NVRM: Xid', 'Xid (PCI'];
 
 const seenIn = ({ xid, detail, pci }: Groups): SeenXid => ({ xid: Number(xid), detail, pci });
 
 const xidLine = (text: string, fits: (seen: SeenXid) => boolean, rest: Partial<Signature>): Signature => ({
   example: `NVRM: Xid (PCI:0000:3b:00): ${text}`,
-  says: KERNEL_CLUES,
+  says: KERNEL_KEYWORDS,
   matches: XID,
   when: (groups) => fits(seenIn(groups)),
   situation: (groups) => ({ xids: [seenIn(groups)] }),
@@ -43,7 +43,7 @@ const recovery = (to: string, action: XidAction) =>
 
 /** Monitors report these in their own words too. */
 const NVLINK_WORDS = {
-  says: [...KERNEL_CLUES, 'Xid error', 'Xid 74 ', 'Xid 74:', 'Xid 74,', 'NVLink error'],
+  says: [...KERNEL_KEYWORDS, 'Xid error', 'Xid 74 ', 'Xid 74:', 'Xid 74,', 'NVLink error'],
   unless: /previous Xid/,
 };
 

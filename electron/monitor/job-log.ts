@@ -2,7 +2,7 @@ import type { Job } from '../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../native-bridge/evidence/values';
 import { bytesOfThisRun } from '../../native-bridge/probes/jobs/log-start';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
-import type { LastWords } from '../diagnosis/logs/last-words';
+import type { ExitReason } from '../diagnosis/logs/exit-reason';
 import type { Warning } from '../diagnosis/rules/live/evidence';
 import { followFile } from './follow-file';
 import { RankHistory } from './rank-history';
@@ -44,8 +44,8 @@ export class JobLog {
   }
 
   /** For a job that has lost a rank. */
-  lastWords(job: Job): LastWords | undefined {
-    return this.analyzer.lastWords(job);
+  exitReason(job: Job): ExitReason | undefined {
+    return this.analyzer.exitReason(job);
   }
 
   async stop(): Promise<void> {

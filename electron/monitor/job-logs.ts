@@ -1,6 +1,6 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
 import type { Warning } from '../diagnosis/rules/live/evidence';
-import type { LastWords } from '../diagnosis/logs/last-words';
+import type { ExitReason } from '../diagnosis/logs/exit-reason';
 import { JobLog } from './job-log';
 import { isRestartOf } from './restarts';
 
@@ -34,8 +34,8 @@ export class JobLogs {
     return this.logs.get(job.id)?.transportLine;
   }
 
-  lastWordsOf(job: Job): LastWords | undefined {
-    return this.logs.get(job.id)?.lastWords(job);
+  exitReasonOf(job: Job): ExitReason | undefined {
+    return this.logs.get(job.id)?.exitReason(job);
   }
 
   async stop(): Promise<void> {

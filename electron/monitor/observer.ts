@@ -67,7 +67,7 @@ export class Observer {
         proofs,
         fdCounts: (job, rank) => trends.fdCounts(job, rank),
         exitsOf: (job) => exits.exitsOf(job),
-        lastWordsOf: (job) => logs.lastWordsOf(job),
+        exitReasonOf: (job) => logs.exitReasonOf(job),
         linkPast: (gpu, link) => links.pastOf(gpu, link),
         isRaised: (id) => latch.isRaised(id),
       },

@@ -2,13 +2,13 @@
 import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { CLUES } from '../../electron/diagnosis/logs/catalogue';
+import { KEYWORDS } from '../../electron/diagnosis/logs/catalogue';
 import { distPath } from '../../native-bridge/workers/paths';
 import { colouredLine, failingLine, fdLimitError, logOf, ordinaryLine } from '../support/sample-log';
 import { type Row, sideBySide, timeCommand } from './harness';
 
 const MB = 1e6;
-const PATTERN = CLUES.map((clue) => clue.replace(/[$()*+.?[\\^{|]/g, '\\$&')).join('|');
+const PATTERN = KEYWORDS.map((keyword) => keyword.replace(/[$()*+.?[\\^{|]/g, '\\$&')).join('|');
 const PEAK =
   'process.on("exit", () => require("fs").writeFileSync(process.env.PEAK, `${process.resourceUsage().maxRSS}`))';
 

@@ -16,7 +16,7 @@ export const explainBytes = (...logs) =>
 
 const ORDINARY =
   '[2026-01-01 00:00:00 TP0] Decode batch. #running-req: 8, #token: 4096, gen throughput (token/s): 410.25\n';
-/** Enough that what follows is found only by its clues. Long lines are the quickest way there. */
+/** Enough that what follows is found only by its keywords. Long lines are the quickest way there. */
 export const PADDING = `${'x'.repeat(8191)}\n`.repeat(READ_IN_FULL / 8192) + ORDINARY.repeat(10);
 
 const eachLine = (change) => (log) => `${log.split('\n').map(change).join('\n')}\n`;

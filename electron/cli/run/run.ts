@@ -16,7 +16,7 @@ function endAs({ code, signal }: Ending): void {
 }
 
 /** Nothing for a job that succeeds, or that its operator stops while it shows no trouble. */
-function lastWords(result: RunResult): string {
+function closingMessage(result: RunResult): string {
   const { exit, findings, summary, outcome } = result;
   const troubled = findings.some(({ severity }) => severity !== 'info');
   if (exit.unstarted) return `ipcscope: ${escapeControls(summary)}\n`;
@@ -28,7 +28,7 @@ export async function runAndExplain(command: string[], flags: RunFlags): Promise
   const result = shareable(await onMachine(flags, run));
   const [stream, text] = flags.json
     ? [process.stdout, `${JSON.stringify(result)}\n`]
-    : [process.stderr, lastWords(result)];
+    : [process.stderr, closingMessage(result)];
   await new Promise((resolve) => stream.write(text, resolve));
   endAs(result.exit);
 }

@@ -62,7 +62,7 @@ export const describeError = (code: ErrorCode): string =>
   `${typeof code === 'number' ? 'CUDA error ' : ''}${code} (${errorMessage(code)})`;
 
 /** A line that names an error has one of these words, unless it gives only a number beside a call's name. */
-export const ERROR_CLUES = [
+export const ERROR_KEYWORDS = [
   ...[...CUDA_CODES, ...ERRNOS].map(errorMessage),
   ...['CUDA_ERROR', 'cudaError', 'hipError', 'CUresult', 'cuda error', 'cuda failure', 'API error'],
   ...['[Errno ', 'errno =', ' errno=', ' errno:', ') = -1 E', ' EMFILE', '(EMFILE', 'ETOOMANYREFS'],

@@ -115,7 +115,7 @@ export type OperationName = keyof typeof OPERATIONS;
 const LISTED = Object.entries(OPERATIONS) as [OperationName, Operation][];
 
 /** The calls that a line may name with no more than a number for their result. */
-export const OPERATION_CLUES = [
+export const OPERATION_KEYWORDS = [
   ...['IpcOpen', 'IpcGetM', 'IpcGetE', 'ShareableHandle', 'cuMemCreate', 'cuMulticast', 'cuMemSetAccess'],
   ...['EnablePeerAccess', 'GetDeviceCount', 'cuInit(', 'cuInit ', 'pidfd_getfd', 'pidfd_open'],
 ];

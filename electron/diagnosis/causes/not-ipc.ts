@@ -29,7 +29,7 @@ export default {
       example: 'Out of memory: Killed process 4101 (python3)',
       says: ['Killed process', 'OOMKilled', 'oom-kill', 'running low on memory', 'Cannot allocate memory'],
       unless: /ibv_|shm|<\/torch_|shared.?mem/i,
-      favours: 'peer-died',
+      suggests: 'peer-died',
       summary: 'The host ran out of memory',
     },
     {

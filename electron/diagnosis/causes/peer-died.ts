@@ -13,7 +13,7 @@ export default {
       example: 'torch.multiprocessing.spawn.ProcessExitedException: process 2 terminated with signal SIGKILL',
       ...death(KILLED),
       role: 'symptom',
-      favours: 'peer-died',
+      suggests: 'peer-died',
       summary: 'Killed by SIGKILL, which is how the kernel ends a process when memory runs out',
     },
   ],

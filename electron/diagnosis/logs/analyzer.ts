@@ -3,19 +3,19 @@ import type { JobOutcome } from '../../api/finding';
 import type { ExplainResult, LogEvent } from '../../api/logs';
 import type { Suspicion } from '../suspicion';
 import { ranksAmong } from './blame';
+import { classify, type ClassifiedLine } from './classify';
 import { Collectives } from './collectives';
-import { Course } from './course';
-import { readEnding } from './ending';
+import { readExitReason, type ExitReason } from './exit-reason';
 import { LogFacts } from './facts';
-import type { Here } from './here';
-import { readLastWords, type LastWords } from './last-words';
-import { hasWorked, wentOn, type Reading } from './reading';
-import { Sightings } from './sightings';
+import type { LocalEvidence } from './local-evidence';
+import { MatchedLines } from './matched-lines';
+import { hasWorked, wentOn, type ParsedLogs } from './parsed-logs';
 import { openSource, type Source } from './source';
 import { Stacks } from './stacks';
 import { suspect } from './suspect';
+import { readTail } from './tail';
+import { Timeline } from './timeline';
 import { judgeLog } from './verdict';
-import { weigh, type Weighed } from './weigh';
 
 export interface LogAnalyzer {
   /** UTF-8, in chunks of any size. The chunk is not kept. */
@@ -24,20 +24,20 @@ export interface LogAnalyzer {
   end(source: string, caveat?: string): void;
   /** Reads every unfinished last line, without ending its source. */
   flush(): void;
-  /** Changes whenever a line that matters has come. */
+  /** Changes whenever a line has matched. */
   revision(): number;
-  /** For a job that may still be writing: root cause first, and nothing that it may yet get past. */
-  suspicions(here?: Here): Suspicion[];
-  /** The verdict on the logs as they stand. With `paused`, where they stop is not taken for a hang. */
-  result(here?: Here, paused?: boolean): ExplainResult & { outcome: JobOutcome };
+  /** For a job that may still be writing: the root cause first, without errors that it may still recover from. */
+  suspicions(local?: LocalEvidence): Suspicion[];
+  /** The verdict on the logs as they stand. With `paused`, their last line is not taken as the place of a hang. */
+  result(local?: LocalEvidence, paused?: boolean): ExplainResult & { outcome: JobOutcome };
   /** Whether the job has served or computed since it last started. */
   hasWorked(): boolean;
   /** Why the job ended, if its logs show that it did. */
-  lastWords(job: Job): LastWords | undefined;
+  exitReason(job: Job): ExitReason | undefined;
 }
 
 interface Log extends Source {
-  course: Course;
+  timeline: Timeline;
   ended: boolean;
   caveat?: string;
   /** What came before its last rotation. */
@@ -49,15 +49,15 @@ const totalsOf = ({ earlier, splitter }: Log) => ({
   lines: earlier.lines + splitter.lines,
 });
 
-function eventOf({ first, text, count, writers, role, cause }: Weighed, facts: LogFacts): LogEvent {
+function eventOf({ first, text, count, writers, role, cause }: ClassifiedLine, facts: LogFacts): LogEvent {
   const { source, line, time } = first;
   return { source, line, text, count, ranks: ranksAmong(writers, facts), time, role, cause };
 }
 
 export function createLogAnalyzer(): LogAnalyzer {
   const logs = new Map<string, Log>();
-  const reached: Reading['reached'] = new Map();
-  const sightings = new Sightings((sighting) => sighting.entry.kind !== 'fault' && wentOn(sighting, reached));
+  const reached: ParsedLogs['reached'] = new Map();
+  const matchedLines = new MatchedLines((matched) => matched.entry.kind !== 'fault' && wentOn(matched, reached));
   const facts = new LogFacts();
   const collectives = new Collectives();
   const stacks = new Stacks();
@@ -66,37 +66,37 @@ export function createLogAnalyzer(): LogAnalyzer {
   function open(name: string): Log {
     const known = logs.get(name);
     if (known && !known.ended) return known;
-    const course = known?.course ?? new Course(name);
+    const timeline = known?.timeline ?? new Timeline(name);
     const earlier = known ? totalsOf(known) : { bytes: 0, lines: 0 };
     const source = openSource(
       (line, matches) => {
-        const position = course.note(line, matches, earlier.lines + line.number);
+        const position = timeline.note(line, matches, earlier.lines + line.number);
         facts.note(line);
         collectives.note(line);
         stacks.note(line, name);
-        for (const match of matches) sightings.add(match, line, position);
+        for (const match of matches) matchedLines.add(match, line, position);
         revision += matches.length;
       },
-      () => stacks.reading,
+      () => stacks.inDump,
     );
-    const log = { ...source, course, ended: false, earlier };
+    const log = { ...source, timeline, ended: false, earlier };
     logs.set(name, log);
-    reached.set(name, course.reached);
+    reached.set(name, timeline.reached);
     return log;
   }
 
-  const soFar = (): Reading => ({ sightings: sightings.all, reached, facts, collectives, stacks: stacks.all });
+  const soFar = (): ParsedLogs => ({ matchedLines: matchedLines.all, reached, facts, collectives, stacks: stacks.all });
 
-  function toTheEnd(): Reading {
-    const endings = [...logs].map(([source, { splitter, course, earlier }]) => {
-      const { reached, readUpTo } = course;
-      return { source, ...readEnding({ source, splitter, earlierLines: earlier.lines, reached, readUpTo }) };
+  function toTheEnd(): ParsedLogs {
+    const tails = [...logs].map(([source, { splitter, timeline, earlier }]) => {
+      const { reached, readUpTo } = timeline;
+      return { source, ...readTail({ source, splitter, earlierLines: earlier.lines, reached, readUpTo }) };
     });
     return {
       ...soFar(),
-      sightings: [...sightings.all, ...endings.flatMap(({ unread }) => unread)],
-      reached: new Map(endings.map((ending) => [ending.source, ending.reached])),
-      stall: endings.find(({ stall }) => stall)?.stall,
+      matchedLines: [...matchedLines.all, ...tails.flatMap(({ unread }) => unread)],
+      reached: new Map(tails.map((tail) => [tail.source, tail.reached])),
+      stall: tails.find(({ stall }) => stall)?.stall,
     };
   }
 
@@ -105,37 +105,37 @@ export function createLogAnalyzer(): LogAnalyzer {
     end(source, caveat) {
       const log = logs.get(source) ?? open(source);
       log.end();
-      log.course.end();
+      log.timeline.end();
       Object.assign(log, { ended: true, caveat });
     },
     flush: () => logs.forEach((log) => log.end()),
     revision: () => revision,
-    suspicions(here) {
-      const reading = soFar();
-      const weighed = weigh(reading, here);
-      const ended = weighed.some(({ fatal, excused }) => fatal && !excused);
-      const settled = weighed.filter(
+    suspicions(local) {
+      const parsed = soFar();
+      const classified = classify(parsed, local);
+      const ended = classified.some(({ fatal, ignorable }) => fatal && !ignorable);
+      const settled = classified.filter(
         ({ cause, entry }) => ended || (cause !== 'unknown-error' && entry.kind !== 'doubt'),
       );
-      return suspect(settled, reading, here);
+      return suspect(settled, parsed, local);
     },
     hasWorked: () => hasWorked(reached),
-    lastWords(job) {
-      const reading = soFar();
-      return readLastWords(weigh(reading), reading, job);
+    exitReason(job) {
+      const parsed = soFar();
+      return readExitReason(classify(parsed), parsed, job);
     },
-    result(here, paused) {
+    result(local, paused) {
       const sources = [...logs].map(([name, log]) => ({ name, ...totalsOf(log) }));
       const extent = {
         lines: sources.reduce((sum, { lines }) => sum + lines, 0),
         caveats: [...logs.values()].flatMap(({ caveat }) => caveat ?? []),
       };
-      const reading = { ...toTheEnd(), ...(paused && { stall: undefined }) };
-      const { result, outcome, weighed } = judgeLog(reading, extent, here);
-      // A line that only mentions an error is worth showing when there is nothing better.
-      const shown = weighed.filter(({ entry, role }) => entry.kind !== 'vague' || role === 'cause');
+      const parsed = { ...toTheEnd(), ...(paused && { stall: undefined }) };
+      const { result, outcome, classified } = judgeLog(parsed, extent, local);
+      // A line that only mentions an error is shown only if no other line gives the cause.
+      const shown = classified.filter(({ entry, role }) => entry.kind !== 'vague' || role === 'cause');
       const events = shown.map((line) => eventOf(line, facts));
-      return { ...result, kind: 'explain', outcome, worked: hasWorked(reading.reached), sources, events };
+      return { ...result, kind: 'explain', outcome, worked: hasWorked(parsed.reached), sources, events };
     },
   };
 }

@@ -1,8 +1,8 @@
 // What PyTorch's NCCL watchdog says of each rank's place in the collectives. See "Hangs" in docs/logs.md.
 import { groupsBy } from '../../present/grouping';
-import type { Placed } from './tracebacks';
+import type { ParsedLine } from './line';
 
-export const COLLECTIVE_CLUES = ['WorkNCCL(', 'last enqueued'];
+export const COLLECTIVE_KEYWORDS = ['WorkNCCL(', 'last enqueued'];
 
 const TIMEOUT = /timeout: WorkNCCL\(SeqNum=(?<number>\d+)(?:, OpType=(?<type>\w+)(?:, NumelIn=(?<size>\d+))?)?/;
 const COUNTS = /last enqueued (?:NCCL )?work: (?<enqueued>-?\d+), last completed (?:NCCL )?work: (?<completed>-?\d+)/i;
@@ -27,7 +27,7 @@ export class Collectives {
   private readonly timeouts = new Map<number | undefined, Collective>();
   private readonly counts = new Map<string, Counts>();
 
-  note({ message, origin }: Placed): void {
+  note({ message, origin }: ParsedLine): void {
     if (!/WorkNCCL|ast enqueued/.test(message) || this.counts.size + this.timeouts.size > MOST_KEPT) return;
     // The rank in the message counts within its process group.
     const inMessage = /Rank (\d+)\]/.exec(message)?.[1];

@@ -22,7 +22,7 @@ export const STOPS: Signature[] = [
     matches: /\*\*\* JOB .* CANCELLED AT \S+ \*\*\*/,
   },
   {
-    // A server also says this after its engine has died, so it excuses only what follows any end.
+    // A server also says this after its engine has died, so only the usual shutdown lines after it are ignored.
     example: 'INFO: Shutting down',
     says: ['Shutting down', '[shutdown]'],
     matches: /^(INFO: )?Shutting down( FastAPI HTTP server)?\.?$|^\[shutdown\]/,
@@ -33,7 +33,7 @@ export const STOPS: Signature[] = [
 /** How launchers name the rank or process that ended. */
 const WHO = String.raw`(?=(?:.*?(?:[Pp]rocess|[Rr]ank:?|Worker-|scheduler_|tasks?) ?(?<peer>\d{1,3})\b)?)(?=(?:.*?\b(?:pid|PID)[:=]? ?(?<pid>\d+))?)`;
 
-/** A launcher's word that a process ended in this way. */
+/** The signature of a launcher's report that a process ended in this way. */
 export const death = (how: RegExp) => ({
   says: [
     ...['exitcode', 'exit code', 'exit_code', 'return code', 'returncode', 'with signal', 'on signal', 'by signal'],
@@ -59,7 +59,7 @@ export const ECHOES: Signature[] = [
   {
     example: 'failed (exitcode: -11) local_rank: 1 (pid: 91) of binary: /usr/bin/python3',
     ...death(new RegExp(String.raw`${CODE}(-\d+|13[2-9])\b|signal:? (SIG[A-Z]+|\d+|[A-Z][a-z]+)`)),
-    favours: 'peer-died',
+    suggests: 'peer-died',
   },
   {
     example: 'failed (exitcode: 1) local_rank: 2 (pid: 3624) of binary: /opt/venv/bin/python',
@@ -71,7 +71,7 @@ export const ECHOES: Signature[] = [
     says: ['died unexpectedly', 'scheduler is dead', 'exited unexpectedly', 'worker died', 'unexpectedly failed'],
     matches: new RegExp(`^${WHO}`),
     shows: 'death',
-    favours: 'peer-died',
+    suggests: 'peer-died',
   },
   {
     example: 'Fatal Python error: Segmentation fault',
@@ -80,7 +80,7 @@ export const ECHOES: Signature[] = [
       ...['SIGSEGV', 'SIGABRT', 'Illegal instruction', 'Process received signal', 'stack smashing', 'double free'],
     ],
     shows: 'death',
-    favours: 'peer-died',
+    suggests: 'peer-died',
   },
   {
     example: 'RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer [192.0.2.10]:40111',
@@ -99,7 +99,7 @@ export const ECHOES: Signature[] = [
       'ncclInvalidUsage',
     ],
     unless: /NCCL INFO/,
-    // Its reason follows it, and an exception of the clean-up is not that reason.
+    // NCCL gives the reason on a later line. An exception during clean-up must not be taken for it.
     role: 'symptom',
   },
   {

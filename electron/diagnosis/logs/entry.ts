@@ -1,11 +1,11 @@
-// One thing that a line can be: a signature, a cell of the table of calls, or an error that neither knows.
+// What a line can match: a signature, a cell of the table of calls, or an error that neither knows.
 import type { CauseId } from '../../api/cause-ids';
 import { CONFIDENCES } from '../../api/ranking';
 import type { Cell } from '../calls/table';
 import { causeOf } from '../registry';
 import type { Signature } from './signature';
 
-/** When several fit one line, the first here wins. A fallback quotes the error that it survived, so it leads. */
+/** When several fit one line, the first here wins. A fallback quotes the error that it survived, so it is first. */
 const KINDS = [
   'harmless',
   /** A fault of memory sharing. */
@@ -15,17 +15,18 @@ const KINDS = [
   /** A fault of memory sharing, unless an earlier failure explains it. */
   'symptom',
   'timeout',
+  /** It may or may not be about sharing. */
   'doubt',
   /** A failure that is something else, unless an earlier failure explains it. */
   'ordinary',
   'hint',
   /** Someone asked the job to end. */
   'stop',
-  /** What a job prints as it goes down, whatever brought it down. */
+  /** What a job prints as it shuts down, whatever the cause. */
   'echo',
   /** An exception, or an error of the GPU or of sharing, that nothing here knows. */
   'unknown',
-  /** Any other line that speaks of an error. */
+  /** Any other line that mentions an error. */
   'vague',
 ] as const;
 
@@ -44,7 +45,7 @@ export function entryOf(cause: CauseId, signature: Entry['signature']): Entry {
   return { kind: cause === 'harmless-fallback' ? 'harmless' : other || (role ?? 'fault'), cause, signature };
 }
 
-export const surenessOf = ({ signature }: Entry): number => CONFIDENCES.indexOf(signature.confidence ?? 'likely');
+export const confidenceRank = ({ signature }: Entry): number => CONFIDENCES.indexOf(signature.confidence ?? 'likely');
 
 /** The cause and what else fits. */
 export const candidatesOf = ({ cause, signature }: Entry): CauseId[] => [
@@ -52,8 +53,8 @@ export const candidatesOf = ({ cause, signature }: Entry): CauseId[] => [
   ...(signature.alternatives ?? []),
 ];
 
-/** Of two that are equally sure, a signature says more than a call, and a call more than its error alone. */
+/** At equal confidence, a signature says more than a call, and a call more than its error alone. */
 const breadthOf = ({ cell }: Entry) => (cell ? 1 + Number(cell.operation === 'any') : 0);
 
 export const byPrecedence = (a: Entry, b: Entry): number =>
-  KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || surenessOf(a) - surenessOf(b) || breadthOf(a) - breadthOf(b);
+  KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || confidenceRank(a) - confidenceRank(b) || breadthOf(a) - breadthOf(b);

@@ -1,9 +1,8 @@
 // What a log tells of the job as a whole: its framework and versions, its hosts, and its ranks.
 import type { Package, Situation } from '../suspicion';
-import type { Origin } from './prefixes';
-import type { Placed } from './tracebacks';
+import type { Origin, ParsedLine } from './line';
 
-export const FACT_CLUES = [
+export const FACT_KEYWORDS = [
   ...['nnodes=', 'nNodes ', 'across nodes', ' Group  0 Pid', 'world_size=', ' cudaDev ', 'local_rank:', 'Root Cause ('],
   ...['closing signal', 'Terminating process', 'LLM engine (v', 'using nccl'],
 ];
@@ -15,8 +14,8 @@ const VERSIONS: [Package, RegExp][] = [
   ['nccl', /(?:NCCL version |using nccl==)(\d+\.\d+\.\d+)/],
 ];
 const MOST_KEPT = 1024;
-/** Nearly every line has none of these, and is then passed over. */
-const TELLS = /rank|nodes|world_size|version|==|engine \(v|sglang: |PyTorch: |pid|process|Root Cause/i;
+/** Nearly every line has none of these, and is then skipped. */
+const MAY_HOLD_FACT = /rank|nodes|world_size|version|==|engine \(v|sglang: |PyTorch: |pid|process|Root Cause/i;
 
 export class LogFacts {
   readonly situation: Situation = {};
@@ -26,7 +25,7 @@ export class LogFacts {
   private statedHosts = 0;
   private statedRanks = 0;
   private highestRank = -1;
-  /** A pid under which several ranks write, as their launcher's, has none. */
+  /** A pid that several ranks write under, such as their launcher's, has no rank. */
   private readonly rankOfPid = new Map<number, number | undefined>();
   /** The processes that the launcher saw fail, or then ended. */
   private readonly launched = new Set<number>();
@@ -34,13 +33,13 @@ export class LogFacts {
   private row?: number;
   private inRootCause = false;
 
-  note({ origin, message }: Placed): void {
+  note({ origin, message }: ParsedLine): void {
     const { rank, pid, host, byDevice } = origin;
     if (host && this.hostNames.size < MOST_KEPT) this.hostNames.add(host);
     if (rank !== undefined) this.highestRank = Math.max(this.highestRank, rank);
     if (!byDevice) this.place(pid, rank);
     this.noteFramework(origin, message);
-    if (TELLS.test(message)) this.noteText(message.slice(0, 8000), pid);
+    if (MAY_HOLD_FACT.test(message)) this.noteText(message.slice(0, 8000), pid);
   }
 
   /** 0 if the log does not say. Containers with names of their own count as hosts. */
@@ -61,7 +60,7 @@ export class LogFacts {
     return this.highestRank > 0 || this.size !== undefined;
   }
 
-  /** A writer's rank. Its pid says it better than the number of its GPU. */
+  /** The rank that wrote a line. Its pid is better evidence than the number of its GPU. */
   rankOf({ rank, pid, byDevice }: Origin): number | undefined {
     const known = pid === undefined ? undefined : this.rankOfPid.get(pid);
     return byDevice ? (known ?? rank) : (rank ?? known);

@@ -4,11 +4,10 @@ import { errorsIn, type ErrorCode } from '../calls/errors';
 import { operationIn, operationInFrame, type OperationName } from '../calls/operations';
 import { lookUp, TABLE, type Candidates, type Cell } from '../calls/table';
 import { entryOf, type Entry } from './entry';
-import { remembering } from './remembering';
-import type { Placed } from './tracebacks';
+import { memoize, type ParsedLine } from './line';
 import { FAILS, isBugInCode, isNotice } from './unknown-errors';
 
-/** Advice about an error, and calls that other programs try and do without. */
+/** Advice about an error, and optional calls that other programs try. */
 const NO_FAILURE =
   /(avoid|prevent|cause|errors like|if you)\b.{0,80}too many open|inotify|fsnotify|watcher|stream_executor|when stream is captur|already enabled|AlreadyEnabled|_SUCCESS|cudaSuccess|resource_tracker/i;
 /** C++ names the function on a line after the error. */
@@ -46,17 +45,17 @@ function entryOfCell(cell: Cell): Entry {
   return entry;
 }
 
-const readLine = remembering((text) => ({
+const readLine = memoize((text) => ({
   operation: operationIn(text),
   errors: errorsIn(text.replace(FABRIC_FIRST, 'CUDA ')),
   fails: FAILS.test(text) || /\): [1-9]\d*$/.test(text),
 }));
 
-const inFrame = remembering((text) => ({ operation: operationInFrame(text) }));
+const inFrame = memoize((text) => ({ operation: operationInFrame(text) }));
 
 const isCall = (operation?: OperationName) => operation && !/^(nccl$|framework|about-)/.test(operation);
 
-/** The innermost operation in the frames above. Errors of the C library are too common to trust other lines. */
+/** The innermost operation in the frames above. Only a CUDA error is also matched to lines that are no frames. */
 function operationAbove(above: string[], errors: ErrorCode[]): OperationName | undefined {
   const ofCuda = typeof errors[0] === 'number';
   const firstFrame = above.findIndex((line) => FRAME.test(line));
@@ -79,7 +78,7 @@ function withoutOperation(errors: ErrorCode[], above: string[]): Cell | undefine
   return { operation: 'unnamed', error, candidates };
 }
 
-function cellOf(text: string, line: Placed): Cell | undefined {
+function cellOf(text: string, line: ParsedLine): Cell | undefined {
   const { above, shape } = line;
   const { operation, errors, fails } = readLine(text);
   if (PLACE_OF_ERROR.test(text)) {
@@ -92,12 +91,12 @@ function cellOf(text: string, line: Placed): Cell | undefined {
 
   const framed = isCall(operation) || !(errors.length || raised) ? undefined : operationAbove(above, errors);
   const cell = lookUp(framed ?? operation, errors);
-  // Without an error that the table knows, the program itself must call it one.
+  // If the table does not know the error, the line counts only if it is an exception or says that the call failed.
   if (cell && (cell.error !== undefined || raised || (operation && fails && !isNotice(line)))) return cell;
   return operation ? undefined : withoutOperation(errors, above);
 }
 
-export function failedCallIn(text: string, line: Placed): Entry | undefined {
+export function failedCallIn(text: string, line: ParsedLine): Entry | undefined {
   const cell = cellOf(text, line);
   return cell && entryOfCell(cell);
 }

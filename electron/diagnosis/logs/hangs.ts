@@ -3,9 +3,9 @@ import { listed, named, sentence } from '../../present/format';
 import { groupsBy } from '../../present/grouping';
 import type { Suspicion } from '../suspicion';
 import { ranksAmong } from './blame';
-import type { Reading } from './reading';
+import type { ClassifiedLine } from './classify';
+import type { ParsedLogs } from './parsed-logs';
 import type { Stack } from './stacks';
-import type { Weighed } from './weigh';
 
 /** What the structure adds to the lines that reported the timeouts. */
 type Hang = Pick<Suspicion, 'cause' | 'severity' | 'confidence' | 'summary' | 'alternatives' | 'atFault'> & {
@@ -34,7 +34,7 @@ const diverged = (atFault: number[], summary: string, evidence?: string[]): Hang
   alternatives: ['peer-stalled'],
 });
 
-function fromCounts({ collectives }: Reading): Hang | undefined {
+function fromCounts({ collectives }: ParsedLogs): Hang | undefined {
   const { awaited, waiting = [], behind } = collectives.behind() ?? {};
   if (!behind) return undefined;
   const late = behind.map(({ rank }) => rank);
@@ -45,7 +45,7 @@ function fromCounts({ collectives }: Reading): Hang | undefined {
   );
 }
 
-function fromCalls({ collectives }: Reading): Hang | undefined {
+function fromCalls({ collectives }: ParsedLogs): Hang | undefined {
   const calls = collectives.differing();
   if (!calls) return undefined;
   const ranksOf = (some: (typeof calls)[number]) => some.flatMap(({ rank }) => rank ?? []);
@@ -55,7 +55,7 @@ function fromCalls({ collectives }: Reading): Hang | undefined {
   return diverged(odd, `the job stalled in collective ${most[0].number}: ${listed(where)}.`);
 }
 
-function fromFirstCollective({ collectives: { timedOut } }: Reading): Hang | undefined {
+function fromFirstCollective({ collectives: { timedOut } }: ParsedLogs): Hang | undefined {
   if (!timedOut.length || timedOut.some(({ number }) => number > 1)) return undefined;
   return {
     cause: 'first-collective-hangs',
@@ -66,8 +66,8 @@ function fromFirstCollective({ collectives: { timedOut } }: Reading): Hang | und
   };
 }
 
-/** With some ranks' lines left out of a paste, many are silent; so this needs the job's size, and one silent rank. */
-function fromSilence({ facts }: Reading, lines: Weighed[]): Hang | undefined {
+/** A paste may leave ranks out, so this needs the job's size, and exactly one rank that reported nothing. */
+function fromSilence({ facts }: ParsedLogs, lines: ClassifiedLine[]): Hang | undefined {
   const writersOf = (shows: string) =>
     lines.filter(({ entry }) => entry.signature.shows === shows).flatMap(({ writers }) => writers);
   const waited = ranksAmong(writersOf('wait'), facts);
@@ -78,7 +78,7 @@ function fromSilence({ facts }: Reading, lines: Weighed[]): Hang | undefined {
   return blamed(silent, `${ranks(silent)} is the only one that did not time out, so the job stalled waiting for it.`);
 }
 
-function fromStacks({ stacks, facts }: Reading): Hang | undefined {
+function fromStacks({ stacks, facts }: ParsedLogs): Hang | undefined {
   const rankOf = (stack: Stack) => facts.rankOf(stack);
   const who = (some: Stack[]) =>
     some.every((each) => rankOf(each) !== undefined)
@@ -114,34 +114,34 @@ function fromStacks({ stacks, facts }: Reading): Hang | undefined {
   };
 }
 
-/** The best that the log's structure says of a hang, if it says anything. */
-function readHang(reading: Reading, lines: Weighed[]): Hang | undefined {
-  const stacks = fromStacks(reading);
+/** The strongest evidence about a hang, if there is any. */
+function readHang(parsed: ParsedLogs, lines: ClassifiedLine[]): Hang | undefined {
+  const stacks = fromStacks(parsed);
   return (
-    fromCounts(reading) ??
-    fromCalls(reading) ??
+    fromCounts(parsed) ??
+    fromCalls(parsed) ??
     (stacks?.severity === 'error' ? stacks : undefined) ??
-    fromFirstCollective(reading) ??
-    fromSilence(reading, lines) ??
+    fromFirstCollective(parsed) ??
+    fromSilence(parsed, lines) ??
     stacks
   );
 }
 
-/** The log's structure may name the rank or the cause of a hang that its lines only report. */
-export function withHang(suspicions: Suspicion[], weighed: Weighed[], reading: Reading): Suspicion[] {
+/** Adds the rank or the cause to a reported hang, from NCCL's counters and from stack dumps. */
+export function withHang(suspicions: Suspicion[], classified: ClassifiedLine[], parsed: ParsedLogs): Suspicion[] {
   const stalled = suspicions.find(({ cause }) =>
-    weighed.some(
+    classified.some(
       ({ role, entry, ...line }) =>
         role === 'cause' && line.cause === cause && (entry.kind === 'timeout' || entry.signature.shows === 'wait'),
     ),
   );
   const unexplained = suspicions.every(({ severity, cause }) => severity === 'info' || cause === 'unknown-error');
-  const hang = stalled || (unexplained && reading.stacks.length) ? readHang(reading, weighed) : undefined;
+  const hang = stalled || (unexplained && parsed.stacks.length) ? readHang(parsed, classified) : undefined;
   if (!hang || (stalled?.severity === 'error' && hang.severity !== 'error')) return suspicions;
   const found: Suspicion = {
     ...stalled,
     ...hang,
-    situation: { ...reading.facts.situation, ...stalled?.situation, culpritKnown: hang.severity === 'error' },
+    situation: { ...parsed.facts.situation, ...stalled?.situation, culpritKnown: hang.severity === 'error' },
     ranks: [...(stalled?.ranks ?? []), ...(hang.atFault ?? [])],
     evidence: [...(hang.evidence ?? []), ...(stalled?.evidence.slice(0, 1) ?? [])],
   };

@@ -1,28 +1,28 @@
-// What kind of line a sighting is.
+// Questions about the kind of a matched line.
 import type { Kind } from './entry';
-import type { Sighting } from './sightings';
+import type { MatchedLine } from './matched-lines';
 import { SHARING_WARNING, UNKNOWN_SHARING_ERROR } from './unknown-errors';
 
 export const is =
   (...kinds: Kind[]) =>
-  ({ entry }: Sighting) =>
+  ({ entry }: MatchedLine) =>
     kinds.includes(entry.kind);
-export const shows = ({ entry }: Sighting) => entry.signature.shows;
-export const isHarmless = ({ entry, survived }: Sighting) => survived ?? entry.kind === 'harmless';
-export const isAboutSharing = ({ entry }: Sighting) => entry === UNKNOWN_SHARING_ERROR || entry === SHARING_WARNING;
+export const shows = ({ entry }: MatchedLine) => entry.signature.shows;
+export const isHarmless = ({ entry, survived }: MatchedLine) => survived ?? entry.kind === 'harmless';
+export const isAboutSharing = ({ entry }: MatchedLine) => entry === UNKNOWN_SHARING_ERROR || entry === SHARING_WARNING;
 /** PyTorch's warning at exit, which follows any end of a job. */
-export const isExitWarning = ({ entry }: Sighting) =>
+export const isExitWarning = ({ entry }: MatchedLine) =>
   entry.cause === 'producer-exited' && entry.signature.shows === 'state';
-export const isKill = (sighting: Sighting) => sighting.entry.cause === 'peer-died' && shows(sighting) === 'death';
+export const isKill = (matched: MatchedLine) => matched.entry.cause === 'peer-died' && shows(matched) === 'death';
 /** A sharing call failed, with an error that the table lacks. */
-export const isGuess = ({ entry }: Sighting) => entry.cell !== undefined && entry.cell.error === undefined;
-export const isDeath = (sighting: Sighting) => shows(sighting) === 'death';
-/** A death by a signal, which no rank chooses. */
-export const isSudden = (sighting: Sighting) => isDeath(sighting) && sighting.entry.signature.favours === 'peer-died';
-export const isSharingFault = (sighting: Sighting) =>
-  !sighting.survived && is('fault', 'symptom', 'doubt', 'timeout')(sighting);
+export const hasUnlistedError = ({ entry }: MatchedLine) => entry.cell !== undefined && entry.cell.error === undefined;
+export const isDeath = (matched: MatchedLine) => shows(matched) === 'death';
+export const isDeathBySignal = (matched: MatchedLine) =>
+  isDeath(matched) && matched.entry.signature.suggests === 'peer-died';
+export const isSharingFault = (matched: MatchedLine) =>
+  !matched.survived && is('fault', 'symptom', 'doubt', 'timeout')(matched);
 /** Sharing failed in a way that the table does not know. NCCL's own warnings are of too many kinds to say so. */
-export const isUnknownSharingError = (sighting: Sighting) =>
-  !sighting.notice &&
-  (isGuess(sighting) || sighting.entry === UNKNOWN_SHARING_ERROR) &&
-  !sighting.text.includes('NCCL WARN');
+export const isUnknownSharingError = (matched: MatchedLine) =>
+  !matched.notice &&
+  (hasUnlistedError(matched) || matched.entry === UNKNOWN_SHARING_ERROR) &&
+  !matched.text.includes('NCCL WARN');

@@ -1,12 +1,11 @@
 // Finds what a line is: a signature, a failed call, or an error that neither knows.
 import { cudaErrorsIn, type CudaCode } from '../calls/errors';
 import { causeOf } from '../registry';
-import { clueFinder, entriesFor } from './catalogue';
+import { keywordFinder, entriesFor } from './catalogue';
 import { byPrecedence, type Entry } from './entry';
 import { failedCallIn } from './failed-calls';
-import { remembering } from './remembering';
+import { memoize, type ParsedLine } from './line';
 import type { Groups } from './signature';
-import type { Placed } from './tracebacks';
 import { unknownErrorIn } from './unknown-errors';
 
 export interface Match {
@@ -14,11 +13,11 @@ export interface Match {
   groups: Groups;
   /** The line, or the part of a long one that matched. */
   text: string;
-  /** The program met what the machine lacks, and says that it goes on without it. */
+  /** The program found that the machine lacks a feature, and says that it goes on without it. */
   survived?: boolean;
 }
 
-/** What a server's users wrote is not what happened to the server, and nor is the name of a test that passed. */
+/** Prompts, replies, request lines and the names of passed tests may quote an error that did not happen. */
 const REQUEST =
   /^\W*(Received request|Receive: obj=|Finish: obj=|Generated (response|text)|Request \S+ details|Prompt: )|"(GET|POST) \/|::\S+ PASSED/;
 /** What PyTorch and sglang print under every error. */
@@ -34,15 +33,15 @@ const LONGEST_WRAP = 600;
 
 const goesOn = (text: string) => GOES_ON.test(text) && !STOPS.test(text);
 
-/** A guess from the table is no error when the program goes on, and nor is what a stock machine may lack. */
+/** If the line says that the program goes on, an uncertain match is dropped and a missing feature is marked `survived`. */
 function asMatch(entry: Entry, text: string, groups: Groups = {}): Match[] {
   const inLogs = entry.cause && causeOf(entry.cause).inLogs;
-  const excusable = inLogs ?? (entry.cell && (entry.cell.error === undefined || entry.kind === 'doubt'));
-  if (!excusable || !goesOn(text)) return [{ entry, groups, text }];
+  const mayBeOptional = inLogs ?? (entry.cell && (entry.cell.error === undefined || entry.kind === 'doubt'));
+  if (!mayBeOptional || !goesOn(text)) return [{ entry, groups, text }];
   return inLogs === 'optional' ? [{ entry, groups, text, survived: true }] : [];
 }
 
-const signaturesFor = remembering((text): Match[] => {
+const signaturesFor = memoize((text): Match[] => {
   let codes: CudaCode[] | undefined;
   return entriesFor(text).flatMap((entry) => {
     const { cuda, matches, unless } = entry.signature;
@@ -52,7 +51,7 @@ const signaturesFor = remembering((text): Match[] => {
   });
 });
 
-function matchesIn(text: string, line: Placed): Match[] {
+function matchesIn(text: string, line: ParsedLine): Match[] {
   const { above } = line;
   let joined: string | undefined;
   // Joined a second time without breaks, for a frame that a terminal wrapped in mid-word.
@@ -65,27 +64,27 @@ function matchesIn(text: string, line: Placed): Match[] {
   return [...signatures, ...(call ? asMatch(call, text) : [])].sort((a, b) => byPrecedence(a.entry, b.entry));
 }
 
-/** One match for each entry in a long line, tried around each of its clues. */
-function matchesInLong(line: Placed): Match[] {
+/** One match for each entry in a long line, tried around each of its keywords. */
+function matchesInLong(line: ParsedLine): Match[] {
   const { message } = line;
   const bytes = Buffer.from(message, 'latin1');
   const found = new Map<Entry, Match>();
-  for (let at = clueFinder()(bytes); at < Infinity; at = clueFinder()(bytes, at + WINDOW / 8)) {
+  for (let at = keywordFinder()(bytes); at < Infinity; at = keywordFinder()(bytes, at + WINDOW / 8)) {
     const [match] = matchesIn(message.slice(Math.max(0, at - WINDOW / 4), at + WINDOW / 2), line);
     if (match && !found.has(match.entry)) found.set(match.entry, match);
   }
   return [...found.values()];
 }
 
-function unknownIn(line: Placed): Match[] {
+function unknownIn(line: ParsedLine): Match[] {
   const text = line.message.slice(0, WINDOW);
   const entry = unknownErrorIn({ ...line, message: text });
   return entry && !goesOn(text) ? [{ entry, groups: {}, text }] : [];
 }
 
-/** Matches a source's lines in turn. It also tries each with those before it, of which it may be the wrapped rest. */
-export function createMatcher(): (line: Placed) => Match[] {
-  /** The lines since the last that began afresh: as wrapped at spaces, and as wrapped anywhere. */
+/** Matches a source's lines in turn. Each is also tried joined to the lines before it, in case it was wrapped. */
+export function createMatcher(): (line: ParsedLine) => Match[] {
+  /** The previous lines of this sentence, joined in two ways: with spaces, and without. */
   let wrapped: string[] = [];
   const said = new Set<Entry>();
 
@@ -112,11 +111,11 @@ export function createMatcher(): (line: Placed) => Match[] {
 
     const alone = matchesIn(message, line);
     const together = joined.flatMap((text) => matchesIn(text, line)).filter(({ entry }) => !said.has(entry));
-    // Of two readings with one signature, a line that starts in mid-sentence takes that of the whole sentence.
+    // For a line that starts in mid-sentence, the match of the whole sentence wins a tie.
     const midSentence = /^[a-z]/.test(message) && alone[0]?.entry.kind !== 'echo';
-    const readings = midSentence ? [...together, ...alone] : [...alone, ...together];
-    const [best] = readings.sort((a, b) => byPrecedence(a.entry, b.entry));
-    for (const { entry } of readings) said.add(entry);
+    const options = midSentence ? [...together, ...alone] : [...alone, ...together];
+    const [best] = options.sort((a, b) => byPrecedence(a.entry, b.entry));
+    for (const { entry } of options) said.add(entry);
     return best && (best.entry.kind !== 'hint' || shape !== 'exception') ? [best] : unknownIn(line);
   };
 }

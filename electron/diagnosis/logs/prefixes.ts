@@ -1,21 +1,5 @@
 // What loggers, launchers and container runtimes put before a message. It says who and when, and is never evidence.
-import type { Framework, Launch, Rank } from '../../../native-bridge/evidence/jobs';
-import { remembering } from './remembering';
-
-export interface Origin {
-  rank?: number;
-  indices?: Rank['indices'];
-  /** Whether `rank` is only NCCL's number of the GPU, which on one host is usually the same. */
-  byDevice?: boolean;
-  pid?: number;
-  host?: string;
-  /** The first letter of the logger's level. */
-  level?: string;
-  /** As the log spelt it. */
-  time?: string;
-  launch?: Launch;
-  framework?: Framework;
-}
+import { memoize, type Origin } from './line';
 
 const CLOCK = String.raw`\d\d:\d\d:\d\d(?:[.,]\d+)?`;
 const DATED = String.raw`\d{4}[-/]\d\d[-/]\d\d[T ]${CLOCK}(?:Z|[+-]\d\d:?\d\d)?`;
@@ -25,7 +9,7 @@ const PARTS = String.raw`(?<parts>(?: ?[A-Z_]{2,9}\d+)+)`;
 
 const prefix = (pattern: string, implies: Origin = {}) => ({ pattern: new RegExp(`^ *(?:${pattern})`), implies });
 
-/** They nest in any order, and the innermost has the last word. */
+/** They nest in any order, and the innermost wins. */
 const PREFIXES = [
   // [2026-03-10 07:15:20 DP0 TP1]
   prefix(String.raw`\[(?:${TIME} )?${PARTS}\] ?`, { framework: 'sglang' }),
@@ -68,7 +52,7 @@ const PREFIXES = [
 /** The marks of a quoted mail or comment, and the frame that Rich draws. */
 const DECORATION = /^ *(?:> ?)+|^ *[│┃] ?/;
 
-const identify = remembering((parts): Origin => {
+const identify = memoize((parts): Origin => {
   const index = (name: string) => new RegExp(`(?<![A-Z]|MOE_)${name}(\\d+)`).exec(parts)?.[1];
   const [tp, dp, pp] = ['TP', 'DP', 'PP'].map(index);
   const rank = /\brank[= ](\d+)/.exec(parts)?.[1] ?? tp ?? pp ?? dp;

@@ -1,15 +1,15 @@
-// Lines that show a job getting somewhere.
-import type { Placed } from './tracebacks';
+// Lines that show a job's progress.
+import type { ParsedLine } from './line';
 
 /** `setup`: a step of its start. `work`: it serves or computes. `finish`: it has done its work. */
 export type Progress = 'setup' | 'work' | 'finish';
 
 const STARTS = ['server_args=', 'non-default args', 'API server version', 'Init torch distributed begin'];
-export const START_CLUES = [...STARTS, 'NCCL version', 'startup complete', 'fired up'];
+export const START_KEYWORDS = [...STARTS, 'NCCL version', 'startup complete', 'fired up'];
 const START = new RegExp(String.raw`${STARTS.join('|')}|^NCCL version \d|^(\S*[$#]|\+) (python|torchrun|vllm|mpirun)`);
 
 /** Whether a job starts here, perhaps after another in the same log. */
-export const isStart = ({ message }: Placed): boolean => START.test(message.slice(0, 200));
+export const isStart = ({ message }: ParsedLine): boolean => START.test(message.slice(0, 200));
 
 const SETUP =
   /distributed ends|is assigned as|reading GPU P2P|reduce is disabled|load(ing|ed)? (\w+ )?(model|weight|safetensors|checkpoint|shards)|model loading|KV cache(?! usage)|Captur|compil|warm-?up/i;
@@ -21,7 +21,7 @@ const SOME_STEP = /HTTP\/1|(\d+\.\d+ +){2}|\b(epoch|loss|step|passed|finished|co
 const NO_PROGRESS =
   /NCCL INFO(?!.*Destroy COMPLETE)|waiting(?!: \d)|\bnot\b|never|No available|" 5\d\d|"GET \/|^#.*warmup|\b(hang|stuck)|\?it\/s|shutdown|server process|last completed/i;
 
-export function progressIn({ message, shape }: Placed): Progress | undefined {
+export function progressIn({ message, shape }: ParsedLine): Progress | undefined {
   if (shape !== 'text') return undefined;
   const text = message.slice(0, 400);
   if (NO_PROGRESS.test(text)) return undefined;

@@ -1,5 +1,5 @@
 // The envelopes that a log line travels in: Docker's and journald's JSON, a JSON logger's, and the CRI's.
-import type { Origin } from './prefixes';
+import type { Origin } from './line';
 
 export interface LogRecord {
   /** It may hold several lines. */
@@ -9,8 +9,8 @@ export interface LogRecord {
   piece?: { stream: string; partial: boolean };
 }
 
-/** journald writes a message with colour codes as an array of bytes, in which no other clue can be seen. */
-export const RECORD_CLUES = ['"MESSAGE":[', '"MESSAGE": [', '"MESSAGE" : ['];
+/** journald writes a message with colour codes as an array of bytes, in which no other keyword can be seen. */
+export const RECORD_KEYWORDS = ['"MESSAGE":[', '"MESSAGE": [', '"MESSAGE" : ['];
 
 type Fields = Record<string, unknown>;
 
@@ -44,7 +44,7 @@ const PAYLOAD = /prompt|^(messages|content|choices|inputs?|query|completion|gene
 
 const LEVEL = /level|severity/i;
 
-/** The message and traceback, wherever this logger keeps them. A level, a name or a time is no sentence. */
+/** The message and traceback, wherever this logger keeps them. Fields of one word, such as a name, are left out. */
 function textsOf(value: unknown, depth = 0): string[] {
   if (typeof value === 'string') return /[a-z]\S* |error/i.test(value) ? [value] : [];
   if (typeof value !== 'object' || value === null || depth > 6) return [];

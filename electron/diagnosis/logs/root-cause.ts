@@ -1,17 +1,17 @@
 // Which of a job's failures came first, and which only follow from it. See "Order and blame" in docs/logs.md.
 import type { CauseId } from '../../api/cause-ids';
-import { candidatesOf, surenessOf } from './entry';
-import { is, isAboutSharing, isDeath, isExitWarning, isKill, isSudden, shows } from './line-kinds';
-import type { Reading } from './reading';
-import type { Sighting } from './sightings';
+import { candidatesOf, confidenceRank } from './entry';
+import { is, isAboutSharing, isDeath, isExitWarning, isKill, isDeathBySignal, shows } from './line-kinds';
+import type { MatchedLine } from './matched-lines';
+import type { ParsedLogs } from './parsed-logs';
 import { ORDINARY_EXCEPTION } from './unknown-errors';
 
 const LOST_PEER: CauseId[] = ['peer-died', 'peer-stalled', 'producer-exited'];
 
-const fitsLostPeer = ({ entry }: Sighting) => candidatesOf(entry).some((cause) => LOST_PEER.includes(cause));
+const fitsLostPeer = ({ entry }: MatchedLine) => candidatesOf(entry).some((cause) => LOST_PEER.includes(cause));
 
 /** Whether both were first written by one process, or undefined if the log does not say. */
-function bySameWriter({ first: a }: Sighting, { first: b }: Sighting): boolean | undefined {
+function bySameWriter({ first: a }: MatchedLine, { first: b }: MatchedLine): boolean | undefined {
   const ranked = a.rank !== undefined && b.rank !== undefined;
   // Under syslog or Ray all ranks may have their launcher's pid, so a pid comes second.
   if (ranked && !a.byDevice && !b.byDevice) return a.rank === b.rank;
@@ -20,46 +20,48 @@ function bySameWriter({ first: a }: Sighting, { first: b }: Sighting): boolean |
 }
 
 /** Whether a fault of sharing is only the result of an earlier failure. */
-function follows(later: Sighting, earlier: Sighting): boolean {
+function follows(later: MatchedLine, earlier: MatchedLine): boolean {
   if (later.first.source === earlier.first.source && later.restarts !== earlier.restarts) return false;
   if (isExitWarning(later)) return true;
   if (isKill(later)) return shows(earlier) !== 'lost-peer' && !is('echo', 'vague')(earlier);
 
   const same = bySameWriter(later, earlier);
-  const isOther = is('other')(earlier) && !earlier.entry.signature.favours && !earlier.notice;
+  const isOther = is('other')(earlier) && !earlier.entry.signature.suggests && !earlier.notice;
   if (same && (isOther || (is('fault')(earlier) && !earlier.notice))) return true;
   if (is('fault')(later)) return false;
   const raisedByPeer = same === false && earlier.raised && is('ordinary', 'unknown')(earlier);
   return fitsLostPeer(later)
     ? isOther || raisedByPeer
-    : isOther && later.entry.cell?.error === undefined && surenessOf(later.entry) > 0;
+    : isOther && later.entry.cell?.error === undefined && confidenceRank(later.entry) > 0;
 }
 
-/** The faults of sharing that nothing explains: every firm one, or else the surest symptom, and of equals the first. */
-export function standingFaults(failures: Sighting[], { facts }: Reading): Sighting[] {
-  const standing = failures.filter(
+/** The sharing faults that no earlier failure explains: all definite ones, or else the symptom of highest confidence. */
+export function rootFaults(failures: MatchedLine[], { facts }: ParsedLogs): MatchedLine[] {
+  const roots = failures.filter(
     (each, index) =>
       is('fault', 'symptom')(each) &&
       !failures.slice(0, index).some((earlier) => follows(each, earlier)) &&
-      // The kernel's word that it killed the process may be pasted after the job's log.
+      // The kernel's message that it killed the process may be pasted after the job's log.
       (!isKill(each) || (facts.hasPeers && !failures.some(is('other')))),
   );
-  const firm = standing.filter(is('fault'));
-  return firm.length ? firm : standing.sort((a, b) => surenessOf(a.entry) - surenessOf(b.entry)).slice(0, 1);
+  const definite = roots.filter(is('fault'));
+  return definite.length
+    ? definite
+    : roots.sort((a, b) => confidenceRank(a.entry) - confidenceRank(b.entry)).slice(0, 1);
 }
 
 /** With no fault of sharing, the line that says most about why the job failed. */
-export function firstFailure(failures: Sighting[]): Sighting | undefined {
-  const telling = failures.filter(is('other', 'ordinary', 'unknown', 'timeout', 'doubt'));
-  const [first] = telling;
+export function firstFailure(failures: MatchedLine[]): MatchedLine | undefined {
+  const informative = failures.filter(is('other', 'ordinary', 'unknown', 'timeout', 'doubt'));
+  const [first] = informative;
   if (!first) {
-    const ranked = [isAboutSharing, isKill, isSudden, (each: Sighting) => is('vague')(each) || isDeath(each)];
+    const ranked = [isAboutSharing, isKill, isDeathBySignal, (each: MatchedLine) => is('vague')(each) || isDeath(each)];
     return ranked.flatMap((test) => failures.find(test) ?? [])[0] ?? failures.find((each) => !isExitWarning(each));
   }
-  // A line that only mentions an error comes with the exception that says what it was.
-  if (is('unknown')(first) && !first.raised && !isAboutSharing(first)) return telling.find(is('other')) ?? first;
+  // Prefer a recognised failure to a line that only mentions an error.
+  if (is('unknown')(first) && !first.raised && !isAboutSharing(first)) return informative.find(is('other')) ?? first;
   const before = failures.slice(0, failures.indexOf(first));
-  // A rank whose peer has gone waits in vain, and that is no hang.
+  // A timeout after a peer has died is a result of that death, not a hang.
   if (is('timeout')(first)) return before.find((each) => shows(each) === 'lost-peer' || isDeath(each)) ?? first;
   if (first.entry !== ORDINARY_EXCEPTION) return first;
 
@@ -67,6 +69,6 @@ export function firstFailure(failures: Sighting[]): Sighting | undefined {
   const worse = before.find(
     (each) => (is('echo')(each) && !!(shows(each) ?? each.entry.signature.role)) || isKill(each),
   );
-  const unrecognised = telling.find((each) => isAboutSharing(each) && bySameWriter(each, first) !== false);
-  return telling.find(is('other')) ?? worse ?? unrecognised ?? first;
+  const unrecognised = informative.find((each) => isAboutSharing(each) && bySameWriter(each, first) !== false);
+  return informative.find(is('other')) ?? worse ?? unrecognised ?? first;
 }

@@ -24,7 +24,7 @@ export interface Signature {
   when?(groups: Groups, above: string[]): boolean;
   /**
    * `symptom`: it counts only when the log holds no cause for it, and is otherwise an echo.
-   * `hint`: no fault in itself, but it favours this cause where another line fits several (a symptom, only a later one).
+   * `hint`: no fault in itself, but it supports this cause where another line fits several.
    * `doubt`: with no traceback above it, this line may or may not be about sharing, and the log cannot tell.
    * `timeout`: ranks gave up waiting, which shows a hang but not why.
    */
@@ -36,7 +36,7 @@ export interface Signature {
    */
   shows?: 'death' | 'lost-peer' | 'wait' | 'stall' | 'state';
   /** Whatever else the line is, it is also a hint of this cause. */
-  favours?: CauseId;
+  suggests?: CauseId;
   /** By default `likely`. */
   confidence?: Confidence;
   alternatives?: CauseId[];
@@ -53,8 +53,8 @@ export const fdCounts = (fits: (header: number, ancillary: number) => boolean) =
   when: ({ header, ancillary }: Groups) => fits(Number(header), Number(ancillary)),
 });
 
-/** A rank exports at most this many allocations, so a larger count is no count at all. */
+/** A rank exports at most this many allocations, so a larger count comes from a misread header. */
 export const MOST_FDS = 4096;
 
-/** sglang's last word when no handle type exports. It quotes the FABRIC error, which is ordinary and not the fault. */
+/** sglang's final error when no handle type exports. It quotes the FABRIC error, which is ordinary and not the fault. */
 export const NOTHING_EXPORTS = /POSIX fd export failed|VMM (handle export|graph input registration) failed/;

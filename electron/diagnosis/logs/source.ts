@@ -1,8 +1,9 @@
 // One log, from its bytes to its matched lines.
-import { clueFinder } from './catalogue';
+import { keywordFinder } from './catalogue';
+import type { ParsedLine } from './line';
 import { createMatcher, type Match } from './matcher';
 import { LineSplitter } from './splitter';
-import { Tracebacks, type Placed } from './tracebacks';
+import { Tracebacks } from './tracebacks';
 import { Unwrapper } from './unwrapper';
 
 export interface Source {
@@ -11,14 +12,14 @@ export interface Source {
 }
 
 /** `wantsMore` says that the next line matters even if it has none of the words that are searched for. */
-export function openSource(onLine: (line: Placed, matches: Match[]) => void, wantsMore = () => false): Source {
+export function openSource(onLine: (line: ParsedLine, matches: Match[]) => void, wantsMore = () => false): Source {
   const tracebacks = new Tracebacks();
   const match = createMatcher();
   const unwrapper = new Unwrapper((line) => {
-    const placed = tracebacks.place(line);
-    onLine(placed, match(placed));
+    const parsed = tracebacks.place(line);
+    onLine(parsed, match(parsed));
   });
-  const splitter = new LineSplitter(clueFinder(), {
+  const splitter = new LineSplitter(keywordFinder(), {
     line: (text, number) => unwrapper.push(text, number),
     wantsMore: () => tracebacks.unfinished || unwrapper.holding || wantsMore(),
   });

@@ -1,15 +1,15 @@
-// Cuts a stream into lines in constant memory, and decodes only those near a clue.
-import type { ClueFinder } from './clue-finder';
-import { LineSearch } from './line-search';
+// Cuts a stream into lines in constant memory, and decodes only those near a keyword.
+import type { KeywordFinder } from './search/keyword-finder';
+import { LineSearch } from './search/line-search';
 
-/** Lines without a clue also tell of a job, as of its framework and its hosts; so this much is read in full. */
+/** This much is read in full, since lines without a keyword also show a job's framework and hosts. */
 export const READ_IN_FULL = 256 * 1024;
 /** A longer line comes in pieces, which overlap so that no signature is cut in two. */
 export const LONGEST_LINE = 128 * 1024;
 const OVERLAP = 1024;
-/** How much stays in reach behind the current line. */
+/** How much is kept from before the current line. */
 const HISTORY = 64 * 1024;
-/** A clue is read with the frames above it, and with the rest of its sentence however narrowly that was wrapped. */
+/** A keyword is read with the frames above it, and with the rest of its sentence however narrowly that was wrapped. */
 const LINES_BEFORE = 12;
 const LINES_AFTER = 2;
 const CHARACTERS_AROUND = 600;
@@ -24,7 +24,7 @@ const isNear = (lines: number, characters: number, leastLines: number) =>
 
 export interface LineSink {
   line(text: string, number: number): void;
-  /** Whether the next line matters even without a clue, as inside a traceback. */
+  /** Whether the next line matters even without a keyword, as inside a traceback. */
   wantsMore(): boolean;
 }
 
@@ -37,14 +37,14 @@ export class LineSplitter {
   private feeds = 0;
   private returns = 0;
   private search: LineSearch | undefined;
-  private linesSinceClue = Infinity;
-  private charactersSinceClue = Infinity;
-  /** A ring of the lines last passed over: start and end in the stream, number, and count of characters. */
+  private linesSinceKeyword = Infinity;
+  private charactersSinceKeyword = Infinity;
+  /** A ring of the lines last skipped: start and end in the stream, number, and count of characters. */
   private readonly passed = new Float64Array(4 * MOST_LINES_AROUND);
   private passedCount = 0;
 
   constructor(
-    private readonly finder: ClueFinder,
+    private readonly finder: KeywordFinder,
     private readonly sink: LineSink,
   ) {}
 
@@ -116,15 +116,15 @@ export class LineSplitter {
 
   private offer(start: number, end: number, isRecord: boolean): void {
     const base = this.bytes - this.filled;
-    // The search starts early, since a clue may lie across the end of the part that is read in full.
+    // The search starts early, since a keyword may lie across the end of the part that is read in full.
     if (base + end < READ_IN_FULL - HISTORY) return this.emit(base + start, base + end, this.ended + 1);
 
-    const search = (this.search ??= new LineSearch(this.finder.clues, this.buffer, LONGEST_LINE));
-    const hasClue = search.endsClue(start, end) || isRecord;
-    const followsClue = isNear(this.linesSinceClue, this.charactersSinceClue, LINES_AFTER);
-    if (hasClue || followsClue || base + start < READ_IN_FULL || this.sink.wantsMore()) {
-      this.linesSinceClue = hasClue ? 0 : this.linesSinceClue + 1;
-      this.charactersSinceClue = hasClue ? 0 : this.charactersSinceClue + search.length;
+    const search = (this.search ??= new LineSearch(this.finder.keywords, this.buffer, LONGEST_LINE));
+    const hasKeyword = search.endsKeyword(start, end) || isRecord;
+    const followsKeyword = isNear(this.linesSinceKeyword, this.charactersSinceKeyword, LINES_AFTER);
+    if (hasKeyword || followsKeyword || base + start < READ_IN_FULL || this.sink.wantsMore()) {
+      this.linesSinceKeyword = hasKeyword ? 0 : this.linesSinceKeyword + 1;
+      this.charactersSinceKeyword = hasKeyword ? 0 : this.charactersSinceKeyword + search.length;
       this.emitPassed(base + start);
       this.emit(base + start, base + end, this.ended + 1);
     } else {

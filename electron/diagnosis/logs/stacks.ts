@@ -1,7 +1,7 @@
 // Reads the dumps of py-spy, which users paste and sglang's watchdog logs.
-import type { Placed } from './tracebacks';
+import type { ParsedLine } from './line';
 
-export const STACK_CLUES = ['"MainThread"', 'Pyspy dump'];
+export const STACK_KEYWORDS = ['"MainThread"', 'Pyspy dump'];
 
 const PROCESS = /^(?:Process|Pyspy dump for PID) (?<pid>\d+):(?:.*?(?:_TP|Worker_?|_rank)(?<rank>\d+))?/;
 const THREAD = /^Thread (?<id>\w+)(?: \([\w+]+\))?: "MainThread"/;
@@ -32,7 +32,7 @@ export class Stacks {
   private process?: Pick<Stack, 'pid' | 'rank'>;
   private open?: { stack: Stack; frames: number };
 
-  get reading(): boolean {
+  get inDump(): boolean {
     return this.open !== undefined;
   }
 
@@ -41,7 +41,7 @@ export class Stacks {
     return [...this.byProcess.values()].filter(({ place, idle }) => place && !idle);
   }
 
-  note({ message, number }: Placed, source: string): void {
+  note({ message, number }: ParsedLine, source: string): void {
     if (this.open && this.noteFrame(message, this.open)) return;
     this.open = undefined;
     if (!/^(Process|Pyspy|Thread) /.test(message)) return;

@@ -4,20 +4,20 @@ import { named, sentence } from '../../present/format';
 import { describeError } from '../calls/errors';
 import { OPERATIONS } from '../calls/operations';
 import { causeOf } from '../registry';
-import type { Sighting } from './sightings';
-import type { Weighed } from './weigh';
+import type { ClassifiedLine } from './classify';
+import type { MatchedLine } from './matched-lines';
 
 const LONGEST_QUOTE = 160;
 
-export function evidenceOf({ first: { source, line, time }, text, count }: Sighting): string {
+export function evidenceOf({ first: { source, line, time }, text, count }: MatchedLine): string {
   const notes = [time, count > 1 && `${count} times`].filter(Boolean).join(', ');
   return `${source}:${line}${notes && ` (${notes})`}: ${text}`;
 }
 
-export function quote({ text }: Sighting): string {
+export function quote({ text }: MatchedLine): string {
   const words = text.replace(/^(\[[^\]]*\d[^\]]*\] ?)+(?=\S)/, '').replace(/[.:]$/, '');
   if (words.length <= LONGEST_QUOTE) return `“${words}”`;
-  // Not in mid-word: half a token or a host name would no longer be recognised and removed.
+  // Not in mid-word: redaction would not recognise half of a host name.
   const end = words.lastIndexOf(' ', LONGEST_QUOTE);
   return `“${end > 0 ? words.slice(0, end) : words}…”`;
 }
@@ -26,15 +26,15 @@ const lowerFirst = (text: string) =>
   text.replace(/^[A-Z](?![A-Z])(?!ython|yTorch|eepEP)/, (letter) => letter.toLowerCase());
 
 /** What happened, without who and without a full stop. */
-export function sentenceOf(line: Weighed): string {
-  const { entry, survived, excused } = line;
+export function sentenceOf(line: ClassifiedLine): string {
+  const { entry, survived, ignorable } = line;
   const cause = line.cause as CauseId;
   const { title, inLogs } = causeOf(cause);
   const { cell, signature } = entry;
   if (cause === 'unknown-error') {
     if (signature.shows === 'death') return `A process ended, and the log does not say why: ${quote(line)}`;
     if (line.notice) return `The log ends after a warning that is not recognised: ${quote(line)}`;
-    return `The job ${excused ? 'went on after' : 'failed with'} an error that is not recognised: ${quote(line)}`;
+    return `The job ${ignorable ? 'went on after' : 'failed with'} an error that is not recognised: ${quote(line)}`;
   }
   const said = (cause === entry.cause && signature.summary) || title;
   if (survived) return `${said}; the job went on another way`;
@@ -50,9 +50,9 @@ export function sentenceOf(line: Weighed): string {
   return `${sentence(call)} failed with ${describeError(cell.error)}. The likeliest cause: ${lowerFirst(title)}`;
 }
 
-/** The ranks at fault lead. Those that only reported it follow. */
+/** Puts the ranks at fault before the text, and those that only reported it after. */
 export function withRanks(text: string, blamed: number[], reporters: number[]): string {
-  const witnesses = reporters.filter((rank) => !blamed.includes(rank));
+  const others = reporters.filter((rank) => !blamed.includes(rank));
   const headed = blamed.length ? `${sentence(named('rank', blamed))}: ${lowerFirst(text)}` : text;
-  return `${headed}${witnesses.length ? ` (reported by ${named('rank', witnesses)})` : ''}.`;
+  return `${headed}${others.length ? ` (reported by ${named('rank', others)})` : ''}.`;
 }

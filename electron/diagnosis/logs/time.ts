@@ -18,17 +18,17 @@ export function parseTime(spelt: string, year?: number): number | undefined {
 }
 
 /**
- * Merges several logs by time. Each keeps its own order, since one log can mix clocks, and so do lines without a time.
+ * Merges several logs by time. Each keeps its own order, since one log can mix clocks. Lines without a time do not move.
  * A time without a year is in that of the others, or else in a leap year.
  */
-export function inOrderOfTime<T extends { moment?: string; first: { source: string } }>(items: T[]): T[] {
-  const dated = items.map(({ moment = '' }) => parseTime(moment)).find((time) => time !== undefined);
+export function inOrderOfTime<T extends { lastTime?: string; first: { source: string } }>(items: T[]): T[] {
+  const dated = items.map(({ lastTime = '' }) => parseTime(lastTime)).find((time) => time !== undefined);
   const year = dated === undefined ? 2000 : new Date(dated).getFullYear();
   const latest = new Map<string, number>();
   const times = new Map<T, number>();
   for (const item of items) {
     const { source } = item.first;
-    const time = Math.max(parseTime(item.moment ?? '', year) ?? -Infinity, latest.get(source) ?? -Infinity);
+    const time = Math.max(parseTime(item.lastTime ?? '', year) ?? -Infinity, latest.get(source) ?? -Infinity);
     if (time === -Infinity) continue;
     latest.set(source, time);
     times.set(item, time);

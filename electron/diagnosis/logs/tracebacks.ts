@@ -1,8 +1,7 @@
 // Follows Python tracebacks, whose lines often have no prefix of their own, and keeps each writer's last lines.
-import type { Origin } from './prefixes';
-import type { Line } from './unwrapper';
+import type { Origin, Line, ParsedLine, Shape } from './line';
 
-export const TRACEBACK_CLUES = ['Traceback (most', '-- Process '];
+export const TRACEBACK_KEYWORDS = ['Traceback (most', '-- Process '];
 
 const HEADER = /Traceback \(most\b/;
 const CHAIN = /^(The above exception was|During handling of the above)/;
@@ -27,17 +26,7 @@ const CONTEXT_LINES = 12;
 const CONTEXT_REACH = 100;
 const MOST_WRITERS = 128;
 
-export type Shape = 'header' | 'frame' | 'source' | 'exception' | 'text';
-
-export interface Placed extends Line {
-  shape: Shape;
-  /** The lines that the same writer wrote just before. */
-  above: string[];
-  /** For an exception: it ended its process. */
-  uncaught?: boolean;
-}
-
-interface Writer {
+interface WriterState {
   lines: string[];
   seenAt: number;
   /** The indentation of the frame that the last line was, or was the source of. */
@@ -58,13 +47,13 @@ export class Tracebacks {
   private open: { origin: Origin; until: number }[] = [];
   /** The one that has just ended, which more of its message or a chained one may follow. */
   private closed?: { origin: Origin; until: number; chained: boolean };
-  private readonly writers = new Map<string, Writer>();
+  private readonly writers = new Map<string, WriterState>();
 
   get unfinished(): boolean {
     return this.open.length > 0 || this.closed !== undefined;
   }
 
-  place(line: Line): Placed {
+  place(line: Line): ParsedLine {
     this.count++;
     if (this.open[0] && this.open[0].until < this.count) this.open.shift();
     if (this.closed && this.closed.until < this.count) this.closed = undefined;
@@ -99,7 +88,7 @@ export class Tracebacks {
     if (/\w/.test(message)) writer.lines = [...above.slice(1 - CONTEXT_LINES), message.slice(0, 400)];
     const uncaught = shape === 'exception' && (writer.fromTop || origin.level === 'F');
     if (uncaught) writer.fromTop = false;
-    // Spelt out, since a spread costs as much as all the rest of this.
+    // The fields are listed, since a spread would double the time that this method takes.
     const { number, indent, prefixed } = line;
     return { number, message, indent, prefixed, origin, shape, above, uncaught };
   }
@@ -111,14 +100,14 @@ export class Tracebacks {
     return this.open.at(-1)?.origin ?? (this.closed && { ...this.closed.origin, level: undefined });
   }
 
-  private shapeOf({ message, indent }: Line, { frameIndent = Infinity }: Writer): Shape {
+  private shapeOf({ message, indent }: Line, { frameIndent = Infinity }: WriterState): Shape {
     if (FRAME.test(message)) return JOINED.test(message) ? 'text' : 'frame';
     const endsFrames = frameIndent !== Infinity && indent < frameIndent;
     if (EXCEPTION.test(message) || (endsFrames && ANY_CLASS.test(message))) return 'exception';
     return indent > frameIndent || SOURCE.test(message) ? 'source' : 'text';
   }
 
-  private writerOf(origin: Origin): Writer {
+  private writerOf(origin: Origin): WriterState {
     const key = keyOf(origin);
     const known = this.writers.get(key);
     const writer = known && this.count - known.seenAt <= CONTEXT_REACH ? known : { lines: [], seenAt: 0 };

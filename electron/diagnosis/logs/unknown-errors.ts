@@ -1,12 +1,12 @@
 // Errors that neither a signature nor the table of calls knows. None of them is ever taken for health.
 import type { Entry } from './entry';
-import type { Placed } from './tracebacks';
+import type { ParsedLine } from './line';
 
 export const FAILS =
   /\b(errors?(?!\s*[=:]\s*(0|none)\b)|fatal|fail(s|ed|ure)?|abort(ed|ing)|panic(ked)?|unable to|could ?n[o']t|cannot|can't|non-zero status|Read -1)\b|\wError\b|_ERROR\b/i;
 
-/** The search ignores spaces, which only make a word long enough. */
-export const FAILURE_CLUES = [
+/** Spaces pad the short ones to the least length of a keyword. The search of a large log ignores them. */
+export const FAILURE_KEYWORDS = [
   ...[' failed', 'failure', ' error ', 'Exception', ' fatal ', 'aborted', 'aborting', 'panicked', 'unable to'],
   ...['could not', 'cannot ', 'non-zero status', 'Read -1,', 'NCCL WARN', 'crashed', ' killed', 'segfault'],
   ...['assertion', 'deadlock'],
@@ -41,7 +41,7 @@ const LEVEL =
   /^\W{0,2}(?:(?<glog>[IWEF])\d{3,4} |[IW](?= ))|\b(?<word>DEBUG|INFO|NOTE|WARN|WARNING|ERROR|FATAL|CRITICAL)\b|(?<python>[Ww]arn)(?:ing)?[:\]>]|level=(?<field>\w)/;
 
 /** Whether the program itself marks the line as less than an error. */
-export function isNotice({ message, origin }: Pick<Placed, 'message' | 'origin'>): boolean {
+export function isNotice({ message, origin }: Pick<ParsedLine, 'message' | 'origin'>): boolean {
   const found = LEVEL.exec(message.slice(0, 200));
   const { glog, word, python, field } = found?.groups ?? {};
   const level = origin.level ?? glog ?? word ?? python ?? field ?? found?.[0].at(-1) ?? 'E';
@@ -57,7 +57,7 @@ export const SHARING_WARNING = unknown('vague');
 
 export const ORDINARY_EXCEPTION: Entry = { kind: 'ordinary', cause: 'not-ipc', signature: { confidence: 'likely' } };
 
-function classOfException({ message, above }: Placed): Entry {
+function classOfException({ message, above }: ParsedLine): Entry {
   const innermost = above.reduce((last, line, index) => (line.startsWith('File "') ? index : last), -1);
   const [frame = '', source = ''] = innermost < 0 ? [] : above.slice(innermost);
   // A path or a name in quotes is the user's data.
@@ -69,13 +69,13 @@ function classOfException({ message, above }: Placed): Entry {
   return ownCode || ORDINARY_TYPE.test(message) ? ORDINARY_EXCEPTION : UNKNOWN_ERROR;
 }
 
-export function unknownErrorIn(line: Placed): Entry | undefined {
+export function unknownErrorIn(line: ParsedLine): Entry | undefined {
   const { message, shape, origin } = line;
   if (shape === 'exception') {
     const noticed = origin.level !== undefined && isNotice(line);
     return NO_FAILURE.test(message) || noticed ? undefined : classOfException(line);
   }
-  // Its exception speaks for it, and may be a Ctrl-C.
+  // A traceback is judged by its exception, which may be only a Ctrl-C.
   if (shape === 'header') return undefined;
 
   const marked = 'ECF'.includes(origin.level ?? '-') || message.includes('NCCL WARN');

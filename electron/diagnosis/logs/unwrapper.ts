@@ -1,18 +1,9 @@
 // Turns the lines of a file into the lines that the program wrote.
-import { COLOURS } from './colours';
-import { stripPrefixes, type Origin } from './prefixes';
+import type { Line, Origin } from './line';
+import { stripPrefixes } from './prefixes';
 import { readCriRecord, readJsonRecord, type LogRecord } from './records';
+import { COLOURS } from './search/colours';
 import { LONGEST_LINE } from './splitter';
-
-export interface Line {
-  number: number;
-  /** Without prefixes, colours and extra spaces. */
-  message: string;
-  indent: number;
-  origin: Origin;
-  /** Whether it had a prefix, which the rest of a wrapped line has not. */
-  prefixed: boolean;
-}
 
 const UNUSUAL = /[^ -~]/;
 const INVISIBLE = /(?!\t)[\p{Cc}\p{Cf}]/gu;

@@ -1,16 +1,16 @@
-// What a whole log comes to, including when it cannot tell.
+// The verdict on whole logs, and the job's outcome.
 import type { JobOutcome, Result } from '../../api/finding';
-import { plural } from '../../present/format';
 import { wasStopped } from '../../api/run';
+import { plural } from '../../present/format';
 import { conclude, resultOf } from '../conclude';
 import { causeOf } from '../registry';
 import type { Suspicion } from '../suspicion';
-import type { Here } from './here';
-import { outcomeOf } from './outcome';
-import type { Reading } from './reading';
+import { classify, type ClassifiedLine } from './classify';
+import { shows } from './line-kinds';
+import type { LocalEvidence } from './local-evidence';
+import { hasFinished, isFollowedBy, type ParsedLogs } from './parsed-logs';
 import { quote } from './summary';
 import { suspect } from './suspect';
-import { weigh, type Weighed } from './weigh';
 
 interface Extent {
   lines: number;
@@ -24,41 +24,41 @@ const MAY_HANG =
 const UNPROVED = 'It does not show that the job worked.';
 
 /** Whether an error says why the job ended. A bare timeout does not, and is how a hang often ends. */
-function givesReason({ role, excused, text, entry: { kind, signature } }: Weighed): boolean {
-  if ((role !== 'cause' && role !== 'unrelated') || excused || kind === 'vague') return false;
+function givesReason({ role, ignorable, text, entry: { kind, signature } }: ClassifiedLine): boolean {
+  if ((role !== 'cause' && role !== 'unrelated') || ignorable || kind === 'vague') return false;
   if (kind === 'timeout') return signature.shows === 'wait';
   if (kind === 'echo') return (signature.shows ?? signature.role) !== undefined;
   return kind !== 'unknown' || !/timed? ?out/i.test(text);
 }
 
 /** Where the log stops counts only if no error gives a reason. */
-function weighWithEnding(reading: Reading, here?: Here): Weighed[] {
-  const weighed = weigh(reading, here);
-  const { exit } = here ?? {};
-  const endedByItself = exit && !wasStopped(exit) && !weighed.some(({ entry }) => entry.kind === 'timeout');
-  if (!reading.stall || endedByItself || weighed.some(givesReason)) return weighed;
-  const [stall] = weigh({ ...reading, sightings: [reading.stall] }, here) as [Weighed];
-  const rest = weighed.map((line): Weighed =>
+function classifyWithTail(parsed: ParsedLogs, local?: LocalEvidence): ClassifiedLine[] {
+  const classified = classify(parsed, local);
+  const { exit } = local ?? {};
+  const endedByItself = exit && !wasStopped(exit) && !classified.some(({ entry }) => entry.kind === 'timeout');
+  if (!parsed.stall || endedByItself || classified.some(givesReason)) return classified;
+  const [stall] = classify({ ...parsed, matchedLines: [parsed.stall] }, local) as [ClassifiedLine];
+  const rest = classified.map((line): ClassifiedLine =>
     line.role === 'cause' ? { ...line, role: 'echo', cause: undefined } : line,
   );
   return [...rest, { ...stall, stopsHere: true }];
 }
 
-/** An error of the machine may be what the log leaves unexplained. A rank's death explains no error of its own. */
-function withMachine(logged: Suspicion[], weighed: Weighed[], here?: Here): Suspicion[] {
-  const root = weighed.find(({ cause }) => cause === 'unknown-error');
+/** An error seen on this host may explain one that the log does not. A dead rank explains only shutdown lines. */
+function withMachine(logged: Suspicion[], classified: ClassifiedLine[], local?: LocalEvidence): Suspicion[] {
+  const root = classified.find(({ cause }) => cause === 'unknown-error');
   const onlyEchoes = root?.entry.kind === 'echo';
-  const seen = here?.suspicions?.filter(
+  const seen = local?.suspicions?.filter(
     ({ severity, cause }) => root && severity === 'error' && (onlyEchoes || cause !== 'peer-died'),
   );
   if (!seen?.length) return logged;
   return [...seen, ...logged.filter(({ cause }) => !onlyEchoes || cause !== 'unknown-error')];
 }
 
-function healthySummary(weighed: Weighed[], logged: Suspicion[], outcome: JobOutcome, lines: number): string {
-  const of = (role: Weighed['role']) =>
-    logged.find(({ cause }) => weighed.some((line) => line.role === role && line.cause === cause))?.summary;
-  const passed = weighed.find(({ role, cause, raised }) => role === 'harmless' && !cause && raised);
+function healthySummary(classified: ClassifiedLine[], logged: Suspicion[], outcome: JobOutcome, lines: number): string {
+  const of = (role: ClassifiedLine['role']) =>
+    logged.find(({ cause }) => classified.some((line) => line.role === role && line.cause === cause))?.summary;
+  const passed = classified.find(({ role, cause, raised }) => role === 'harmless' && !cause && raised);
   const notes = [
     outcome === 'unknown' && UNPROVED,
     of('harmless'),
@@ -68,24 +68,57 @@ function healthySummary(weighed: Weighed[], logged: Suspicion[], outcome: JobOut
 }
 
 export function judgeLog(
-  reading: Reading,
+  parsed: ParsedLogs,
   { lines, caveats }: Extent,
-  here?: Here,
-): { result: Result; outcome: JobOutcome; weighed: Weighed[] } {
-  const weighed = weighWithEnding(reading, here);
-  const logged = suspect(weighed, reading, here);
-  const outcome = outcomeOf(weighed, logged, reading);
+  local?: LocalEvidence,
+): { result: Result; outcome: JobOutcome; classified: ClassifiedLine[] } {
+  const classified = classifyWithTail(parsed, local);
+  const logged = suspect(classified, parsed, local);
+  const outcome = jobOutcomeOf(classified, logged, parsed);
 
-  const stop = weighed.find(({ stopsHere }) => stopsHere);
+  const stop = classified.find(({ stopsHere }) => stopsHere);
   const open = logged.find(({ severity, cause }) => severity === 'warning' || cause === stop?.cause);
   const nextTest =
     open &&
     (stop?.cause === open.cause && !open.atFault?.length ? MAY_HANG : (open.nextTest ?? causeOf(open.cause).nextTest));
   const unknown = open ? `${open.summary} ${nextTest}` : (caveats[0] ?? (lines ? undefined : EMPTY));
-  const result = resultOf(conclude(withMachine(logged, weighed, here)), {
-    emulated: here?.emulated ?? false,
-    healthy: healthySummary(weighed, logged, outcome, lines),
+  const result = resultOf(conclude(withMachine(logged, classified, local)), {
+    emulated: local?.emulated ?? false,
+    healthy: healthySummary(classified, logged, outcome, lines),
     unknown,
   });
-  return { result, outcome, weighed };
+  return { result, outcome, classified };
+}
+
+const STALLS: Suspicion['cause'][] = ['peer-stalled', 'ranks-diverged', 'first-collective-hangs'];
+
+/** What happened to the job, apart from why. */
+function jobOutcomeOf(classified: ClassifiedLine[], [first]: Suspicion[], { reached }: ParsedLogs): JobOutcome {
+  const startedAgain = (line: ClassifiedLine) => isFollowedBy(line, reached, 'start');
+  const failures = classified.filter(
+    (line) =>
+      ['cause', 'unrelated', 'echo'].includes(line.role) &&
+      !line.ignorable &&
+      !(isFollowedBy(line, reached, 'work', 'finish') && (!line.fatal || startedAgain(line))),
+  );
+  const causes = failures.filter(({ role }) => role === 'cause');
+
+  const stalled = causes.some(
+    (line) => shows(line) === 'stall' || (shows(line) === 'wait' && line.cause !== 'peer-died'),
+  );
+  const fromStacks =
+    first &&
+    STALLS.includes(first.cause) &&
+    !classified.some(({ cause }) => cause === first.cause) &&
+    first.severity !== 'info';
+  if (stalled || fromStacks) return 'stalled';
+  const ended = (line: ClassifiedLine) =>
+    line.fatal || line.raised || (!line.notice && shows(line) !== 'state' && !isFollowedBy(line, reached, 'setup'));
+  if (failures.some(ended)) return 'crashed';
+  if (classified.some((line) => line.entry.kind === 'stop' && !isFollowedBy(line, reached, 'start'))) return 'stopped';
+
+  const logs = [...reached.values()];
+  if (logs.some(hasFinished)) return 'finished';
+  const working = logs.some(({ work, start }) => work > start);
+  return working && !failures.length ? 'running' : 'unknown';
 }

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { readLog } from '../../../native-bridge/probes/logs/read';
 import type { ExplainResult } from '../../api/logs';
 import { createLogAnalyzer } from '../../diagnosis/logs/analyzer';
-import type { Here } from '../../diagnosis/logs/here';
+import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { followFile } from '../../monitor/follow-file';
-import { hereFor, withNames, type ExplainOptions, type LogInput } from './input';
+import { localEvidenceFor, withNames, type ExplainOptions, type LogInput } from './input';
 
 interface FollowOptions extends ExplainOptions {
   /** Each later result. */
@@ -57,10 +57,10 @@ export function followLogs(
   });
 
   // The machine is read again only when a line that matters has come.
-  let known: { revision: number; here?: Here } | undefined;
+  let known: { revision: number; here?: LocalEvidence } | undefined;
   async function judge(paused = false): Promise<ExplainResult> {
     const revision = analyzer.revision();
-    if (known?.revision !== revision) known = { revision, here: await hereFor(sources, options) };
+    if (known?.revision !== revision) known = { revision, here: await localEvidenceFor(sources, options) };
     unpublished = false;
     return analyzer.result(known.here, paused);
   }

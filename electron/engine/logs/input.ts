@@ -2,7 +2,7 @@
 import { realpath } from 'node:fs/promises';
 import type { Chunks } from '../../../native-bridge/probes/logs/read';
 import type { LogSource } from '../../api/logs';
-import type { Here } from '../../diagnosis/logs/here';
+import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { requireLinux } from '../platform';
 
 export type LogInput = LogSource | { kind: 'stream'; name: string; chunks: Chunks };
@@ -35,11 +35,14 @@ export function withNames(inputs: LogInput[]): NamedInput[] {
 }
 
 /** The ranks' log files are given the names that the operator used for them, so that the two can be matched. */
-export async function hereFor(sources: NamedInput[], { env, here }: ExplainOptions): Promise<Here | undefined> {
+export async function localEvidenceFor(
+  sources: NamedInput[],
+  { env, here }: ExplainOptions,
+): Promise<LocalEvidence | undefined> {
   if (!here) return undefined;
   requireLinux();
-  const { readHere } = await import('./here');
-  const found = await readHere(env);
+  const { readLocalEvidence } = await import('./local-evidence');
+  const found = await readLocalEvidence(env);
   const names = new Map<string, string>();
   for (const { name, input } of sources) {
     if (input.kind === 'path') names.set(await realpath(input.path).catch(() => input.path), name);

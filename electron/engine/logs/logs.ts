@@ -4,7 +4,7 @@ import type { ExplainResult, logCalls } from '../../api/logs';
 import { createLogAnalyzer } from '../../diagnosis/logs/analyzer';
 import type { EngineContext } from '../context';
 import { followLogs, type Following } from './follow';
-import { hereFor, withNames, type ExplainOptions, type LogInput } from './input';
+import { localEvidenceFor, withNames, type ExplainOptions, type LogInput } from './input';
 
 function chunksOf(input: LogInput): Chunks {
   switch (input.kind) {
@@ -25,7 +25,7 @@ export async function explainLogs(inputs: LogInput[], options: ExplainOptions): 
   for (const { name, input } of sources) {
     analyzer.end(name, await readLog(name, chunksOf(input), (chunk) => analyzer.push(chunk, name)));
   }
-  return analyzer.result(await hereFor(sources, options));
+  return analyzer.result(await localEvidenceFor(sources, options));
 }
 
 export function logHandlers(context: EngineContext): HandlersOf<typeof logCalls> {

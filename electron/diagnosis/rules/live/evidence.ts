@@ -2,7 +2,7 @@ import type { Job, Rank, SeenExits } from '../../../../native-bridge/evidence/jo
 import type { GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
 import type { Proof, Series } from '../../../api/status';
 import type { Suspicion } from '../../suspicion';
-import type { LastWords } from '../../logs/last-words';
+import type { ExitReason } from '../../logs/exit-reason';
 import { situationOf } from './situation';
 
 /** What has been seen of one NVLink since watching began. */
@@ -21,7 +21,7 @@ export interface LiveEvidence {
   proofs: Proof[];
   fdCounts(job: Job, rank: Rank): Series['points'];
   exitsOf(job: Job): SeenExits;
-  lastWordsOf(job: Job): LastWords | undefined;
+  exitReasonOf(job: Job): ExitReason | undefined;
   linkPast(gpu: number, link: number): LinkPast | undefined;
   /** Lets a rule keep a warning up on less evidence than it takes to raise it, so that it does not flap. */
   isRaised(id: string): boolean;

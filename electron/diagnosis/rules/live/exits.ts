@@ -137,7 +137,7 @@ const leftPeersWaiting = ({ ranks }: Job, { exitedAt: diedAt = Infinity }: Rank)
 export function judgeExits(job: Job, evidence: LiveEvidence): Warning[] {
   const living = livingRanks(job).length;
   if (living === job.ranks.length) return [];
-  const departures = departuresOf(job, evidence.exitsOf(job), evidence.lastWordsOf(job));
+  const departures = departuresOf(job, evidence.exitsOf(job), evidence.exitReasonOf(job));
   return (living ? judgeSurvivors : judgeEnd)(departures, evidence);
 }
 

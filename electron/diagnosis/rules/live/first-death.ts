@@ -1,6 +1,6 @@
 // Whether the exits of a job's ranks show a death, a stop on purpose, or too little to tell.
 import type { Job, Rank, SeenExit, SeenExits } from '../../../../native-bridge/evidence/jobs';
-import type { LastWords } from '../../logs/last-words';
+import type { ExitReason } from '../../logs/exit-reason';
 
 /** `error` is code 1, which Python also gives for Ctrl-C. `fault` is what no request to stop ends in. */
 type Manner = 'finished' | 'interrupted' | 'terminated' | 'killed' | 'error' | 'fault' | 'unseen';
@@ -33,10 +33,10 @@ export interface Departures {
   seen?: SeenExit;
   launcher?: SeenExit;
   launcherFirst: boolean;
-  said?: LastWords;
+  said?: ExitReason;
 }
 
-export function departuresOf(job: Job, exits: SeenExits, said?: LastWords): Departures {
+export function departuresOf(job: Job, exits: SeenExits, said?: ExitReason): Departures {
   const earlier = (a: Rank, b: Rank) => {
     const [one, other] = [exits.get(a.pid), exits.get(b.pid)];
     return one && other ? one.order - other.order : (a.exitedAt ?? 0) - (b.exitedAt ?? 0);

@@ -5,7 +5,7 @@ import { gravestFirst } from '../../../api/ranking';
 import { wasStopped, type Ending } from '../../../api/run';
 import { conclude, resultOf } from '../../conclude';
 import { WAS_KILLED } from '../../logs/echoes';
-import type { Here } from '../../logs/here';
+import type { LocalEvidence } from '../../logs/local-evidence';
 import { causeOf } from '../../registry';
 import type { Suspicion } from '../../suspicion';
 import { blaming } from './evidence';
@@ -48,7 +48,11 @@ function outcomeOf(ending: Ending, { outcome }: Judged): JobOutcome {
 }
 
 /** The verdict on a job that has ended: what its output says comes first, then what was seen of its ranks. */
-export function judgeRun(ending: Ending, logged: Judged, { jobs, suspicions = [], emulated = false }: Here): Judged {
+export function judgeRun(
+  ending: Ending,
+  logged: Judged,
+  { jobs, suspicions = [], emulated = false }: LocalEvidence,
+): Judged {
   const { code, signal, unstarted } = ending;
   const how = signal ? `The job was ended by ${signal}.` : `The job exited with code ${code}.`;
   if (unstarted) return { ...resultOf([], { emulated, healthy: how, unknown: unstarted }), outcome: 'unknown' };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { ExplainResult } from '../../../../electron/api/logs';
 import { ENTRIES } from '../../../../electron/diagnosis/logs/catalogue';
-import { STALLS } from '../../../../electron/diagnosis/logs/ending';
+import { STALLS } from '../../../../electron/diagnosis/logs/tail';
 import { openSource } from '../../../../electron/diagnosis/logs/source';
 import { FAULTS, HANGS, NOT_IPC } from '../../../fixtures/logs/reworded';
 import { explainBytes, FORMS, LOG_CASES, PADDING, PLAIN_FORMS, reportsIn } from '../../../support/logs';

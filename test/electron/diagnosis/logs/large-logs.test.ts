@@ -1,8 +1,8 @@
-// Past its first part, a log is decoded only around clues. That must change no result.
+// Past its first part, a log is decoded only around keywords. That must change no result.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CLUES } from '../../../../electron/diagnosis/logs/catalogue';
-import { createClueFinder } from '../../../../electron/diagnosis/logs/clue-finder';
+import { KEYWORDS } from '../../../../electron/diagnosis/logs/catalogue';
+import { createKeywordFinder } from '../../../../electron/diagnosis/logs/search/keyword-finder';
 import { LineSplitter, READ_IN_FULL } from '../../../../electron/diagnosis/logs/splitter';
 import { explainLogs } from '../../../../electron/engine/logs/logs';
 import { FORMS, LOG_CASES } from '../../../support/logs';
@@ -86,10 +86,10 @@ test('an error gives the same result wherever it lies, however it is coloured or
 });
 
 /** Past the part that is read in full. It gives a function that says which lines of more text are decoded. */
-function startSplitter(clues) {
+function startSplitter(keywords) {
   const decoded = new Set();
   const sink = { line: (_, number) => decoded.add(number), wantsMore: () => false };
-  const splitter = new LineSplitter(createClueFinder(clues), sink);
+  const splitter = new LineSplitter(createKeywordFinder(keywords), sink);
   splitter.push(Buffer.from(filler(READ_IN_FULL)));
   return (text) => {
     decoded.clear();
@@ -99,22 +99,22 @@ function startSplitter(clues) {
   };
 }
 
-test('every clue is found with a colour code or a wrap at each place in it', () => {
-  const decodedOf = startSplitter(CLUES);
+test('every keyword is found with a colour code or a wrap at each place in it', () => {
+  const decodedOf = startSplitter(KEYWORDS);
   const marks = [...COLOURS, ...BREAKS];
   let turn = 0;
-  for (const clue of CLUES) {
-    for (let at = 0; at <= clue.length; at++, turn++) {
+  for (const keyword of KEYWORDS) {
+    for (let at = 0; at <= keyword.length; at++, turn++) {
       // A record's own field names are not a message's words.
-      const envelope = clue.includes('"') ? ENVELOPES[0] : ENVELOPES[turn % ENVELOPES.length];
-      const line = `${'.'.repeat(1 + (turn % 7))}${clue.slice(0, at)}${marks[turn % marks.length]}${clue.slice(at)}\n`;
+      const envelope = keyword.includes('"') ? ENVELOPES[0] : ENVELOPES[turn % ENVELOPES.length];
+      const line = `${'.'.repeat(1 + (turn % 7))}${keyword.slice(0, at)}${marks[turn % marks.length]}${keyword.slice(at)}\n`;
       expect(decodedOf(filler(700).repeat(3))).not.toContain(3);
       expect(decodedOf(envelope(line)), envelope(line)).toContain(1);
     }
   }
 });
 
-test('a clue of any length is found at any offset, one letter to a line', () => {
+test('a keyword of any length is found at any offset, one letter to a line', () => {
   const word = fc.string({ unit: fc.constantFrom(...'abAB-'), minLength: 5, maxLength: 14 });
   fc.assert(
     fc.property(fc.array(word, { minLength: 1, maxLength: 5 }), fc.nat(7), (words, offset) => {
@@ -126,5 +126,5 @@ test('a clue of any length is found at any offset, one letter to a line', () => 
 });
 
 test('colour alone makes no line worth decoding', () => {
-  expect(startSplitter(CLUES)(logOf(colouredLine, 200_000))).toEqual([]);
+  expect(startSplitter(KEYWORDS)(logOf(colouredLine, 200_000))).toEqual([]);
 });

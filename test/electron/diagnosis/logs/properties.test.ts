@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ExplainResult } from '../../../../electron/api/logs';
-import { createClueFinder } from '../../../../electron/diagnosis/logs/clue-finder';
+import { createKeywordFinder } from '../../../../electron/diagnosis/logs/search/keyword-finder';
 import { LineSplitter } from '../../../../electron/diagnosis/logs/splitter';
 import { explainLogs } from '../../../../electron/engine/logs/logs';
 import { explainBytes, FORMS, LOG_CASES } from '../../../support/logs';
@@ -57,15 +57,15 @@ test('the splitter gives the lines that splitting the whole text gives', () =>
     seeded,
   ));
 
-test('the clue finder finds the clues that `includes` finds', () => {
+test('the keyword finder finds the keywords that `includes` finds', () => {
   const word = (minLength, maxLength) => fc.string({ unit: fc.constantFrom('a', 'B', 'b', ' '), minLength, maxLength });
   fc.assert(
-    fc.property(fc.array(word(7, 10), { minLength: 1 }), word(0, 9), word(0, 300), (clues, before, after) => {
-      const text = `${before}${clues[0].toUpperCase()}${after}`;
+    fc.property(fc.array(word(7, 10), { minLength: 1 }), word(0, 9), word(0, 300), (keywords, before, after) => {
+      const text = `${before}${keywords[0].toUpperCase()}${after}`;
       const found = new Set();
-      createClueFinder(clues)(Buffer.from(text), 0, (clue) => found.add(clue));
-      const lower = clues.map((clue) => clue.toLowerCase());
-      expect(found).toEqual(new Set(lower.filter((clue) => text.toLowerCase().includes(clue))));
+      createKeywordFinder(keywords)(Buffer.from(text), 0, (keyword) => found.add(keyword));
+      const lower = keywords.map((keyword) => keyword.toLowerCase());
+      expect(found).toEqual(new Set(lower.filter((keyword) => text.toLowerCase().includes(keyword))));
     }),
     seeded,
   );

@@ -4,10 +4,10 @@ import { createLogAnalyzer } from '../../../../electron/diagnosis/logs/analyzer'
 import { departuresOf, firstDeath } from '../../../../electron/diagnosis/rules/live/first-death';
 import { AT, sampleJob, sampleRank } from '../../../support/sample-runs';
 
-function readLastWords(log, job) {
+function readExitReason(log, job) {
   const analyzer = createLogAnalyzer();
   analyzer.push(log, 'log');
-  return analyzer.lastWords(job);
+  return analyzer.exitReason(job);
 }
 
 const exitOf = (how) => (how === '?' ? undefined : typeof how === 'number' ? { code: how } : { signal: how });
@@ -68,11 +68,11 @@ test.each([
   ['W0105 10:00:00.1 4000 api.py:723] Received 15 death signal, shutting down workers', 'stopped'],
   ['[rank0]: KeyboardInterrupt', 'stopped'],
 ])('the last words %j', (line, expected) => {
-  const said = readLastWords(`step 1\n${line}\nbye\n`, sampleJob());
+  const said = readExitReason(`step 1\n${line}\nbye\n`, sampleJob());
   expect(said.stopped ? 'stopped' : said.rank?.rank).toBe(expected);
   expect(line).toContain(said.line);
 });
 
 test('a source line that handles KeyboardInterrupt is no stop', () => {
-  expect(readLastWords('    except KeyboardInterrupt:\n', sampleJob())).toBeUndefined();
+  expect(readExitReason('    except KeyboardInterrupt:\n', sampleJob())).toBeUndefined();
 });

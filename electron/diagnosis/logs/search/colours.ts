@@ -1,5 +1,5 @@
 // Terminal escapes: a pattern for decoded text, and the same rules for bytes that are only searched.
-import { BACKSLASH, bytesOf, hasAt } from './bytes';
+import { BACKSLASH, bytesOf, hasAt } from './keyword-finder';
 
 /** ESC as it is, and as syslog, `cat -v`, string literals and viewers spell it. */
 const ESCAPE_SPELLINGS = ['\x1b', '#033', '^[', '\\x1b', '\\033', '\\u001b', '␛'];

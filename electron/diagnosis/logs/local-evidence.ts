@@ -1,15 +1,32 @@
-// Adds what the machine knows to what a log says.
+// Adds the evidence of this host, such as its jobs and host checks, to what a log says.
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import type { CauseId } from '../../api/cause-ids';
+import type { Ending } from '../../api/run';
 import { situationOf } from '../rules/live/situation';
 import type { Situation, Suspicion } from '../suspicion';
-import type { Here } from './here';
-import { ranksOf, type Writer } from './sightings';
+import { ranksOf, type Writer } from './matched-lines';
+
+/** What is known of the machine on which a log was written. */
+export interface LocalEvidence {
+  /** The jobs that may have written it, exited ranks included. */
+  jobs: Job[];
+  /** What the live and host rules suspect. */
+  suspicions?: Suspicion[];
+  /** The causes whose host check passed. */
+  cleared?: CauseId[];
+  situation?: Situation;
+  /** What the rank with this pid has installed. */
+  softwareOf?(pid: number): Pick<Situation, 'python' | 'versions'> | undefined;
+  emulated?: boolean;
+  /** How the job ended, if it is known to have. */
+  exit?: Ending;
+}
 
 const hasPid = (rank: Rank, { pid }: Writer) => pid !== undefined && (rank.pid === pid || rank.namespacePid === pid);
 const writesTo = (rank: Rank, { source }: Writer) => rank.logFiles.includes(source);
 const only = <T>(items: T[]) => (items.length === 1 ? items[0] : undefined);
 
-function jobOf(writers: Writer[], { jobs }: Here, { framework }: Situation = {}): Job | undefined {
+function jobOf(writers: Writer[], { jobs }: LocalEvidence, { framework }: Situation = {}): Job | undefined {
   const having = (test: (rank: Rank, writer: Writer) => boolean) =>
     jobs.filter((job) => job.ranks.some((rank) => writers.some((writer) => test(rank, writer))));
   const mayBeIt = (job: Job) =>
@@ -33,7 +50,7 @@ export function rankOf(writer: Writer, { ranks }: Job): Rank | undefined {
 const atLimit = ({ fds: { open, softLimit } }: Rank) =>
   open !== null && softLimit !== null && open >= softLimit - Math.max(4, softLimit / 50);
 
-function withJob(suspicion: Suspicion, writers: Writer[], job: Job, here: Here): Suspicion {
+function withJob(suspicion: Suspicion, writers: Writer[], job: Job, local: LocalEvidence): Suspicion {
   const found = writers.map((writer) => rankOf(writer, job));
   const named = found.filter((rank) => rank !== undefined);
   const fitsFdLimit = [suspicion.cause, ...(suspicion.alternatives ?? [])].includes('fd-limit');
@@ -51,7 +68,11 @@ function withJob(suspicion: Suspicion, writers: Writer[], job: Job, here: Here):
     job: job.id,
     ranks: [...(reporters.length || !full ? reporters : [full.rank]), ...(suspicion.ranks?.map(inJob) ?? [])],
     atFault,
-    situation: { ...suspicion.situation, ...situationOf(job, culprit), ...(typical && here.softwareOf?.(typical.pid)) },
+    situation: {
+      ...suspicion.situation,
+      ...situationOf(job, culprit),
+      ...(typical && local.softwareOf?.(typical.pid)),
+    },
   };
   if (!full) return tied;
   return {
@@ -70,15 +91,15 @@ function withJob(suspicion: Suspicion, writers: Writer[], job: Job, here: Here):
   };
 }
 
-function withMachine(logged: Suspicion, writers: Writer[], here: Here): Suspicion {
-  const job = jobOf(writers, here, logged.situation);
-  const known = { ...here.situation, ...logged.situation };
+function withMachine(logged: Suspicion, writers: Writer[], local: LocalEvidence): Suspicion {
+  const job = jobOf(writers, local, logged.situation);
+  const known = { ...local.situation, ...logged.situation };
   const suspicion = job
-    ? withJob({ ...logged, situation: known }, writers, job, here)
+    ? withJob({ ...logged, situation: known }, writers, job, local)
     : { ...logged, situation: known };
-  const cleared = (cause: Suspicion['cause']) => Number(here.cleared?.includes(cause) ?? false);
+  const cleared = (cause: Suspicion['cause']) => Number(local.cleared?.includes(cause) ?? false);
   const alternatives = [...(suspicion.alternatives ?? [])].sort((a, b) => cleared(a) - cleared(b));
-  const seen = here.suspicions?.find(
+  const seen = local.suspicions?.find(
     (each) => each.cause === suspicion.cause && (!each.job || !job || each.job === job.id),
   );
   if (!seen) return { ...suspicion, alternatives };
@@ -98,8 +119,8 @@ function withMachine(logged: Suspicion, writers: Writer[], here: Here): Suspicio
   };
 }
 
-export function sharpen(logged: Suspicion, writers: Writer[], here: Here): Suspicion {
-  const found = withMachine(logged, writers, here);
+export function withLocalEvidence(logged: Suspicion, writers: Writer[], local: LocalEvidence): Suspicion {
+  const found = withMachine(logged, writers, local);
   // The last sample may be from before the ranks exited.
-  return here.exit ? { ...found, situation: { ...found.situation, pid: undefined } } : found;
+  return local.exit ? { ...found, situation: { ...found.situation, pid: undefined } } : found;
 }

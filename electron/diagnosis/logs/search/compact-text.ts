@@ -1,6 +1,6 @@
-// Text in lower case, without all that a colour code, a wrap, a quote or a JSON string can put into a sentence.
-import { BACKSLASH, byteOf } from './bytes';
+// Text in lower case, without spaces, colour codes, quote marks and JSON escapes, which could all split a keyword.
 import { colourEnd, mayStartColour } from './colours';
+import { BACKSLASH, byteOf } from './keyword-finder';
 
 const UNICODE = 0x75;
 const JSON_SPACES = [...'nrt'].map(byteOf);

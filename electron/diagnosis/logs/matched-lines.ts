@@ -1,9 +1,7 @@
-// The lines that matter, with their repeats folded. However long the log, there is a bounded number of them.
+// The lines that matched, each with its repeats counted. However long the log, there is a bounded number of them.
 import type { Entry } from './entry';
+import { memoize, type Origin, type ParsedLine } from './line';
 import type { Match } from './matcher';
-import type { Origin } from './prefixes';
-import { remembering } from './remembering';
-import type { Placed } from './tracebacks';
 import { isNotice } from './unknown-errors';
 
 export interface Writer extends Origin {
@@ -16,14 +14,14 @@ export interface Position {
   /** Counts on through rotations. */
   at: number;
   /** The last time that the log gave before it, for putting several logs in order. */
-  moment?: string;
+  lastTime?: string;
   /** How many jobs had started in this log after an earlier one had ended. */
   restarts: number;
   /** Whether someone had asked the job to end. */
   afterStop: boolean;
 }
 
-export interface Sighting extends Match, Omit<Position, 'source' | 'at'> {
+export interface MatchedLine extends Match, Omit<Position, 'source' | 'at'> {
   /** Where it was first seen. */
   first: Writer & { line: number };
   /** Where each source last had it. */
@@ -45,9 +43,9 @@ const MOST_WRITERS = 128;
 const LONGEST_TEXT = 600;
 
 /** Repeats differ in their numbers, addresses and made-up names. */
-const wordingOf = remembering((text) => text.replace(/ \[repeated \d+x.*|(?<=nccl-)\w+|\b[a-z_]*\d\w*/gi, ''));
+const wordingOf = memoize((text) => text.replace(/ \[repeated \d+x.*|(?<=nccl-)\w+|\b[a-z_]*\d\w*/gi, ''));
 
-export function sightingOf(match: Match, line: Placed, { source, at: _at, ...position }: Position): Sighting {
+export function matchedLineOf(match: Match, line: ParsedLine, { source, at: _at, ...position }: Position): MatchedLine {
   const { text } = match;
   return {
     ...match,
@@ -64,32 +62,32 @@ export function sightingOf(match: Match, line: Placed, { source, at: _at, ...pos
   };
 }
 
-export class Sightings {
+export class MatchedLines {
   /** In the order in which they were first seen. */
-  readonly all: Sighting[] = [];
-  private readonly byEntry = new Map<Entry, Map<string, Sighting>>();
+  readonly all: MatchedLine[] = [];
+  private readonly byEntry = new Map<Entry, Map<string, MatchedLine>>();
 
-  /** A sighting that `isSpent` accepts gives up its place to a new one, so that old noise cannot hide a new error. */
-  constructor(private readonly isSpent: (sighting: Sighting) => boolean) {}
+  /** When the list is full, an obsolete line is dropped for a new one, so that old noise cannot hide a new error. */
+  constructor(private readonly isObsolete: (matched: MatchedLine) => boolean) {}
 
-  add(match: Match, line: Placed, position: Position): void {
+  add(match: Match, line: ParsedLine, position: Position): void {
     const { source } = position;
-    const sighting = this.find(match, line, position);
-    const { writers, peers } = sighting;
+    const matched = this.find(match, line, position);
+    const { writers, peers } = matched;
     const { rank, pid } = line.origin;
-    sighting.count += Number(/\[repeated (\d{1,6})x across cluster\]/.exec(match.text)?.[1] ?? 1);
-    sighting.last.set(source, position.at);
-    sighting.raised ||= line.shape === 'exception';
+    matched.count += Number(/\[repeated (\d{1,6})x across cluster\]/.exec(match.text)?.[1] ?? 1);
+    matched.last.set(source, position.at);
+    matched.raised ||= line.shape === 'exception';
     const { kind, signature } = match.entry;
-    sighting.fatal ||= line.uncaught === true || signature.shows === 'death' || (kind === 'echo' && !signature.shows);
+    matched.fatal ||= line.uncaught === true || signature.shows === 'death' || (kind === 'echo' && !signature.shows);
     const known = writers.some((each) => each.rank === rank && each.pid === pid && each.source === source);
     if (!known && writers.length < MOST_WRITERS) writers.push({ ...line.origin, source });
     const peer = Number(match.groups.peer);
     if (Number.isSafeInteger(peer) && !peers.includes(peer) && peers.length < MOST_WRITERS) peers.push(peer);
   }
 
-  private find(match: Match, line: Placed, position: Position): Sighting {
-    const wordings = this.byEntry.get(match.entry) ?? new Map<string, Sighting>();
+  private find(match: Match, line: ParsedLine, position: Position): MatchedLine {
+    const wordings = this.byEntry.get(match.entry) ?? new Map<string, MatchedLine>();
     this.byEntry.set(match.entry, wordings);
     const wording = `${position.afterStop} ${wordingOf(match.text)}`;
     if (!wordings.has(wording) && wordings.size >= MOST_WORDINGS) this.makeRoom(wordings);
@@ -97,18 +95,18 @@ export class Sightings {
     const key = fits ? wording : `${position.afterStop} ${match.survived}`;
     const known = wordings.get(key);
     if (known) return known;
-    const sighting = sightingOf(match, line, position);
-    wordings.set(key, sighting);
-    this.all.push(sighting);
-    return sighting;
+    const matched = matchedLineOf(match, line, position);
+    wordings.set(key, matched);
+    this.all.push(matched);
+    return matched;
   }
 
-  private makeRoom(wordings: Map<string, Sighting>): void {
-    for (const [key, sighting] of wordings) {
+  private makeRoom(wordings: Map<string, MatchedLine>): void {
+    for (const [key, matched] of wordings) {
       if (wordings.size < MOST_WORDINGS) return;
-      if (!this.isSpent(sighting)) continue;
+      if (!this.isObsolete(matched)) continue;
       wordings.delete(key);
-      this.all.splice(this.all.indexOf(sighting), 1);
+      this.all.splice(this.all.indexOf(matched), 1);
     }
   }
 }

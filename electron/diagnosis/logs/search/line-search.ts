@@ -1,38 +1,38 @@
-// Says which lines of a log end a clue, without decoding them. It searches compact text, which runs on from line to
-// line, so neither a colour code nor a wrap hides a clue. A false hit costs only the time to decode a few lines.
-import { compactClues, indexClues, slotOf, WORD, type Candidate, type ClueIndex } from './clue-index';
+// Says which lines of a log end a keyword, without decoding them. It searches compact text, which runs on from line to
+// line, so neither a colour code nor a wrap hides a keyword. A false hit costs only the time to decode a few lines.
 import { CompactText } from './compact-text';
+import { compactKeywords, indexKeywords, slotOf, WORD, type Candidate, type KeywordIndex } from './keyword-index';
 import { narrowToMessage } from './message-span';
 
-/** A log's common words change, as when a server has started; so the index is made anew, ever more seldom. */
+/** A log's common words change, as when a server has started; so the index is rebuilt, less often each time. */
 const REINDEX_GROWTH = 8;
 
 export class LineSearch {
   /** How many characters of compact text the last line had. */
   length = 0;
-  private readonly clues: Uint8Array[];
-  private readonly longestClue: number;
+  private readonly keywords: Uint8Array[];
+  private readonly longestKeyword: number;
   private readonly text: CompactText;
   private readonly span = { start: 0, end: 0 };
-  private index: ClueIndex;
+  private index: KeywordIndex;
   private timesFull = 0;
   private reindexAt = REINDEX_GROWTH;
-  /** Where the search goes on: at the end of the text, or in a clue that the next line may complete. */
+  /** Where the search goes on: at the end of the text, or in a keyword that the next line may complete. */
   private next = 0;
 
   constructor(
-    clues: readonly string[],
+    keywords: readonly string[],
     private readonly source: Buffer,
     longestLine: number,
   ) {
-    this.clues = compactClues(clues);
-    this.longestClue = Math.max(0, ...this.clues.map(({ length }) => length));
-    this.text = new CompactText(source, longestLine + this.longestClue + WORD);
-    this.index = indexClues(this.clues, this.text);
+    this.keywords = compactKeywords(keywords);
+    this.longestKeyword = Math.max(0, ...this.keywords.map(({ length }) => length));
+    this.text = new CompactText(source, longestLine + this.longestKeyword + WORD);
+    this.index = indexKeywords(this.keywords, this.text);
   }
 
   /** Takes the lines of the source in turn. */
-  endsClue(start: number, end: number): boolean {
+  endsKeyword(start: number, end: number): boolean {
     const { span, text } = this;
     if (text.length + end - start > text.capacity) this.makeRoom();
     span.start = start;
@@ -46,10 +46,10 @@ export class LineSearch {
 
   private makeRoom(): void {
     if (++this.timesFull === this.reindexAt) {
-      this.index = indexClues(this.clues, this.text);
+      this.index = indexKeywords(this.keywords, this.text);
       this.reindexAt *= REINDEX_GROWTH;
     }
-    this.text.keepLast(this.longestClue + WORD);
+    this.text.keepLast(this.longestKeyword + WORD);
     this.next = 0;
   }
 
@@ -71,12 +71,12 @@ export class LineSearch {
     const { bytes, length } = this.text;
     let found = false;
     for (let candidate = first; candidate; candidate = candidate.next) {
-      const { clue } = candidate;
+      const { keyword } = candidate;
       const start = at - candidate.offset;
       if (start < 0) continue;
       let same = 0;
-      while (same < clue.length && bytes[start + same] === clue[same]) same++;
-      if (same === clue.length) found ||= start + same > lineStart;
+      while (same < keyword.length && bytes[start + same] === keyword[same]) same++;
+      if (same === keyword.length) found ||= start + same > lineStart;
       else if (start + same === length) this.next = Math.min(this.next, at);
     }
     return found;

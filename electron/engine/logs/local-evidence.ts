@@ -1,11 +1,11 @@
 import { readHost } from '../../../native-bridge/probes/host/host';
-import type { Here } from '../../diagnosis/logs/here';
+import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { hostSituation, judgeHost } from '../../diagnosis/rules/host/judge-host';
 import { requireLinux } from '../platform';
 import { readSample } from '../status';
 
-/** What this machine shows now, for sharpening what a log says: one live sample and the passive host checks. */
-export async function readHere(env: NodeJS.ProcessEnv): Promise<Here> {
+/** What this machine shows now, to add to what a log says: one live sample and the passive host checks. */
+export async function readLocalEvidence(env: NodeJS.ProcessEnv): Promise<LocalEvidence> {
   requireLinux();
   const { status, suspicions: live } = await readSample(env);
   const host = await readHost(env, status);

@@ -1,13 +1,13 @@
 // The last lines of a log. A hang writes nothing, so all that a log can show of one is where it stops.
 import type { CauseId } from '../../api/cause-ids';
-import { progressOf, type Reached } from './course';
 import { entryOf, type Entry } from './entry';
+import type { ParsedLine } from './line';
+import { matchedLineOf, type MatchedLine } from './matched-lines';
 import type { Match } from './matcher';
 import { isStart, type Progress } from './progress';
-import { sightingOf, type Sighting } from './sightings';
 import { openSource } from './source';
 import type { LineSplitter } from './splitter';
-import type { Placed } from './tracebacks';
+import { progressOf, type Reached } from './timeline';
 import { isNotice, VAGUE_ERROR } from './unknown-errors';
 
 const stall = ([cause, ...alternatives]: [CauseId, ...CauseId[]], example: string, summary: string, sure = true) =>
@@ -52,7 +52,7 @@ export const STALLS = [IN_PROBE, IN_NCCL, IN_SETUP, AFTER_SETUP, IN_WORK];
 const PROBING = /generating GPU P2P access cache/i;
 const CONNECTING =
   /is using nccl ?==|via P2P\/|Init START|Init (torch distributed|nccl) begin|NCCL INFO Connected all (rings|trees)|P2P=Enabled Bandwidth|Run kernel on GPU/;
-// Healthy jobs pass these two in silence more often, so they count only as a log's very last words.
+// Healthy jobs pass these two in silence more often, so they count only if no other line follows them.
 const MEETING =
   /^NCCL version \d|world_size=([2-9]|\d\d+) rank=|via (SHM|NET)\/|NCCL INFO Using network|Init COMPLETE|[Ii]nitializing (distributed|ddp|TorchBackend)|All distributed processes registered|^# size count type/;
 const WORKING =
@@ -69,15 +69,15 @@ const WAITING =
 const MOST_OTHER_LINES = 4;
 
 interface Read {
-  line: Placed;
+  line: ParsedLine;
   matches: Match[];
   progress?: Progress;
   /** The pattern of the place where jobs hang that this line marks. */
   place?: RegExp;
 }
 
-/** The words may have been wrapped onto this line from the one before. */
-function placeOf({ message, prefixed }: Placed, previous?: Read): RegExp | undefined {
+/** The pattern may match only across a wrap, so the previous line is tried with this one. */
+function placeOf({ message, prefixed }: ParsedLine, previous?: Read): RegExp | undefined {
   const before = prefixed ? '' : (previous?.line.message ?? '');
   return PLACES.find(
     (place) => place.test(message) || (!place.test(before) && place.test(`${before} ${message}\n${before}${message}`)),
@@ -85,7 +85,7 @@ function placeOf({ message, prefixed }: Placed, previous?: Read): RegExp | undef
 }
 
 /** Whether a communicator over cuMem began and never completed. */
-function setupHangs(lines: Placed[]): boolean {
+function setupHangs(lines: ParsedLine[]): boolean {
   const begun = new Set<string>();
   for (const { message } of lines) {
     const [, comm = '', state] = /(comm 0x\w+|commId \w+).* - Init (START|COMPLETE)/.exec(message.slice(0, 400)) ?? [];
@@ -131,12 +131,12 @@ function stallAt(stop: Read, lines: Read[]): Entry {
   return completed && !launched ? AFTER_SETUP : IN_NCCL;
 }
 
-export interface Ending {
+export interface Tail {
   reached: Reached;
-  /** Errors after the last line that was read in passing. A large log is searched only for certain words. */
-  unread: Sighting[];
+  /** Errors in the last lines that the keyword search skipped. */
+  unread: MatchedLine[];
   /** It stops at a place where jobs hang. */
-  stall?: Sighting;
+  stall?: MatchedLine;
 }
 
 interface Log {
@@ -148,7 +148,7 @@ interface Log {
   readUpTo: number;
 }
 
-export function readEnding({ source, splitter, earlierLines, readUpTo, ...log }: Log): Ending {
+export function readTail({ source, splitter, earlierLines, readUpTo, ...log }: Log): Tail {
   const lines: Read[] = [];
   const tail = openSource((line, matches) => {
     const place = placeOf(line, lines.at(-1));
@@ -157,12 +157,12 @@ export function readEnding({ source, splitter, earlierLines, readUpTo, ...log }:
   tail.splitter.push(splitter.tail());
   tail.end();
 
-  const numberOf = ({ number }: Placed) => number + splitter.lines - tail.splitter.lines;
-  function seen(match: Match, line: Placed): Sighting {
+  const numberOf = ({ number }: ParsedLine) => number + splitter.lines - tail.splitter.lines;
+  function seen(match: Match, line: ParsedLine): MatchedLine {
     const at = earlierLines + numberOf(line);
     const position = { source, at, restarts: 0, afterStop: false };
-    const sighting = sightingOf(match, { ...line, number: numberOf(line) }, position);
-    return { ...sighting, count: 1, writers: [sighting.first], last: new Map([[source, at]]) };
+    const matched = matchedLineOf(match, { ...line, number: numberOf(line) }, position);
+    return { ...matched, count: 1, writers: [matched.first], last: new Map([[source, at]]) };
   }
 
   const reached = { ...log.reached };

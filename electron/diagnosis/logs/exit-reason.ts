@@ -1,12 +1,12 @@
-// What a job's log says of why the job ended, for the monitor to set beside the exits that it saw.
+// What a job's log says of why the job ended, which the monitor compares with the exits that it saw.
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { rankThatDied } from './blame';
+import type { ClassifiedLine } from './classify';
 import { isDeath } from './line-kinds';
-import type { Reading } from './reading';
-import { rankOf } from './sharpen';
-import type { Weighed } from './weigh';
+import { rankOf } from './local-evidence';
+import type { ParsedLogs } from './parsed-logs';
 
-export interface LastWords {
+export interface ExitReason {
   line: string;
   /** The operator asked it to stop. */
   stopped?: boolean;
@@ -14,13 +14,13 @@ export interface LastWords {
   rank?: Rank;
 }
 
-export function readLastWords(weighed: Weighed[], { facts }: Reading, job: Job): LastWords | undefined {
-  const failures = weighed.filter(
-    (line) => !line.excused && (line.fatal || line.raised) && line.role !== 'context' && line.role !== 'harmless',
+export function readExitReason(classified: ClassifiedLine[], { facts }: ParsedLogs, job: Job): ExitReason | undefined {
+  const failures = classified.filter(
+    (line) => !line.ignorable && (line.fatal || line.raised) && line.role !== 'context' && line.role !== 'harmless',
   );
   const [first] = failures;
   if (!first) {
-    const stop = weighed.find(({ entry }) => entry.kind === 'stop' && !entry.signature.role);
+    const stop = classified.find(({ entry }) => entry.kind === 'stop' && !entry.signature.role);
     return stop && { line: stop.text, stopped: true };
   }
   for (const line of failures) {
