@@ -80,3 +80,6 @@ export const CAUSE_IDS = [
 ] as const;
 
 export type CauseId = (typeof CAUSE_IDS)[number];
+
+/** The causes with `inLogs: 'unrelated'`, for present/, which cannot import diagnosis/. The compiler checks the list. */
+export const UNRELATED_CAUSES = ['not-ipc', 'driver-missing', 'no-gpu'] as const satisfies CauseId[];

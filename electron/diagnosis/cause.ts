@@ -1,4 +1,4 @@
-import type { FaultName } from '../../native-bridge/evidence/exchange';
+import type { FaultName, Transport } from '../../native-bridge/evidence/exchange';
 import type { Check, Fix } from '../api/finding';
 import type { Signature } from './logs/signature';
 import type { Situation } from './suspicion';
@@ -8,21 +8,57 @@ export interface Circumstances extends Situation {
   gpus?: number[];
 }
 
+/** How the rules treat a cause. Most causes need few of these, or none. */
+interface Traits {
+  /**
+   * A healthy host may lack this feature, so a test that it refuses is unavailable, not failed.
+   * `unless-advertised`: the refusal is a failure where the driver had advertised the feature.
+   */
+  missingFeature?: 'always' | 'unless-advertised';
+  /** It can happen over this transport only. */
+  onlyOver?: Transport;
+  /**
+   * `impossible`: ipcscope's test ranks run one build, as one user, see every GPU and open each handle once.
+   * `only-alternative`: a failed call cannot confirm it. A host check can.
+   */
+  inOwnTests?: 'impossible' | 'only-alternative';
+  /**
+   * Who is at fault. `reporter`: the rank that wrote the error. `peer`: a rank that the error names.
+   * `owner`: the rank that sent the handle, which a test knows and a log does not. `host`: no rank.
+   */
+  blames?: 'reporter' | 'peer' | 'owner' | 'host';
+  /** It is the likeliest cause in a job over several hosts. `only`: it is also impossible on one host. */
+  acrossHosts?: 'only' | 'also';
+  /** The ranks disagree about the wire format of the fd exchange. A report then includes a bug report for sglang. */
+  protocolError?: true;
+  /** It comes from the limits or variables that a process inherits, so it says nothing about other shells or a link. */
+  dependsOnShell?: true;
+  /** It explains why no GPU can be read. */
+  hidesGpus?: true;
+  /**
+   * `job-start`: the monitor sees it as soon as every rank is up. Other causes may appear at any point of a run.
+   * `build-files`: reading the installed files shows it, without running them.
+   * `driver-events`: only the monitor's Xids and link counters show it, so `doctor` takes it from the monitor.
+   */
+  shownBy?: 'job-start' | 'build-files' | 'driver-events';
+  /**
+   * When a log shows it only as information. `unrelated`: always, since it is not a fault of memory sharing.
+   * `optional`: when the line says that the program continues without the feature.
+   */
+  inLogs?: 'unrelated' | 'optional';
+  /** In a log, a call that fails with it is often only the result of a peer's failure. */
+  oftenSymptom?: true;
+  /** A peer has gone or no longer answers. */
+  lostPeer?: true;
+  /** The job hangs instead of crashing. */
+  stallsJob?: true;
+}
+
 /** All that ipcscope knows of one cause. Each file in causes/ exports one, and docs/causes.md is made from them. */
-export interface Cause {
+export interface Cause extends Traits {
   title: string;
   explanation: string;
   signatures: Signature[];
-  /**
-   * When a log shows it only as information.
-   * `unrelated`: always, since it is no fault of memory sharing.
-   * `optional`: a stock machine may lack this, so whenever the line says that the program goes on without it.
-   */
-  inLogs?: 'unrelated' | 'optional';
-  /** Whose fault it is in a log: the rank that wrote the error, or a peer that the log names. By default no rank's. */
-  blames?: 'reporter' | 'peer';
-  /** It is the likeliest in a job over several hosts. `only`: and impossible on one. */
-  acrossHosts?: 'only' | 'also';
   /** The test that tells it from its alternatives. */
   nextTest?: string;
   /** Narrowest and safest first. A step that does not apply is `false`. */

@@ -2,11 +2,11 @@ import type * as z from 'zod';
 import { livingRanks } from '../../native-bridge/evidence/values';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import type { appCalls, Verification } from '../api/app';
-import type { CauseId } from '../api/cause-ids';
 import type { Handlers } from '../api/contract';
 import type { Check } from '../api/finding';
 import type { Run } from '../api/history';
 import type { Status } from '../api/status';
+import { causeOf } from '../diagnosis/registry';
 import { judgeVerification } from '../diagnosis/verification';
 import { keyOf } from '../diagnosis/verify/failures';
 import { NOT_RUNNING } from '../diagnosis/verify/job';
@@ -28,9 +28,6 @@ export interface Verifier {
   host: HostIdentity;
 }
 
-/** Reading the files shows these. Any other fault of a build shows only when its code is run. */
-const SHOWN_BY_READING: CauseId[] = ['build-skew', 'build-modified'];
-
 async function runCheck(input: Input, origin: SeenFinding | undefined, { context, tests }: Verifier): Promise<Run> {
   const { cause, check, useBusyGpus } = input;
   switch (check.kind) {
@@ -40,7 +37,8 @@ async function runCheck(input: Input, origin: SeenFinding | undefined, { context
       return tests['doctor.run']({ useBusyGpus, gpus: check.gpus });
     case 'builds': {
       const tested = origin?.run.kind === 'builds' && origin.run.environments.some(({ test }) => test);
-      return tests['builds.run']({ pythons: check.pythons ?? [], test: tested || !SHOWN_BY_READING.includes(cause) });
+      const test = tested || causeOf(cause).shownBy !== 'build-files';
+      return tests['builds.run']({ pythons: check.pythons ?? [], test });
     }
     case 'host':
       return context.exclusive(async (signal) => {

@@ -1,11 +1,11 @@
 // What one test says about each pair of GPUs.
-import type { RankError, Transport } from '../../native-bridge/evidence/exchange';
-import type { CauseId } from '../api/cause-ids';
+import type { Exchange, RankError, Transport } from '../../native-bridge/evidence/exchange';
 import type { DoctorResult, MatrixCell } from '../api/doctor';
 import type { ExchangeResult } from '../api/exchange';
 import type { Result } from '../api/finding';
 import type { Proof } from '../api/status';
-import { causeOfCall } from '../diagnosis/rules/exchange/call';
+import { isExporting } from '../diagnosis/rules/exchange/call';
+import { isOwnLimit, isUnavailableError } from '../diagnosis/rules/refusal';
 
 export type Outcome = Pick<Proof, 'from' | 'to' | 'transport' | 'state' | 'cause'>;
 
@@ -13,18 +13,13 @@ export type Outcome = Pick<Proof, 'from' | 'to' | 'transport' | 'state' | 'cause
 export const isStaged = ({ request }: ExchangeResult): boolean =>
   request.fault !== undefined || request.nofile !== undefined;
 
-/** What a stock workstation declines, such as pidfd under Yama or P2P on GeForce, is no failure of a link. */
-const DECLINED: CauseId[] = ['pidfd-denied', 'pidfd-kernel-too-old', 'p2p-unsupported', 'too-many-peers'];
-
 function stateAfter(error: RankError, transport: Transport): Outcome['state'] | undefined {
-  if (error.kind !== 'call') return 'failed';
-  const { cause } = causeOfCall(error, transport);
-  if (cause === 'fd-limit') return undefined;
-  return DECLINED.includes(cause) || error.peerAccess === false ? 'unavailable' : 'failed';
+  if (isOwnLimit(error, transport)) return undefined;
+  return isUnavailableError(error, transport) ? 'unavailable' : 'failed';
 }
 
-export function stateOfCell({ outcome, error }: MatrixCell): Outcome['state'] | undefined {
-  if (outcome === 'untested' || error?.fdTableFull || error?.code === 'EMFILE') return undefined;
+export function stateOfCell({ outcome, error, transport }: MatrixCell): Outcome['state'] | undefined {
+  if (outcome === 'untested' || (error && isOwnLimit(error, transport))) return undefined;
   return outcome === 'verified' || outcome === 'unavailable' ? outcome : 'failed';
 }
 
@@ -44,20 +39,35 @@ export const doctorOutcomes = (result: DoctorResult): Outcome[] =>
 /** Sockets and limits fail too, but only these phases use the path between two GPUs. */
 const MAPPING_PHASES = ['import', 'verify', 'confirm'];
 
+/** The state of the pair in which rank `to` imports the memory of rank `from`. */
+function stateOfPair(exchange: Exchange, errors: RankError[], from: number, to: number): Outcome['state'] | undefined {
+  const { transport } = exchange;
+  const state = exchange.pairs.find((pair) => pair.from === from && pair.to === to)?.state;
+  if (state === 'verified') return state;
+  if (errors.some((error) => error.rank === from && isExporting(error) && isUnavailableError(error, transport))) {
+    return 'unavailable';
+  }
+  const onLink = state === 'failed' ? errors.filter(({ phase }) => MAPPING_PHASES.includes(phase)) : [];
+  const ofImporter = onLink.filter(({ rank }) => rank === to);
+  const error = ofImporter.find(({ peer }) => peer === from) ?? ofImporter[0] ?? onLink[0];
+  return error && stateAfter(error, transport);
+}
+
+/** Where ranks share GPUs, the later state here wins for that pair of GPUs. */
+const PRECEDENCE: Outcome['state'][] = ['verified', 'unavailable', 'failed'];
+
 export function exchangeOutcomes(result: ExchangeResult): Outcome[] {
   const { exchange } = result;
   if (exchange?.memory !== 'gpu') return [];
-  const { transport } = exchange;
-  const gpuOf = new Map(exchange.ranks.map(({ rank, gpu }) => [rank, gpu]));
-  const errors = isStaged(result) ? [] : exchange.errors.filter(({ phase }) => MAPPING_PHASES.includes(phase));
-  const outcomes = new Map<string, Outcome>();
-  for (const pair of exchange.pairs) {
-    const [from, to] = [gpuOf.get(pair.from), gpuOf.get(pair.to)];
-    const error = pair.state === 'failed' && (errors.find(({ rank }) => rank === pair.to) ?? errors[0]);
-    const state = error ? stateAfter(error, transport) : pair.state === 'verified' && pair.state;
-    if (from === undefined || to === undefined || !state) continue;
-    // Where ranks share GPUs, one failure outweighs the other ranks' success.
-    if (error || !outcomes.has(`${from} ${to}`)) outcomes.set(`${from} ${to}`, { from, to, transport, state });
-  }
-  return [...outcomes.values()].map((pair) => outcomeOf(result, pair));
+  const { ranks, transport } = exchange;
+  const errors = isStaged(result) ? [] : exchange.errors;
+  const ofRanks = ranks.flatMap(({ rank: owner, gpu: from }) =>
+    ranks.flatMap(({ rank: importer, gpu: to }) => {
+      const state = owner !== importer && stateOfPair(exchange, errors, owner, importer);
+      return state && from !== undefined && to !== undefined ? { from, to, transport, state } : [];
+    }),
+  );
+  ofRanks.sort((a, b) => PRECEDENCE.indexOf(a.state) - PRECEDENCE.indexOf(b.state));
+  const ofGpus = new Map(ofRanks.map((pair) => [`${pair.from} ${pair.to}`, pair]));
+  return [...ofGpus.values()].map((pair) => outcomeOf(result, pair));
 }

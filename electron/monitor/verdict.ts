@@ -2,6 +2,7 @@ import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../native-bridge/evidence/values';
 import type { Finding, Result } from '../api/finding';
+import { causeOf } from '../diagnosis/registry';
 import { plural } from '../present/format';
 import { resultOf } from '../diagnosis/conclude';
 import { isUnclearEnd } from '../diagnosis/rules/live/exits';
@@ -14,7 +15,7 @@ function blindSpot({ driver, gpus, workerFailure }: GpuSnapshot, jobs: Job[], fi
   if (workerFailure)
     return [warning?.summary, `The GPUs could not be checked: ${workerFailure}.`].filter(Boolean).join(' ');
   if (driver.state !== 'ok' || !gpus.length) {
-    const ofDriver = findings.find(({ cause }) => ['driver-missing', 'driver-hung', 'no-gpu'].includes(cause));
+    const ofDriver = findings.find(({ cause }) => causeOf(cause).hidesGpus);
     // A leak must not hide behind the news that there is no driver.
     return [...new Set([(warning ?? unclearEnd)?.summary, ofDriver?.summary ?? driver.reason])]
       .filter(Boolean)

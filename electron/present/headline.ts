@@ -1,5 +1,5 @@
 // The word and colour that people see for a result. Its `verdict` and exit code stay as they are.
-import type { CauseId } from '../api/cause-ids';
+import { type CauseId, UNRELATED_CAUSES } from '../api/cause-ids';
 import type { Finding, JobOutcome, Verdict } from '../api/finding';
 import type { LogEvent } from '../api/logs';
 import type { HEADLINES } from '../api/ranking';
@@ -36,12 +36,12 @@ export interface Judged {
   logs?: Judged[];
 }
 
-const NOT_ABOUT_SHARING: CauseId[] = ['not-ipc', 'driver-missing', 'no-gpu'];
 /** Errors when they are seen live. In a healthy result they are what a log showed as information. */
 const HARDWARE_FAULTS: CauseId[] = ['driver-hung', 'gpu-lost', 'gpu-xid'];
 
 function failedOtherwise({ kind, outcome, findings, events = [], logs = [] }: Judged): boolean {
-  const causes = kind === 'run' || kind === 'explain' ? [...NOT_ABOUT_SHARING, ...HARDWARE_FAULTS] : NOT_ABOUT_SHARING;
+  const causes: readonly CauseId[] =
+    kind === 'run' || kind === 'explain' ? [...UNRELATED_CAUSES, ...HARDWARE_FAULTS] : UNRELATED_CAUSES;
   return (
     outcome === 'crashed' ||
     outcome === 'stalled' ||

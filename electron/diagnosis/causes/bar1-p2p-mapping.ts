@@ -8,6 +8,7 @@ export default {
   title: 'A GPU’s memory cannot be mapped through its BAR1 window',
   explanation:
     'P2P over PCIe on patched GeForce drivers maps all of a GPU’s memory through its BAR1 window. When the window is smaller than the memory, or the driver does not map it statically, enabling peer access fails or the first copy hangs.',
+  blames: 'host',
   signatures: [],
   nextTest: '`ipcscope doctor` compares BAR1 with each GPU’s memory and runs a real transfer.',
   fixes: (situation) => [

@@ -7,6 +7,9 @@ export default {
   title: 'sglang’s send or receive code was edited',
   explanation:
     'The file that holds _send_fd and _recv_fd no longer matches what was installed. A patch there can break the exchange even when every rank reports the same version.',
+  inOwnTests: 'impossible',
+  protocolError: true,
+  shownBy: 'build-files',
   signatures: [
     {
       example: 'RuntimeError: expected one fd, got header=1, ancillary=1',

@@ -8,6 +8,7 @@ export default {
   explanation:
     'An fd travels in a message’s control data. The receiver had free slots, but its buffer was too small, or SO_PASSCRED filled it with credentials, so the kernel dropped the fd. Released sglang leaves enough room: its receive code or its socket has been changed.',
   blames: 'reporter',
+  protocolError: true,
   signatures: [],
   fixes: (situation) => [
     jobStep(

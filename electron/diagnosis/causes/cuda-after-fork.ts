@@ -9,6 +9,7 @@ export default {
   title: 'A process was forked after CUDA had started',
   explanation:
     'A forked child inherits its parent’s CUDA state and cannot use it, so it can neither reach the GPU nor open a shared tensor. Children that need CUDA must be spawned, or forked before the parent first touches it.',
+  inOwnTests: 'impossible',
   signatures: [
     {
       example: 'RuntimeError: Cannot re-initialize CUDA in forked subprocess.',

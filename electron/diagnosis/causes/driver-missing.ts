@@ -8,6 +8,7 @@ export default {
   explanation:
     'libcuda.so.1 and libnvidia-ml.so.1 come with the driver, not with CUDA or PyTorch. The driver is not installed, the container was started without GPUs, or the toolkit’s stub was loaded in its place.',
   inLogs: 'unrelated',
+  hidesGpus: true,
   signatures: [
     {
       example: 'ImportError: libcuda.so.1: cannot open shared object file: No such file or directory',

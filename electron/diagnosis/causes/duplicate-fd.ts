@@ -7,6 +7,7 @@ export default {
   explanation:
     'Two packets named the same rank and allocation. Either the sender repeated itself, or two processes believe that they are the same rank.',
   blames: 'peer',
+  protocolError: true,
   signatures: [
     {
       example: 'RuntimeError: duplicate fd for (1, 0)',

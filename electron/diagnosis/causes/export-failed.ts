@@ -9,6 +9,7 @@ export default {
     'The ranks use FABRIC handles if all of them can export one, and otherwise POSIX fds. At least one rank could do neither. An allocation can only be exported as a type that was asked for when it was made.',
   inLogs: 'optional',
   blames: 'reporter',
+  oftenSymptom: true,
   signatures: [
     {
       example:

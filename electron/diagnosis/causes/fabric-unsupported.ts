@@ -7,6 +7,8 @@ export default {
   explanation:
     'FABRIC handles are for NVLink between hosts, on recent data-centre GPUs. A workstation ordinarily has none and loses nothing: POSIX fds share memory within a host just as fast.',
   inLogs: 'optional',
+  missingFeature: 'always',
+  onlyOver: 'fabric',
   signatures: [],
   nextTest: '`ipcscope exchange --transport fabric` makes a real FABRIC handle.',
   fixes: () => [

@@ -7,6 +7,9 @@ export default {
   explanation:
     'An fd can only cross a Unix socket, and the sender must see the receiver’s socket file. Ranks on two hosts cannot, and need FABRIC handles instead. On one host the same happens when ranks do not share their temporary folder.',
   acrossHosts: 'also',
+  inOwnTests: 'impossible',
+  shownBy: 'job-start',
+  oftenSymptom: true,
   signatures: [
     {
       example: 'RuntimeError: VMM handles cannot reach ranks on other hosts without FABRIC handles',

@@ -11,6 +11,7 @@ export default {
   explanation:
     'Each shared allocation is an open file, and a rank holds its own and every peer’s at once. When its table is full, the kernel delivers the message but drops the fd, so the error looks like a protocol mismatch. sglang raises its limit to 65535 at start, but only if the hard limit allows it.',
   blames: 'reporter',
+  dependsOnShell: true,
   signatures: [
     {
       example: 'RuntimeError: expected one fd, got header=1, ancillary=0',

@@ -5,6 +5,7 @@ export default {
   title: 'One handle was opened twice',
   explanation:
     'A serialised CPU tensor can be opened once: its sender hands over the fd and then forgets it. A CUDA IPC handle cannot be opened by its own process, and older drivers let a process open it only once.',
+  inOwnTests: 'impossible',
   signatures: [
     {
       example: '  File "multiprocessing/resource_sharer.py", line 143, in _serve\nKeyError: 1',

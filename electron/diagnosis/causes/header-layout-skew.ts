@@ -7,6 +7,7 @@ export default {
   title: 'Sender and receiver disagree on the header',
   explanation:
     'The header is three little-endian 64-bit numbers: source rank, allocation index and fd count. The sender used another length, byte order or field order, so it runs other or edited code. sglang accepts a longer header without a word.',
+  protocolError: true,
   signatures: [
     {
       example: 'RuntimeError: expected one fd, got header=72057594037927936, ancillary=1',

@@ -11,6 +11,8 @@ export default {
   explanation:
     'The GPU advertises FABRIC handles, but the driver gives them only to a process that can open an IMEX channel. On one host nothing is lost, since POSIX fds do the same work. Only NVLink between hosts needs a channel.',
   inLogs: 'optional',
+  missingFeature: 'always',
+  onlyOver: 'fabric',
   signatures: [
     {
       example: 'NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system.',

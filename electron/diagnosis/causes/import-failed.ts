@@ -7,6 +7,8 @@ export default {
   title: 'A received handle could not be imported',
   explanation:
     'The handle arrived, but the driver would not turn it into memory. The fd is not the one that was exported, or was closed too early, or the importer cannot open the GPU that owns it.',
+  blames: 'owner',
+  oftenSymptom: true,
   signatures: [],
   nextTest:
     '`ipcscope exchange --memory gpu --like PID` imports with the same environment: if it passes, the job sent the wrong fd.',

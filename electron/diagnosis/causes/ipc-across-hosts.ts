@@ -7,6 +7,7 @@ export default {
   explanation:
     'A legacy IPC handle means something only on the host that made it. Code that takes a fixed number of ranks to be neighbours, as DeepEP does with eight, sends such handles to another host when a host has fewer GPUs. So does a weight update by handle from a trainer that runs elsewhere.',
   acrossHosts: 'only',
+  inOwnTests: 'impossible',
   signatures: [],
   nextTest: 'Run `cat /proc/sys/kernel/random/boot_id` beside each of the two processes: different answers settle it.',
   fixes: (situation) => [

@@ -9,6 +9,7 @@ export default {
   explanation:
     'The driver refuses to make or open any IPC handle. That is so on Jetson boards and under Windows, and on ROCm when the runtime’s IPC mode does not fit the kernel’s driver.',
   inLogs: 'optional',
+  missingFeature: 'unless-advertised',
   signatures: [
     {
       example: 'hipIpcGetMemHandle failed: invalid argument',

@@ -7,6 +7,7 @@ export default {
   explanation:
     'Custom all-reduce shares its buffers with cudaIpcGetMemHandle, which works only on cudaMalloc memory. Expandable segments, vLLM’s sleep mode and torch_memory_saver allocate through the virtual memory API instead, so the call fails when CUDA graphs are captured.',
   blames: 'reporter',
+  inOwnTests: 'impossible',
   signatures: [
     {
       example: 'RuntimeError: Tensors allocated with expandable_segments:True cannot be shared between processes.',

@@ -5,6 +5,7 @@ export default {
   title: 'SELinux or AppArmor removed the fd',
   explanation:
     'The receiver’s security policy does not let it use the file that was sent. The kernel delivers the message without the fd, just as it does when the receiver is out of slots, and logs a denial.',
+  inOwnTests: 'impossible',
   signatures: [
     {
       example: 'avc:  denied  { use } for  pid=812 comm="python3" path="/dev/nvidiactl" tclass=fd permissive=0',

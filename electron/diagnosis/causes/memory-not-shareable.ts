@@ -7,6 +7,7 @@ export default {
   explanation:
     'Each kind of handle needs its own kind of memory: a legacy handle needs cudaMalloc, and an fd or FABRIC handle needs cuMemCreate with that type asked for. Host, managed and cudaMallocAsync memory have neither.',
   blames: 'reporter',
+  inOwnTests: 'impossible',
   signatures: [
     {
       example: 'nvlink_transport.cpp:497] Memory region 0x1000 is not allocated by cuMemCreate, but it can be used',

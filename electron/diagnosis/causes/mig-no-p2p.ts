@@ -9,6 +9,7 @@ export default {
   title: 'MIG instances cannot share memory',
   explanation:
     'MIG instances are isolated from one another by design. They also have their GPU’s bus id, so NCCL takes two of them for the same GPU.',
+  inOwnTests: 'only-alternative',
   signatures: [
     {
       example: 'CUDA_VISIBLE_DEVICES=MIG-4f1c2a9e-0b7d-5c3e-9a41-7d2e8c6b1f05',

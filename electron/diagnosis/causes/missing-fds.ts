@@ -7,6 +7,7 @@ export default {
   explanation:
     'A peer closed its connection before it had sent every handle that it announced. It skipped one, counts its allocations in another way, or died part of the way through.',
   blames: 'peer',
+  protocolError: true,
   signatures: [
     {
       example: 'RuntimeError: POSIX fd exchange mismatch: missing=[(1, 3)], extra=[]',

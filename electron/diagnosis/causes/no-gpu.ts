@@ -8,6 +8,9 @@ export default {
   explanation:
     'The driver’s library is there, but its kernel module is not loaded, the device files cannot be opened, or CUDA_VISIBLE_DEVICES hides every GPU.',
   inLogs: 'unrelated',
+  dependsOnShell: true,
+  hidesGpus: true,
+  oftenSymptom: true,
   signatures: [
     {
       example: 'RuntimeError: No CUDA GPUs are available',

@@ -8,6 +8,7 @@ export default {
   explanation:
     'GeForce cards, and GPUs on some PCIe layouts, cannot map one another’s memory. That is ordinary, and NCCL works round it through host memory. It is a fault only for code that needs P2P, such as custom all-reduce or DeepEP.',
   inLogs: 'optional',
+  missingFeature: 'unless-advertised',
   signatures: [],
   nextTest: '`ipcscope doctor` shows which pairs have P2P.',
   fixes: (situation) => [

@@ -8,6 +8,8 @@ export default {
   explanation:
     'One rank exited or was killed while the others still needed it. They then report a broken pipe, a timeout or missing handles. The reason is in the dead rank’s last lines, or in the kernel’s log if it was killed for memory.',
   blames: 'peer',
+  oftenSymptom: true,
+  lostPeer: true,
   signatures: [
     {
       example: 'torch.multiprocessing.spawn.ProcessExitedException: process 2 terminated with signal SIGKILL',

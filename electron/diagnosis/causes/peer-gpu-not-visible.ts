@@ -7,6 +7,7 @@ export default {
   title: 'The importer cannot see the exporter’s GPU',
   explanation:
     'To map a peer’s memory, a process must be able to open the GPU that holds it. A container or a scheduler that gives each rank only its own GPU prevents that.',
+  inOwnTests: 'impossible',
   signatures: [
     {
       example: 'ValueError: IPC handle not found for GPU UUID 00000000-aaaa',

@@ -16,6 +16,9 @@ export default {
   explanation:
     'The ranks wait for one another, so one that hangs makes all the others time out; sglang gives up after 120 seconds. The ranks that report it are usually the healthy ones. A hang in the first copy between two GPUs points to blocked P2P.',
   blames: 'peer',
+  oftenSymptom: true,
+  lostPeer: true,
+  stallsJob: true,
   signatures: [
     {
       example: 'RuntimeError: timed out waiting for POSIX fd exchange',

@@ -8,6 +8,8 @@ export default {
   title: 'The two processes are in different PID namespaces',
   explanation:
     'A CUDA IPC handle names its exporter by pid. In another container that pid means something else, often the importer itself, so opening the handle fails. UCX then falls back to TCP without a word.',
+  inOwnTests: 'impossible',
+  shownBy: 'job-start',
   signatures: [],
   nextTest:
     'Run `readlink /proc/self/ns/pid` beside each process: different answers settle it. A process that opens its own handle gets the same error.',

@@ -14,6 +14,7 @@ export default {
   explanation:
     'PyTorch shares expandable segments by pidfd_getfd, which needs the right to ptrace the exporter. Yama’s default allows that only towards descendants, and Docker’s default seccomp profile refuses the call without CAP_SYS_PTRACE.',
   inLogs: 'optional',
+  missingFeature: 'always',
   signatures: [],
   fixes: (situation) => [
     expandableSegmentsOff(situation),

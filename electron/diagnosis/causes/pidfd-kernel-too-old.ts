@@ -8,6 +8,7 @@ export default {
   explanation:
     'PyTorch shares expandable segments by pidfd_getfd, which came with Linux 5.6. A container uses its host’s kernel, so a newer image does not help.',
   inLogs: 'optional',
+  missingFeature: 'always',
   signatures: [
     {
       example:

@@ -5,6 +5,9 @@ export default {
   title: 'The process that shared a tensor exited too early',
   explanation:
     'A shared CUDA tensor lives in its producer’s memory, so the producer must outlive every consumer’s use of it. After another error, or once the work is done, PyTorch’s warning about this is only a result of the job ending.',
+  inOwnTests: 'impossible',
+  oftenSymptom: true,
+  lostPeer: true,
   signatures: [
     {
       example:

@@ -7,6 +7,7 @@ export default {
   explanation:
     'Every rank of a group must make the same collectives, in the same order and of the same size. A branch that depends on one rank’s own data or clock leaves the ranks waiting for one another in different calls.',
   blames: 'peer',
+  stallsJob: true,
   signatures: [
     {
       example: 'RuntimeError: Detected mismatch between collectives on ranks.',

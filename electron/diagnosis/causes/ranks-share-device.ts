@@ -7,6 +7,7 @@ export default {
   title: 'Two ranks are on one GPU',
   explanation:
     'NCCL and symmetric memory need a GPU of its own for each rank. Either two ranks chose the same one, or each sees only its own GPU as device 0, which symmetric memory takes for the same.',
+  shownBy: 'job-start',
   signatures: [
     {
       example: 'NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1b000',

@@ -7,6 +7,7 @@ export default {
   title: 'The sender put several fds in one packet',
   explanation:
     'The receiver takes exactly one fd in each packet and has room for two, so it reports two however many were sent. The sender runs other or edited code that batches them.',
+  protocolError: true,
   signatures: [
     {
       example: 'RuntimeError: expected one fd, got header=3, ancillary=2',

@@ -7,6 +7,7 @@ export default {
   title: 'The sender attached no fd',
   explanation:
     'A header arrived with no fd, and the kernel dropped nothing: the sender never attached one. No released sglang does that, so the sender runs other or edited code.',
+  protocolError: true,
   signatures: [
     {
       example: 'RuntimeError: expected one fd, got header=0, ancillary=0',

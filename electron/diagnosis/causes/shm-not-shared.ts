@@ -7,6 +7,8 @@ export default {
   title: 'The two processes have different /dev/shm, or are of different users',
   explanation:
     'PyTorch shares a tensor with a CUDA IPC event, which only a process of the same user with the same /dev/shm can open. Two containers each have their own unless told otherwise, and a volume mounted there hides the shared one even when they share an IPC namespace.',
+  inOwnTests: 'impossible',
+  shownBy: 'job-start',
   signatures: [
     {
       example:

@@ -6,6 +6,8 @@ export default {
   title: 'The temporary folder’s path is too long for a socket',
   explanation:
     'A Unix socket’s path holds 107 bytes. sglang adds 31 to the temporary folder and Python’s multiprocessing adds 32, so TMPDIR may have 75 at most. When no temporary folder is writable, Python uses the working directory.',
+  blames: 'host',
+  dependsOnShell: true,
   signatures: [
     {
       example: 'OSError: AF_UNIX path too long',

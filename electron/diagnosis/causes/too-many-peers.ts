@@ -13,6 +13,7 @@ export default {
   title: 'A GPU has more peers than it can map',
   explanation:
     'Without NVSwitch a GPU can map eight peers, so a process that sees ten or more GPUs with P2P between them runs out. NCCL_P2P_DISABLE=1 alone is reported not to help.',
+  missingFeature: 'always',
   signatures: [],
   fixes: (situation) => [
     setEnvironment(

@@ -7,6 +7,7 @@ export default {
   title: 'CUDA IPC does not work under WSL2',
   explanation:
     'WSL2 reaches the GPU through Windows, where opening another process’s CUDA handle can fail or give memory that reads as zeros. Docker Desktop on Windows runs in WSL2 too.',
+  inOwnTests: 'only-alternative',
   signatures: [
     {
       example: 'OS: Linux-5.15.167.4-microsoft-standard-WSL2-x86_64',

@@ -1,8 +1,8 @@
 // Reads a line, with the traceback above it, as "this operation got this error".
-import type { CauseId } from '../../api/cause-ids';
 import { errorsIn, type ErrorCode } from '../calls/errors';
 import { operationIn, operationInFrame, type OperationName } from '../calls/operations';
 import { lookUp, TABLE, type Candidates, type Cell } from '../calls/table';
+import { causeOf } from '../registry';
 import { entryOf, type Entry } from './entry';
 import { memoize, type ParsedLine } from './line';
 import { FAILS, isBugInCode, isNotice } from './unknown-errors';
@@ -18,17 +18,6 @@ const FRAME = /^File "/;
 /** About four frames. Code further out has only called something that failed. */
 const FRAME_LINES = 8;
 
-/** An error that a peer's failure also causes. */
-const FOLLOWS_OTHERS: CauseId[] = [
-  'peer-died',
-  'peer-stalled',
-  'producer-exited',
-  'fd-exchange-across-hosts',
-  'import-failed',
-  'export-failed',
-  'shm-unlinked',
-  'no-gpu',
-];
 const SHOWS = { ETIMEDOUT: 'wait', EPIPE: 'lost-peer', ECONNRESET: 'lost-peer', ECONNREFUSED: 'lost-peer' } as const;
 
 const entries = new Map<string, Entry>();
@@ -37,7 +26,7 @@ function entryOfCell(cell: Cell): Entry {
   const key = `${cell.operation} ${cell.error}`;
   const { causes, confidence, doubtful } = cell.candidates;
   const [cause, ...alternatives] = causes;
-  const weak = confidence === 'possible' || FOLLOWS_OTHERS.includes(cause);
+  const weak = confidence === 'possible' || causeOf(cause).oftenSymptom;
   const role = doubtful ? 'doubt' : weak ? 'symptom' : undefined;
   const shows = SHOWS[cell.error as keyof typeof SHOWS];
   const entry = entries.get(key) ?? { ...entryOf(cause, { confidence, alternatives, role, shows }), cell };

@@ -1,14 +1,12 @@
 // Which of a job's failures came first, and which only follow from it. See "Order and blame" in docs/logs.md.
-import type { CauseId } from '../../api/cause-ids';
+import { causeOf } from '../registry';
 import { candidatesOf, confidenceRank } from './entry';
 import { is, isAboutSharing, isDeath, isExitWarning, isKill, isDeathBySignal, shows } from './line-kinds';
 import type { MatchedLine } from './matched-lines';
 import type { ParsedLogs } from './parsed-logs';
 import { ORDINARY_EXCEPTION } from './unknown-errors';
 
-const LOST_PEER: CauseId[] = ['peer-died', 'peer-stalled', 'producer-exited'];
-
-const fitsLostPeer = ({ entry }: MatchedLine) => candidatesOf(entry).some((cause) => LOST_PEER.includes(cause));
+const fitsLostPeer = ({ entry }: MatchedLine) => candidatesOf(entry).some((cause) => causeOf(cause).lostPeer);
 
 /** Whether both were first written by one process, or undefined if the log does not say. */
 function bySameWriter({ first: a }: MatchedLine, { first: b }: MatchedLine): boolean | undefined {

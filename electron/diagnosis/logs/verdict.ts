@@ -90,8 +90,6 @@ export function judgeLog(
   return { result, outcome, classified };
 }
 
-const STALLS: Suspicion['cause'][] = ['peer-stalled', 'ranks-diverged', 'first-collective-hangs'];
-
 /** What happened to the job, apart from why. */
 function jobOutcomeOf(classified: ClassifiedLine[], [first]: Suspicion[], { reached }: ParsedLogs): JobOutcome {
   const startedAgain = (line: ClassifiedLine) => isFollowedBy(line, reached, 'start');
@@ -108,7 +106,7 @@ function jobOutcomeOf(classified: ClassifiedLine[], [first]: Suspicion[], { reac
   );
   const fromStacks =
     first &&
-    STALLS.includes(first.cause) &&
+    causeOf(first.cause).stallsJob &&
     !classified.some(({ cause }) => cause === first.cause) &&
     first.severity !== 'info';
   if (stalled || fromStacks) return 'stalled';

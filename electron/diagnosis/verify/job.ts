@@ -4,16 +4,9 @@ import { livingRanks } from '../../../native-bridge/evidence/values';
 import type { CauseId } from '../../api/cause-ids';
 import { formatDuration, named, sentence } from '../../present/format';
 import type { Status } from '../../api/status';
+import { causeOf } from '../registry';
 import { failedAt, runningJobOf } from './restart';
 import { couldNotTell, type Judgement, mended, type SeenFinding } from './seen';
-
-/** These show as soon as every rank is up. Any other cause may come at any point of a run. */
-const SHOWN_AT_START: CauseId[] = [
-  'ranks-share-device',
-  'pid-namespace-split',
-  'shm-not-shared',
-  'fd-exchange-across-hosts',
-];
 
 /** No two runs take the same time to reach a place, and the monitor needs some seconds to raise a finding. */
 const SLOWER_BY = 1.5;
@@ -118,7 +111,7 @@ export function judgeJob(seen: SeenFinding, status: Status, { readsSetting, logg
       ? judgeFds(seen, before, job, logged)
       : mended('The same job no longer shows it.');
   }
-  if (finding.cause !== 'fd-limit' && (readsSetting || SHOWN_AT_START.includes(finding.cause))) {
+  if (finding.cause !== 'fd-limit' && (readsSetting || causeOf(finding.cause).shownBy === 'job-start')) {
     return mended('The job was started again, and with all its ranks up it no longer shows it.');
   }
   if (holdsMoreFds(seen, before, job)) {

@@ -10,6 +10,7 @@ import { named, plural, sentence } from '../../present/format';
 import type { Run } from '../../api/history';
 import type { Status } from '../../api/status';
 import { TRANSPORT_NAMES } from '../../present/topology/facts';
+import { causeOf } from '../registry';
 import { judgeRecovery } from './driver';
 import { failedCells } from './failures';
 import { judgeJob, NOT_RUNNING } from './job';
@@ -29,9 +30,6 @@ export interface Retest {
 
 /** After this many failures in a series, a clean series of the same length comes by chance less than once in 100. */
 const ENOUGH_FAILURES = 5;
-
-/** With no job, these are judged by the limits and variables that ipcscope itself was started with. */
-const OF_THE_SHELL: CauseId[] = ['fd-limit', 'fds-in-flight', 'socket-path-too-long', 'no-gpu'];
 
 function describeExchange({ memory, transport, ranks }: Exchange): string {
   const gpus = [...new Set(ranks.flatMap(({ gpu }) => gpu ?? []))].sort((a, b) => a - b);
@@ -117,7 +115,7 @@ export function judgePass(seen: SeenFinding, retest: Retest): Judgement {
   const { cause, check, run: now, status, logged } = retest;
   const { run: before, finding } = seen;
   const likeProcess = before.kind === 'exchange' && before.request.like !== undefined;
-  if ('stored' in seen.source && OF_THE_SHELL.includes(cause) && !jobIdOf(seen) && !likeProcess) {
+  if ('stored' in seen.source && causeOf(cause).dependsOnShell && !jobIdOf(seen) && !likeProcess) {
     return couldNotTell(
       'The check passes with this ipcscope’s limits and variables, but that run had its own. Run it again in the shell that starts the job.',
     );

@@ -8,6 +8,7 @@ import type { HandlersOf } from '../../api/call';
 import type { doctorCalls, DoctorResult } from '../../api/doctor';
 import type { Status } from '../../api/status';
 import { conclude, resultOf } from '../../diagnosis/conclude';
+import { causeOf } from '../../diagnosis/registry';
 import { withoutSteps } from '../../diagnosis/rules/done-already';
 import { foldCauses } from '../../diagnosis/rules/fold-causes';
 import { hostSituation, judgeHost } from '../../diagnosis/rules/host/judge-host';
@@ -66,7 +67,7 @@ function judge(
   const findings = [
     ...conclude(foldCauses([...judgeDriver(status), ...ofHost, ...ofPairs])),
     // What the driver says of its hardware counts here as it does in `status`.
-    ...status.findings.filter(({ cause }) => cause === 'xid-nvlink-fault' || cause === 'gpu-xid'),
+    ...status.findings.filter(({ cause }) => causeOf(cause).shownBy === 'driver-events'),
   ];
   const run = { driver, workstation, gpus, pairs, xids, checks, matrix, skipped };
   const outcome = { emulated, healthy: healthyRun(run), unknown: doubtAboutRun(run, cancelled) };

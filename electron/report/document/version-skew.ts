@@ -1,6 +1,6 @@
 // The bug report that sglang's maintainers ask for when ranks disagree about the wire format.
-import type { CauseId } from '../../api/cause-ids';
 import type { Finding } from '../../api/finding';
+import { causeOf } from '../../diagnosis/registry';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { exchangeCommand } from '../exchange-command';
@@ -9,19 +9,7 @@ import { buildBlocks } from './builds';
 import { commandLine } from './jobs';
 import { numbered, sentences } from './wording';
 
-/** A full fd table gives the same message, but it is no disagreement between builds. */
-const PROTOCOL_ERRORS: CauseId[] = [
-  'sender-omits-fd',
-  'sender-batches-fds',
-  'header-layout-skew',
-  'control-truncated',
-  'duplicate-fd',
-  'missing-fds',
-  'build-skew',
-  'build-modified',
-];
-
-const isProtocolError = ({ cause, severity }: Finding) => severity !== 'info' && PROTOCOL_ERRORS.includes(cause);
+const isProtocolError = ({ cause, severity }: Finding) => severity !== 'info' && causeOf(cause).protocolError;
 
 function buildNote({ builds }: Report, { fingerprints = [] }: Finding): string {
   if (builds?.environments.some(({ rank }) => rank !== undefined)) return '';

@@ -92,8 +92,12 @@ test('no P2P is information until the operator names those GPUs', async () => {
 test.each([
   ['no-imex', 'imex-channel-missing'],
   ['single', 'fabric-unsupported'],
-])('FABRIC that was asked for on %s gives %s', async (name, cause) => {
-  expect(causesOf(await on(name, { ranks: 2, transport: 'fabric' }))).toEqual([cause]);
+])('FABRIC that was asked for on %s gives %s, and blames no rank', async (name, cause) => {
+  expect(await on(name, { ranks: 2, transport: 'fabric' })).toMatchObject({
+    verdict: 'failing',
+    summary: expect.stringContaining('unavailable'),
+    findings: [{ cause, atFault: [] }],
+  });
 });
 
 test.each([

@@ -1,6 +1,7 @@
 import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
 import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/constants';
 import type { CauseId } from '../../../api/cause-ids';
+import { causeOf } from '../../registry';
 import type { Suspicion } from '../../suspicion';
 import { causeOfCall } from './call';
 import { judgePacket } from './packet';
@@ -10,10 +11,12 @@ type Judged = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion>;
 const CALL_SUMMARIES: Partial<Record<CauseId, (rank: string, peer: string) => string>> = {
   'fd-limit': (rank) => `${rank} ran out of open files.`,
   'fds-in-flight': (rank) => `${rank} could not send: this user has more fds in flight than its open-file limit.`,
-  'pidfd-denied': (rank, peer) => `${rank} is not allowed to take an fd from ${peer}, its sibling.`,
-  'pidfd-kernel-too-old': () => 'This kernel has no pidfd_getfd.',
-  'imex-channel-missing': (rank) => `${rank} is not permitted FABRIC handles, which need an IMEX channel.`,
-  'fabric-unsupported': (rank) => `${rank} cannot make FABRIC handles on its GPU.`,
+  'pidfd-denied': (rank, peer) =>
+    `pidfd is unavailable on this host: ${rank.toLowerCase()} has no permission to take an fd from ${peer}.`,
+  'pidfd-kernel-too-old': () => 'pidfd is unavailable on this host: its kernel has no pidfd_getfd.',
+  'imex-channel-missing': () => 'FABRIC handles are unavailable on this host: no IMEX channel is accessible.',
+  'fabric-unsupported': () =>
+    'FABRIC handles are unavailable on this host: the GPU or its driver does not support them.',
   'p2p-unsupported': (rank, peer) => `${rank} cannot reach the memory of ${peer}: their GPUs have no peer access.`,
   'export-failed': (rank) => `${rank} could not export its memory.`,
   'import-failed': (rank, peer) => `${rank} could not import the memory of ${peer}.`,
@@ -82,23 +85,12 @@ function judgeByKind(error: RankError, exchange: Exchange): Judged {
   }
 }
 
-/** These fail at the importer, because of what the owner handed over or because the owner has gone. */
-const OWNERS_FAULTS: CauseId[] = ['import-failed', 'peer-died'];
-/** These lie in the host or between two GPUs, and would strike any rank. */
-const NO_RANKS_FAULTS: CauseId[] = [
-  'socket-path-too-long',
-  'fds-in-flight',
-  'pidfd-denied',
-  'pidfd-kernel-too-old',
-  'p2p-unsupported',
-  'bar1-p2p-mapping',
-];
-
 /** The rank to blame, which is often not the one that reports the error. */
 function rankAtFault({ rank, peer, kind }: RankError, cause: CauseId): number[] {
-  if (NO_RANKS_FAULTS.includes(cause)) return [];
+  const { blames, missingFeature } = causeOf(cause);
+  if (blames === 'host' || missingFeature) return [];
   if (peer === undefined || kind === 'internal') return [rank];
-  if (kind === 'call') return OWNERS_FAULTS.includes(cause) ? [peer] : [rank];
+  if (kind === 'call') return blames === 'owner' || blames === 'peer' ? [peer] : [rank];
   return [peer];
 }
 

@@ -8,7 +8,7 @@ import { judgePacket } from './packet';
 const BASE_FDS = 64;
 
 /** A rank that waited in vain for a peer that failed, or could not import from one that died, only repeats that. */
-function isEcho({ kind, peer }: RankError, all: RankError[]): boolean {
+export function isEcho({ kind, peer }: RankError, all: RankError[]): boolean {
   const root = all.find((error) => error.rank === peer && error.peer === undefined);
   return kind === 'call' ? root?.kind === 'exit' : root !== undefined && (kind === 'mismatch' || kind === 'timeout');
 }

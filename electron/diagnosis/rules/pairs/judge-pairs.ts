@@ -8,10 +8,10 @@ import { groupsBy } from '../../../present/grouping';
 import { gpusAtEnds, pairOf } from '../../../present/topology/facts';
 import { hardwareExchange } from '../../checks';
 import type { Reproducible } from '../../conclude';
+import { causeOf } from '../../registry';
 import type { Suspicion } from '../../suspicion';
 import { causeOfCall } from '../exchange/call';
 import { suspectBlockedP2p } from '../p2p-blocked';
-import { ORDINARY } from './matrix';
 
 type Judgement = Pick<Suspicion, 'cause' | 'severity' | 'confidence' | 'alternatives'>;
 type Judged = MatrixCell & Judgement;
@@ -49,7 +49,7 @@ function judgeCell(cell: MatrixCell, snapshot: GpuSnapshot): Judgement | undefin
   const judged = causeOfCall(error, transport);
   if (outcome !== 'unavailable') return { ...judged, severity: 'error' };
   const noP2p = valueOf(pairOf(snapshot, cell.from, cell.to)?.p2p)?.advertised === false;
-  if (noP2p && crossedLink(cell) && !ORDINARY.includes(judged.cause)) {
+  if (noP2p && crossedLink(cell) && causeOf(judged.cause).missingFeature !== 'always') {
     return { cause: 'p2p-unsupported', severity: 'info', confidence: 'confirmed' };
   }
   return { ...judged, severity: 'info' };

@@ -1,24 +1,16 @@
 import type { Gpu, GpuPair, GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
 import type { PairTest } from '../../../../native-bridge/evidence/exchange';
+import { TRANSPORT_TRAITS } from '../../../../native-bridge/evidence/transports';
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import type { CauseId } from '../../../api/cause-ids';
 import type { MatrixCell } from '../../../api/doctor';
 import { pairOf } from '../../../present/topology/facts';
-import { causeOfCall } from '../exchange/call';
+import { isExporting } from '../exchange/call';
+import { isUnavailableError } from '../refusal';
 
 /** GB/s one way for each lane, by PCIe generation. */
 const PCIE_LANE = [0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563];
 /** Published peer copies reach 82 to 88% of the signalling rate, on PCIe 4, PCIe 5 and NVLink 4 alike. */
 const EFFICIENCY = 0.83;
-
-/** What a stock workstation lacks, whatever its driver advertises. */
-export const ORDINARY: CauseId[] = [
-  'fabric-unsupported',
-  'imex-channel-missing',
-  'pidfd-denied',
-  'pidfd-kernel-too-old',
-  'too-many-peers',
-];
 
 /** GB/s one way for each link. Bridged RTX cards have half-width links. */
 function nvlinkRate({ name, nvlinks }: Gpu): number {
@@ -38,30 +30,26 @@ function expectedRate(ends: Gpu[], { nvlinks }: GpuPair): number | undefined {
   return Math.round(slower * EFFICIENCY * 1e9) || undefined;
 }
 
-function outcomeOf({ outcome, error, transport }: PairTest, advertised: boolean | null): MatrixCell['outcome'] {
-  if (!error || (outcome !== 'refused' && outcome !== 'unexported')) return outcome;
-  const { cause } = causeOfCall(error, transport);
-  const ordinary = ORDINARY.includes(cause) || advertised === false || (cause === 'p2p-unsupported' && !advertised);
-  return ordinary ? 'unavailable' : outcome;
-}
+/** False if the driver denies any of these features, and undefined if it does not say for one. */
+const allAdvertised = (answers: (boolean | undefined)[]) =>
+  answers.includes(false) ? false : answers.includes(undefined) ? undefined : true;
 
-/** Sets each test beside what the driver had promised. */
+/** Sets each test beside what the driver had advertised. */
 export function matrixOf(tests: PairTest[], snapshot: GpuSnapshot): MatrixCell[] {
   return tests.map((test) => {
-    const ends = snapshot.gpus.filter(({ index }) => index === test.from || index === test.to);
-    const pair = pairOf(snapshot, test.from, test.to);
-    // pidfd is another way to carry the same fds.
-    const handleType = test.transport === 'pidfd' ? 'posix-fd' : test.transport;
-    const promises = [
-      ...ends.map(({ cuda }) => valueOf(valueOf(cuda)?.advertised[handleType])),
-      test.from === test.to || valueOf(pair?.p2p)?.advertised,
-    ];
-    const advertised = promises.includes(false) ? false : promises.includes(undefined) ? null : true;
+    const { from, to, transport, outcome, error } = test;
+    const ends = snapshot.gpus.filter(({ index }) => index === from || index === to);
+    const pair = pairOf(snapshot, from, to);
+    const { handleType } = TRANSPORT_TRAITS[transport];
+    const ofHandle = allAdvertised(ends.map(({ cuda }) => valueOf(valueOf(cuda)?.advertised[handleType])));
+    const advertised = allAdvertised([ofHandle, from === to || valueOf(pair?.p2p)?.advertised]);
+    // An export does not need P2P, so the lack of P2P does not excuse its failure.
+    const unavailable = error && isUnavailableError(error, transport, isExporting(error) ? ofHandle : advertised);
     return {
       ...test,
-      outcome: outcomeOf(test, advertised),
-      advertised,
-      expectedBytesPerSecond: pair && test.outcome === 'verified' ? expectedRate(ends, pair) : undefined,
+      outcome: unavailable && outcome !== 'untested' ? 'unavailable' : outcome,
+      advertised: advertised ?? null,
+      expectedBytesPerSecond: pair && outcome === 'verified' ? expectedRate(ends, pair) : undefined,
     };
   });
 }

@@ -2,6 +2,7 @@
 import type { DoctorResult } from '../../../api/doctor';
 import { named, listed, plural } from '../../../present/format';
 import { groupsBy } from '../../../present/grouping';
+import { isExporting } from '../exchange/call';
 
 type Run = Pick<DoctorResult, 'driver' | 'gpus' | 'checks' | 'matrix' | 'skipped'>;
 
@@ -31,6 +32,10 @@ export function doubtAboutRun({ driver, gpus, checks, matrix, skipped }: Run, ca
   }
   if (untested[0]) {
     return `${untested.length} of ${plural(matrix.length, 'pair test')} could not run: ${untested[0].error?.message ?? 'no reason was given'}.`;
+  }
+  // GPUs without P2P still export handles, and are refused only at the import.
+  if (matrix.length && matrix.every(({ error }) => error && isExporting(error))) {
+    return 'No memory was shared: every kind of handle is unavailable on these GPUs.';
   }
   const crashed = checks.filter(({ state }) => state === 'crashed').map(({ title }) => title);
   return crashed.length ? `No error was found, but a check crashed: ${listed(crashed)}.` : undefined;
