@@ -18,6 +18,8 @@ export const ExchangeResult = Result.extend({
   /** The first run that failed, else the last. Absent when none could start, as without a driver. */
   exchange: Exchange.optional(),
   hardware: Hardware.optional(),
+  /** It failed only because this host does not offer the transport, or P2P: what `doctor` calls `unavailable`. */
+  unavailable: z.boolean().optional(),
   /** With `repeat`: whether the fault came every time or only sometimes. */
   repeats: z
     .object({ runs: z.number(), failed: z.number(), pattern: z.enum(['none', 'passing', 'lasting']) })

@@ -1,7 +1,15 @@
 // The order of severities and confidences. Apart from the schemas, so that sorting does not load zod.
 export const SEVERITIES = ['error', 'warning', 'info'] as const;
 export const CONFIDENCES = ['confirmed', 'likely', 'possible'] as const;
-export const HEADLINES = ['healthy', 'not-ipc', 'no-error-seen', 'degraded', 'failing', 'unknown'] as const;
+export const HEADLINES = [
+  'healthy',
+  'not-ipc',
+  'no-error-seen',
+  'degraded',
+  'failing',
+  'unknown',
+  'unavailable',
+] as const;
 
 interface Graded {
   severity: (typeof SEVERITIES)[number];

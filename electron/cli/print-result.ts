@@ -1,29 +1,39 @@
 import type { Finding, Fix, Result } from '../api/finding';
-import { subjectWords } from '../present/findings';
+import { type Block, type Maybe, present } from '../present/blocks';
+import { stateCell, textOf } from '../present/cells';
+import { DIFF_TONES } from '../present/builds';
+import { fixesToPrint, needsOf, severityCell, subjectWords } from '../present/findings';
 import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../present/headline';
 import { colours } from './colours';
-import { EXIT, escapeControls } from './terminal';
-
-const PAINT = {
-  healthy: colours.green,
-  'not-ipc': colours.gray,
-  'no-error-seen': colours.gray,
-  degraded: colours.yellow,
-  failing: colours.red,
-  unknown: colours.cyan,
-  error: colours.red,
-  warning: colours.yellow,
-  info: colours.cyan,
-};
+import { EXIT, escapeControls, paint, table } from './terminal';
 
 const EXIT_FOR = { healthy: EXIT.ok, degraded: EXIT.ok, failing: EXIT.error, unknown: EXIT.unknown };
 
 const indent = (text: string, by: number) => escapeControls(text).replace(/^/gm, ' '.repeat(by));
 
+function blockText(block: Block): string {
+  switch (block.kind) {
+    case 'part':
+      return `${colours.bold(escapeControls(block.title))}\n${blocksText(block.blocks)}`;
+    case 'table':
+      return table(block.head, block.rows);
+    case 'list':
+      return escapeControls(block.items.join('\n'));
+    case 'text':
+      return escapeControls(block.text);
+    case 'code':
+      return escapeControls(block.text.trimEnd()).replace(/^.+$/gm, (text) =>
+        paint({ text, tone: block.language === 'diff' ? DIFF_TONES[text.charAt(0)] : undefined }),
+      );
+    default:
+      throw new Error(`A terminal cannot draw a block of ${block.kind}.`);
+  }
+}
+
+export const blocksText = (blocks: Maybe[]): string => present(blocks).map(blockText).join('\n\n');
+
 function fixLines(fix: Fix, index: number): string[] {
-  const needs = [fix.root && 'needs root', { none: '', job: 'restarts the job', reboot: 'needs a reboot' }[fix.restart]]
-    .filter(Boolean)
-    .join(', ');
+  const needs = needsOf(fix).map(textOf).join(', ');
   return [
     `  ${index + 1}. ${escapeControls(fix.title)}${needs && colours.yellow(` [${needs}]`)}`,
     ...(fix.command ? [colours.bold(indent(fix.command, 7))] : []),
@@ -33,23 +43,22 @@ function fixLines(fix: Fix, index: number): string[] {
 }
 
 function findingText(finding: Finding, verdictSummary: string): string {
-  const { severity, cause, confidence, alternatives, nextTest } = finding;
+  const { cause, confidence, alternatives, nextTest } = finding;
   const facts = escapeControls([confidence, ...subjectWords(finding)].join(', '));
   return [
-    `${PAINT[severity](severity)} ${colours.bold(cause)} (${facts}): ${escapeControls(finding.title)}`,
+    `${paint(severityCell(finding))} ${colours.bold(cause)} (${facts}): ${escapeControls(finding.title)}`,
     ...(verdictSummary.includes(finding.summary) ? [] : [indent(finding.summary, 2)]),
     ...finding.evidence.map((line) => colours.dim(indent(`- ${line}`, 2))),
     ...(alternatives.length ? [`  Also fits: ${alternatives.join(', ')}`] : []),
     ...(nextTest && !verdictSummary.includes(nextTest) ? [indent(`To tell: ${nextTest}`, 2)] : []),
-    // What is merely informative needs no mending; its steps are in --json and in the window.
-    ...(severity === 'info' ? [] : finding.fixes.flatMap(fixLines)),
+    ...fixesToPrint(finding).flatMap(fixLines),
   ].join('\n');
 }
 
 /** The verdict, the command's own details (already escaped), then the findings. */
 export function resultText(result: Result, details = ''): string {
   const headline = headlineOf(result);
-  const word = colours.bold(PAINT[headline](HEADLINE_WORDS[headline].toUpperCase()));
+  const word = colours.bold(paint(stateCell(headline, HEADLINE_WORDS[headline].toUpperCase())));
   const outcome = outcomeWords(result);
   return [
     `${word}${result.emulated ? colours.magenta(' [emulated]') : ''} ${escapeControls(result.summary)}${outcome ? `\n${outcome}.` : ''}`,

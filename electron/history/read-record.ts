@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { headlineOf } from '../present/headline';
 import { Run, type RunSummary } from '../api/history';
+import { isUnavailable } from '../diagnosis/rules/refusal';
 import { RECORD_FORMAT, recordPath } from './records';
 import { damaged, readStored, type Stored } from './stored-file';
 
@@ -11,6 +12,9 @@ export function readRecord(folder: string, id: string): Stored<RunRecord> {
   const stored = readStored(recordPath(folder, id), RECORD_FORMAT);
   if (stored.state !== 'ok') return stored;
   const { data, error } = RunRecord.safeParse(stored.content);
+  // Version 0.1.0 did not store this field.
+  if (data?.run.kind === 'exchange' && data.run.exchange && isUnavailable(data.run.exchange))
+    data.run.unavailable = true;
   return data ? { state: 'ok', content: data } : damaged(`${error.issues[0]?.path.join('.')} is not valid`);
 }
 

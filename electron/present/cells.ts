@@ -48,7 +48,9 @@ export const literal = (text: string): RichCell => ({ text, code: true });
 
 export const toned = (text: string, tone: Tone): RichCell => ({ text, tone });
 
-export const stateCell = (state: State, text: string = sentence(state), detail?: string): RichCell => ({
+export type StateCell<S extends State = State> = RichCell & { state: S; tone: Tone };
+
+export const stateCell = <S extends State>(state: S, text = sentence(state), detail?: string): StateCell<S> => ({
   text,
   tone: toneOf(state),
   state,

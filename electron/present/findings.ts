@@ -1,8 +1,9 @@
 // How every front end heads a finding and marks its fixes.
 import { isLiving } from '../../native-bridge/evidence/values';
-import type { Finding } from '../api/finding';
-import { named, sentence } from './format';
+import type { Finding, Fix } from '../api/finding';
 import type { Status } from '../api/status';
+import { type RichCell, stateCell, toned } from './cells';
+import { named, sentence } from './format';
 
 interface Subject {
   /** "rank 1 of sglang at fault", where the evidence names the ranks to blame. */
@@ -29,7 +30,23 @@ export function subjectWords(finding: Pick<Finding, 'ranks' | 'atFault' | 'jobNa
   return blame ? [blame, ...others] : others;
 }
 
-/** Only such a finding can be dismissed: any other clears when its trouble does. */
+export const severityCell = ({ severity }: Pick<Finding, 'severity'>) => stateCell(severity, severity);
+
+/** Information needs no fix, so only the JSON and the window have its steps. */
+export const fixesToPrint = ({ severity, fixes }: Finding): Fix[] => (severity === 'info' ? [] : fixes);
+
+const RESTARTS: Record<Fix['restart'], RichCell[]> = {
+  none: [],
+  job: [toned('restarts the job', 'muted')],
+  reboot: [toned('needs a reboot', 'warning')],
+};
+
+export const needsOf = ({ root, restart }: Fix): RichCell[] => [
+  ...(root ? [toned('needs root', 'warning')] : []),
+  ...RESTARTS[restart],
+];
+
+/** Only such a finding can be dismissed. Any other goes away when its fault does. */
 export const isOfEndedJob = ({ job }: Finding, { jobs }: Pick<Status, 'jobs'>): boolean =>
   job !== undefined && !jobs.some((each) => each.id === job && isLiving(each));
 

@@ -12,6 +12,7 @@ export const HEADLINE_WORDS: Record<Headline, string> = {
   'no-error-seen': 'No error seen',
   degraded: 'Degraded',
   failing: 'Failing',
+  unavailable: 'Unavailable',
   unknown: 'Unknown',
 };
 
@@ -32,11 +33,12 @@ export interface Judged {
   findings: Pick<Finding, 'cause'>[];
   outcome?: JobOutcome;
   worked?: boolean;
+  unavailable?: boolean;
   events?: Pick<LogEvent, 'role'>[];
   logs?: Judged[];
 }
 
-/** Errors when they are seen live. In a healthy result they are what a log showed as information. */
+/** The monitor reports these as errors. A log reports them as information, so its verdict can be `healthy`. */
 const HARDWARE_FAULTS: CauseId[] = ['driver-hung', 'gpu-lost', 'gpu-xid'];
 
 function failedOtherwise({ kind, outcome, findings, events = [], logs = [] }: Judged): boolean {
@@ -53,6 +55,7 @@ function failedOtherwise({ kind, outcome, findings, events = [], logs = [] }: Ju
 
 /** "Healthy" says that something was seen to work, so a result that only lacks an IPC fault gets a neutral word. */
 export function headlineOf(result: Judged): Headline {
+  if (result.unavailable && result.verdict === 'failing') return 'unavailable';
   if (result.verdict !== 'healthy') return result.verdict;
   if (failedOtherwise(result)) return 'not-ipc';
   const { kind, outcome, worked } = leadingLog(result) ?? result;
@@ -61,7 +64,7 @@ export function headlineOf(result: Judged): Headline {
   return kind === 'explain' && unproved ? 'no-error-seen' : 'healthy';
 }
 
-/** The log whose sentence heads a report. */
+/** The log that a report took its summary from. */
 const leadingLog = ({ logs, summary }: Judged) => logs?.find((log) => log.summary === summary);
 
 /** What happened to the job, for a log, a run, or a report that is headed by a log. */

@@ -18,7 +18,7 @@ function differencesIn(section: string, ...sides: [Fact[], Fact[]]): Difference[
   const subjects = sides.map((facts) => new Set(facts.map(subjectKey)));
   const differing = groupBy(given, subjectKey).flatMap(([key, all]) => {
     const byName = groupBy(all, ([what]) => what);
-    // Of a GPU that one host lacks, its first fact says enough.
+    // If only one report has a GPU, one line says so; its other facts are left out.
     return (key && !subjects.every((side) => side.has(key)) ? byName.slice(0, 1) : byName).flatMap(([what, facts]) => {
       const [a, b] = [true, false].map((first) => valueOf(facts.filter((fact) => inFirst.has(fact) === first)));
       return a === b ? [] : { what, a: a ?? null, b: b ?? null, subject: facts[0][2] };

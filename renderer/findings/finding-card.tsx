@@ -1,7 +1,7 @@
 import { ChevronRight, X } from 'lucide-react';
-import { toneOf } from '../../electron/present/cells';
 import type { Finding } from '../../electron/api/finding';
-import { subjectOf } from '../../electron/present/findings';
+import { stateCell } from '../../electron/present/cells';
+import { severityCell, subjectOf } from '../../electron/present/findings';
 import { named, sentence } from '../../electron/present/format';
 import { Button } from '../components/button';
 import { Section } from '../components/panel';
@@ -15,8 +15,6 @@ import './finding-card.css';
 import { FixList } from './fix-list';
 import { Reasons } from './reasons';
 
-const SEVERITIES = { error: 'Error', warning: 'Warning', info: 'Note' };
-
 const expanded = createStore<Record<string, boolean>>({});
 
 interface FindingCardProps {
@@ -27,10 +25,11 @@ interface FindingCardProps {
 }
 
 export function FindingCard({ finding, scope, leading, onDismiss }: FindingCardProps) {
-  const { cause, severity, confidence, fixes, gpus, at } = finding;
+  const { cause, confidence, fixes, gpus, at } = finding;
   const key = `${scope}/${finding.id}`;
   const open = useStore(expanded)[key] ?? leading;
   const mended = useStore(verifications)[key]?.value?.state === 'mended';
+  const { state, tone, text } = mended ? stateCell('verified', 'mended') : severityCell(finding);
   const { blame, others } = subjectOf(finding);
   const where = [...others, gpus.length > 0 && named('GPU', gpus), at !== undefined && formatClock(at)];
   return (
@@ -41,14 +40,14 @@ export function FindingCard({ finding, scope, leading, onDismiss }: FindingCardP
         aria-expanded={open}
         onClick={() => patch(expanded, { [key]: !open })}
       >
-        <Sign state={mended ? 'verified' : severity} />
+        <Sign state={state} />
         <span className="stack tight">
           <strong>
             <Prose text={finding.title} />
           </strong>
           {blame && <span className="finding-blame">{sentence(blame)}</span>}
           <span className="row muted small">
-            <Badge tone={mended ? 'good' : toneOf(severity)}>{mended ? 'Mended' : SEVERITIES[severity]}</Badge>
+            <Badge tone={tone}>{sentence(text)}</Badge>
             <code data-testid="cause">{cause}</code>
             <span>{[confidence, ...where].filter(Boolean).join(' · ')}</span>
           </span>

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Finding } from '../../electron/api/finding';
 import { plural } from '../../electron/present/format';
+import { groupBy } from '../../electron/present/grouping';
 import { Panel } from '../components/panel';
 import { FindingCard } from './finding-card';
 
@@ -16,10 +17,9 @@ interface FindingsProps {
 
 export function Findings({ findings, scope, empty, dismissalOf }: FindingsProps) {
   if (!findings.length && !empty) return null;
-  const tally = Object.entries({ error: 'error', warning: 'warning', info: 'note' }).flatMap(([level, noun]) => {
-    const count = findings.filter(({ severity }) => severity === level).length;
-    return count ? plural(count, noun) : [];
-  });
+  const tally = groupBy(findings, ({ severity }) => severity).map(([severity, { length }]) =>
+    severity === 'info' ? `${length} for information` : plural(length, severity),
+  );
   return (
     <Panel title="Findings" note={tally.join(', ')} flush>
       {findings.map((finding, index) => (

@@ -1,4 +1,6 @@
 import type { Fix } from '../../electron/api/finding';
+import { needsOf } from '../../electron/present/findings';
+import { sentence } from '../../electron/present/format';
 import { CodeBlock, Prose } from '../components/prose';
 import { Badge } from '../components/sign';
 import { patch, useStore } from '../state/store';
@@ -8,7 +10,8 @@ export function FixList({ fixes, findingKey }: { fixes: Fix[]; findingKey: strin
   const ticked = useStore(ticks);
   return (
     <ol className="fixes">
-      {fixes.map(({ title, command, snippet, cost, root, restart }, index) => {
+      {fixes.map((fix, index) => {
+        const { title, command, snippet, cost } = fix;
         const key = `${findingKey}/${index}`;
         return (
           <li key={key}>
@@ -31,9 +34,11 @@ export function FixList({ fixes, findingKey }: { fixes: Fix[]; findingKey: strin
               )}
               {command && <CodeBlock text={command} copyLabel="Copy command" />}
               <p className="fix-cost muted small">
-                {root && <Badge tone="warning">Needs root</Badge>}
-                {restart === 'reboot' && <Badge tone="warning">Needs a reboot</Badge>}
-                {restart === 'job' && <Badge>Needs a job restart</Badge>}
+                {needsOf(fix).map(({ text, tone }) => (
+                  <Badge key={text} tone={tone}>
+                    {sentence(text)}
+                  </Badge>
+                ))}
                 <Prose text={cost} />
               </p>
             </div>

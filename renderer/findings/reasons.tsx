@@ -2,7 +2,7 @@ import type { Finding } from '../../electron/api/finding';
 import { Section } from '../components/panel';
 import { Prose } from '../components/prose';
 
-/** Why a finding is believed, and what would make it surer. */
+/** A finding's evidence, and the test that would confirm it. */
 export function Reasons({ finding }: { finding: Finding }) {
   const { alternatives, nextTest, explanation, fingerprints = [] } = finding;
   const evidence = [

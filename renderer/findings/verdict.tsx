@@ -44,7 +44,7 @@ interface ProgressProps {
   actions?: ReactNode;
 }
 
-/** Stands where the verdict will, so that nothing jumps when it comes. */
+/** Takes the verdict's place while a test runs, so that the page does not jump when it ends. */
 export function Progress({ doing, progress, actions }: ProgressProps) {
   return (
     <section className="verdict" data-tone="info" aria-label="Progress">

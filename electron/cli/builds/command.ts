@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { buildBlocks } from '../../present/builds';
 import { seconds } from '../arguments';
 import { jsonOption, onMachine } from '../machine';
-import { printResult } from '../print-result';
+import { blocksText, printResult } from '../print-result';
 import { interruption, progressLine } from '../terminal';
 
 interface Flags {
@@ -26,11 +27,11 @@ export function register(program: Command): void {
     .action(({ python: pythons = [], test = false, timeout: timeoutSeconds, json }: Flags) =>
       onMachine({}, async (env) => {
         const signal = interruption();
-        const [{ runBuilds }, { buildsText }] = await Promise.all([import('../../engine/builds'), import('./view')]);
+        const { runBuilds } = await import('../../engine/builds');
         const progress = progressLine();
         const options = { env, pythons, test, timeoutSeconds, signal, onProgress: progress.show };
         const result = await runBuilds(options).finally(progress.clear);
-        printResult(result, json, buildsText);
+        printResult(result, json, () => blocksText(buildBlocks(result)));
         if (test) await (await import('../../history/history')).openHistory(env).keep(result);
       }),
     );

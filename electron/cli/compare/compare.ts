@@ -11,12 +11,12 @@ function differenceText({ what, a, b }: Comparison['differences'][number]): stri
   return `  ${line(what)}\n    ${colours.red('A')} ${line(a)}\n    ${colours.green('B')} ${line(b)}`;
 }
 
-/** A difference is the answer and no error, so the exit code stays 0. */
+/** A difference is not an error, so the exit code stays 0. */
 export async function printComparison(pathA: string, pathB: string, json: boolean | undefined): Promise<void> {
   const [a, b] = [await readReport(pathA), await readReport(pathB)];
   const { summary, differences } = compareReports(a, b);
   if (json) {
-    // The envelope is the second report's: how things stand now.
+    // The verdict and findings are those of the second report, which is usually the newer.
     const { schemaVersion, at, verdict, findings } = b;
     const emulated = a.emulated || b.emulated;
     const envelope = { schemaVersion, kind: 'comparison', at, verdict, summary, emulated, findings };

@@ -1,18 +1,48 @@
 import { createInterface } from 'node:readline';
-import type { BusyGpu } from '../../api/doctor';
-import { describeUse } from '../../present/format';
+import type { BusyGpu, DoctorResult } from '../../api/doctor';
 import { runDoctor } from '../../engine/doctor/doctor';
 import { openHistory } from '../../history/history';
-import type { DoctorFlags } from './command';
-import { printResult } from '../print-result';
+import { list, part, table } from '../../present/blocks';
+import {
+  CHECK_COLUMNS,
+  checkRows,
+  pairBlocks,
+  pairCell,
+  skippedLines,
+  transportTests,
+  type TransportTests,
+} from '../../present/doctor';
+import { describeUse } from '../../present/format';
+import { groupBy } from '../../present/grouping';
+import { blocksText, printResult } from '../print-result';
 import { interruption, progressLine } from '../terminal';
-import { doctorText } from './view';
+import type { DoctorFlags } from './command';
+
+const failuresOf = ({ tests }: TransportTests) =>
+  tests.map(pairCell).map(({ state, text }) => (state === 'failed' ? text : ''));
+
+/** The first transport's grid shows each pair's speed. Another is printed only if other pairs failed over it. */
+function gridsToPrint(result: DoctorResult): TransportTests[] {
+  const hasSpeeds = result.matrix.some(({ bytesPerSecond }) => bytesPerSecond);
+  return groupBy(transportTests(result), (one) => failuresOf(one).join())
+    .map(([, [first]]) => first)
+    .filter((one, at) => one.tests.length > 1 && ((at === 0 && hasSpeeds) || one.result.state === 'failed'));
+}
+
+export function doctorText(result: DoctorResult): string {
+  const advice = result.skipped.some(({ busy }) => busy) ? ['Pass --yes to test GPUs that are in use.'] : [];
+  return blocksText([
+    part('Host', [table(CHECK_COLUMNS, checkRows(result.checks))]),
+    part('GPU pairs', pairBlocks(result, gridsToPrint(result))),
+    list([...skippedLines(result), ...advice]),
+  ]);
+}
 
 /** Anything but a yes is a no, and so are Ctrl-C and Ctrl-D. */
-async function askLeave(busy: BusyGpu[], signal: AbortSignal): Promise<boolean> {
+async function askPermission(busy: BusyGpu[], signal: AbortSignal): Promise<boolean> {
   for (const use of busy) console.error(`GPU ${use.gpu} is ${describeUse(use)}.`);
   console.error('The test takes up to 600 MiB on each GPU, and a broken link could stall the job that is there.');
-  process.stderr.write(`Test ${busy.length > 1 ? 'these GPUs' : 'this GPU'} all the same? [y/N] `);
+  process.stderr.write(`Test ${busy.length > 1 ? 'these GPUs' : 'this GPU'} anyway? [y/N] `);
   // The terminal keeps its own line editing, so that Ctrl-C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });
   try {
@@ -36,9 +66,9 @@ export async function doctor(flags: DoctorFlags, env: NodeJS.ProcessEnv): Promis
     pairs,
     signal,
     timeoutSeconds: timeout,
-    useBusyGpus: yes ?? (canAsk ? (busy) => (progress.clear(), askLeave(busy, signal)) : false),
+    useBusyGpus: yes ?? (canAsk ? (busy) => (progress.clear(), askPermission(busy, signal)) : false),
     onProgress(done, total, doing) {
-      // A log gets ten lines, where a terminal's one line is rewritten hundreds of times.
+      // A terminal rewrites one line for each pair. A pipe or file gets ten lines in all.
       const tenth = Math.floor((done / total) * 10);
       if (process.stderr.isTTY || tenth > lastTenth) progress.show(total > 1 ? `[${done}/${total}] ${doing}` : doing);
       lastTenth = total > 1 ? tenth : -1;

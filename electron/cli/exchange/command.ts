@@ -5,11 +5,8 @@ import { TRANSPORTS } from '../../../native-bridge/evidence/transports';
 import type { ExchangeRequestInput } from '../../api/exchange-request';
 import { byteSize, numberList, seconds, wholeNumber } from '../arguments';
 import { demoOption, jsonOption, onMachine, type MachineFlags } from '../machine';
-import { printResult } from '../print-result';
-import { interruption, progressLine } from '../terminal';
-import { exchangeText, progressText } from './view';
 
-interface Flags extends MachineFlags, Omit<ExchangeRequestInput, 'sizeBytes' | 'timeoutSeconds'> {
+export interface ExchangeFlags extends Omit<ExchangeRequestInput, 'sizeBytes' | 'timeoutSeconds'> {
   size?: number;
   timeout?: number;
   json?: boolean;
@@ -30,28 +27,17 @@ export function register(program: Command): void {
     .option('--ranks <n>', 'processes, 2 to 64 (default: 4, or one for each of --gpus)', wholeNumber)
     .option('--handles <k>', 'allocations that each rank shares, 1 to 4096 (default: 4)', wholeNumber)
     .option('--size <size>', 'of each allocation (default: 2MiB on a GPU, at most 64KiB on the host)', byteSize)
-    .option('--gpus <list>', 'indices as nvidia-smi shows them, dealt to the ranks in turn', numberList)
+    .option('--gpus <list>', 'indices as nvidia-smi shows them, given to the ranks in turn', numberList)
     .addOption(new Option('--memory <kind>', 'auto uses a GPU where there is one').choices(['auto', 'gpu', 'host']))
     .addOption(new Option('--transport <name>', 'auto agrees as sglang does').choices(['auto', ...TRANSPORTS]))
     .option('--fault <name[@rank]>', `break it on purpose, on rank 1 unless told: ${FAULT_NAMES.join(', ')}`, fault)
     .option('--nofile <n>', 'the ranks’ open-file limit (default: what a job from this shell would get)', wholeNumber)
     .option('--like <pid>', 'take the limits and environment of a running process', wholeNumber)
-    .option('--repeat <n>', 'run it n times, to tell a passing fault from a lasting one', wholeNumber)
+    .option('--repeat <n>', 'run it n times, to see whether a fault is intermittent', wholeNumber)
     .option('--timeout <seconds>', 'how long a rank may make no progress (default: 10)', seconds)
     .addOption(demoOption())
     .addOption(jsonOption())
-    .action(({ demo, json, size, timeout, ...request }: Flags) =>
-      onMachine({ demo }, async (env) => {
-        const signal = interruption();
-        const { runExchangeTest } = await import('../../engine/exchange/exchange');
-        const progress = progressLine();
-        const result = await runExchangeTest(
-          { ...request, sizeBytes: size, timeoutSeconds: timeout },
-          { env, signal, onProgress: (run, exchange) => progress.show(progressText(exchange, run, request.repeat)) },
-        ).finally(progress.clear);
-        printResult(result, json, exchangeText);
-        const { openHistory } = await import('../../history/history');
-        await openHistory(env).keep(result);
-      }),
+    .action(({ demo, ...flags }: ExchangeFlags & MachineFlags) =>
+      onMachine({ demo }, async (env) => (await import('./exchange')).exchange(flags, env)),
     );
 }

@@ -16,7 +16,7 @@ export function register(program: Command): void {
     .addOption(
       new Option('--from <report.json>', 'convert a JSON report').conflicts(['log', 'python', 'doctor', 'demo']),
     )
-    .option('--no-redact', 'keep names and addresses; secrets are removed all the same')
+    .option('--no-redact', 'keep names and addresses; secrets are still removed')
     .addOption(demoOption())
     .addOption(jsonOption())
     .action(async (flags: ReportFlags) => (await import('./report')).writeReport(flags));

@@ -50,7 +50,7 @@ async function lookAtHost(flags: ReportFlags): Promise<Material> {
 }
 
 async function collect(flags: ReportFlags): Promise<Report> {
-  // Logs first, so that a mistyped name fails before any test. They may be another host's, so this one's is no evidence.
+  // Logs first, so that a mistyped name fails before any test. They may come from another host, so this one is not consulted.
   const sources = [...new Set(flags.log)].map(inputNamed);
   const logs = sources.length ? [await explainLogs(sources, { env: process.env, here: false })] : [];
   const material = await lookAtHost(flags);

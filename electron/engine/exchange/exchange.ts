@@ -13,6 +13,7 @@ import { judgeExchange } from '../../diagnosis/rules/exchange/judge-exchange';
 import { judgeCudaStart, noteGpusLeftOut } from '../../diagnosis/rules/exchange/start';
 import { suspectBlockedP2p } from '../../diagnosis/rules/p2p-blocked';
 import { withHungPairsFailed } from '../../diagnosis/rules/pairs/hung';
+import { isUnavailable } from '../../diagnosis/rules/refusal';
 import type { Suspicion } from '../../diagnosis/suspicion';
 import type { EngineContext } from '../context';
 import { planExchange } from './plan';
@@ -124,7 +125,16 @@ async function runRequest(request: ExchangeRequest, options: ExchangeOptions): P
     gpus: snapshot.gpus.map(({ index, uuid, busId }) => ({ index, uuid, busId })),
   };
   const result = resultOf(findingsOf(suspicions, onSameHardware(request, exchange)), outcome);
-  return { ...result, kind: 'exchange', request, exchange: withHungPairsFailed(exchange), repeats, hardware };
+  const unavailable = isUnavailable(exchange) || undefined;
+  return {
+    ...result,
+    kind: 'exchange',
+    request,
+    exchange: withHungPairsFailed(exchange),
+    repeats,
+    hardware,
+    unavailable,
+  };
 }
 
 export const exchangeHandlers = (context: EngineContext): HandlersOf<typeof exchangeCalls> => ({

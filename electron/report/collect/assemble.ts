@@ -13,7 +13,7 @@ export interface Material extends Pick<Report, 'trends' | 'doctor' | 'builds' | 
   status: Status | string;
   /** What the operator chose, newest first. It counts towards the verdict, an injected fault too. */
   chosen: Run[];
-  /** What history had besides. */
+  /** Other recent runs from history. */
   recent: Run[];
   /** Python packages and their versions. One that differs between environments comes more than once. */
   packages?: [name: string, version: string][];
@@ -41,7 +41,7 @@ function joinBuilds(chosen: Report['builds'], live: Report['builds']): Report['b
   };
 }
 
-/** The report with every name still in it. */
+/** The report before redaction. */
 export function assembleReport({ chosen, recent, trends, packages = [], ...material }: Material): Report {
   const status = typeof material.status === 'string' ? unwatched(material.status) : material.status;
   const doctor = ofKind(chosen, 'doctor')[0] ?? material.doctor;
@@ -63,7 +63,7 @@ export function assembleReport({ chosen, recent, trends, packages = [], ...mater
   const parts = { status, doctor, builds };
   return {
     kind: 'ipcscope-report',
-    ...overallResult(asked, others, emulated),
+    ...overallResult(asked, others, status, emulated),
     redacted: false,
     host: describeHost(parts, packages),
     ...parts,
@@ -75,7 +75,7 @@ export function assembleReport({ chosen, recent, trends, packages = [], ...mater
   };
 }
 
-/** All there is of a host that cannot be watched. */
+/** The material of a host that cannot be watched. */
 export const nothingSeen = (reason: string): Omit<Material, 'chosen'> => ({
   status: reason,
   trends: { series: [], marks: [] },

@@ -16,7 +16,7 @@ export interface KeptRuns {
 export const ofKind = <Kind extends Run['kind']>(runs: Run[], kind: Kind) =>
   runs.filter((run): run is Extract<Run, { kind: Kind }> => run.kind === kind);
 
-/** A run that cannot be read is named in the report, and does not cost it the others. */
+/** A run that cannot be read is named in the report, and the others are still used. */
 export async function namedRuns(history: History, ids: string[]): Promise<KeptRuns> {
   const kept: KeptRuns = { runs: [], unread: [] };
   for (const id of new Set(ids)) {
@@ -38,7 +38,7 @@ function workstationOf(run: Run): string | undefined {
   return 'workstation' in run ? run.workstation : undefined;
 }
 
-/** The latest runs that speak of this host as it is: this boot, and the same emulated workstation or none. */
+/** The latest runs that still apply to this host: of this boot, and the same emulated workstation or none. */
 export async function recentRuns(history: History, status: Status): Promise<KeptRuns & { tested?: DoctorResult }> {
   const { runs: summaries, damaged } = await history.list();
   const now = conditionsOf(status, history.bootId);

@@ -4,12 +4,12 @@ import type { Unread } from '../../../native-bridge/evidence/reading';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { jobName } from '../../present/topology/facts';
-import { ownersOf } from '../document/builds';
+import { ownersOf } from '../../present/builds';
 import { numbered } from '../document/wording';
 
 type Entry = Report['unread'][number];
 
-/** What a GPU simply lacks, such as NVLink, was read all the same. */
+/** `unsupported` is not listed: that a GPU lacks a feature, such as NVLink, is an answer. */
 const isUnread = (value: unknown): value is Unread =>
   ['denied', 'timed-out', 'failed'].includes((value as Unread | undefined)?.state ?? '');
 

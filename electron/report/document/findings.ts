@@ -1,5 +1,6 @@
 import type { Finding, Fix, Result } from '../../api/finding';
-import { subjectWords } from '../../present/findings';
+import { sentence } from '../../present/format';
+import { fixesToPrint, needsOf, severityCell, subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { jobName } from '../../present/topology/facts';
@@ -7,12 +8,10 @@ import { isStaged } from '../../history/outcomes';
 import { code, list, type Maybe, part, present, type Step, text } from '../../present/blocks';
 import { causeList, formatTime, numbered, sentences } from './wording';
 
-const RESTARTS = { none: '', job: 'Restarts the job.', reboot: 'Needs a reboot.' };
-
-const stepOf = ({ title, command, snippet, cost, root, restart }: Fix): Step => ({
-  title,
-  note: sentences(cost, root && 'Needs root.', RESTARTS[restart]),
-  blocks: present([code(command, 'sh'), text(snippet && `In ${snippet.file}:`), code(snippet?.text)]),
+const stepOf = (fix: Fix): Step => ({
+  title: fix.title,
+  note: sentences(fix.cost, ...needsOf(fix).map((need) => `${sentence(need.text)}.`)),
+  blocks: present([code(fix.command, 'sh'), text(fix.snippet && `In ${fix.snippet.file}:`), code(fix.snippet?.text)]),
 });
 
 /** Rank 1 of a job is not rank 1 of a test, so a reader must know which of them a finding is about. */
@@ -28,7 +27,7 @@ function sourceOf({ cause, summary }: Finding, report: Report): string | undefin
   return report.incidents?.some(holds) ? 'from the monitor, earlier' : undefined;
 }
 
-function sighting(finding: Finding, report: Report): Maybe[] {
+function occurrence(finding: Finding, report: Report): Maybe[] {
   const { severity, confidence, gpus, at } = finding;
   const job = report.status.jobs.find(({ id }) => id === finding.job);
   const facts = [
@@ -44,19 +43,15 @@ function sighting(finding: Finding, report: Report): Maybe[] {
   ];
 }
 
-/** A cause is explained and mended once, however often it was seen. The first sighting is the most severe. */
+/** A cause has one explanation and one list of fixes, however often it was found. The most severe finding is first. */
 function causePart(alike: [Finding, ...Finding[]], report: Report): Maybe {
-  const [{ cause, title, severity, explanation, alternatives, nextTest }] = alike;
-  // What is merely informative needs no mending; its steps are in the JSON.
-  const fixes = alike.flatMap((finding) => (finding.severity === 'info' ? [] : finding.fixes));
-  const steps = groupBy(
-    fixes.filter(({ command }) => !command?.startsWith('ipcscope report')),
-    (fix) => fix.title,
-  ).map(([, [fix]]) => stepOf(fix));
+  const [{ cause, title, explanation, alternatives, nextTest }] = alike;
+  const fixes = alike.flatMap(fixesToPrint).filter(({ command }) => !command?.startsWith('ipcscope report'));
+  const steps = groupBy(fixes, (fix) => fix.title).map(([, [fix]]) => stepOf(fix));
   return part(
     title,
     [
-      ...alike.flatMap((finding) => sighting(finding, report)),
+      ...alike.flatMap((finding) => occurrence(finding, report)),
       text(`Cause \`${cause}\`. ${explanation}`),
       text(
         sentences(
@@ -66,7 +61,7 @@ function causePart(alike: [Finding, ...Finding[]], report: Report): Maybe {
       ),
       steps.length && { kind: 'steps', steps },
     ],
-    { text: severity, tone: severity },
+    severityCell(alike[0]),
   );
 }
 

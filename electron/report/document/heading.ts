@@ -1,4 +1,4 @@
-// The top of a report: all that a maintainer who reads no further should know.
+// The top of a report: the causes, the machine and where it was made.
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { causeList, causesOf, formatTime, sentences } from './wording';

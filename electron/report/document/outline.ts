@@ -1,8 +1,8 @@
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { type Block, list, part, type Part, present, table } from '../../present/blocks';
+import { buildBlocks } from '../../present/builds';
 import { literal } from '../../present/cells';
-import { buildBlocks } from './builds';
 import { chartsPart } from './charts';
 import { checksPart, matrixPart } from './doctor';
 import { exchangesPart } from './exchanges';
@@ -42,8 +42,8 @@ const versionsPart = ({ host }: Report) =>
     ),
   ]);
 
-/** The version-skew bug report, where there is one, has the builds. */
-const buildsPart = (report: Report) => !versionSkewPart(report) && part('Builds', buildBlocks(report));
+/** A version-skew bug report already lists the builds. */
+const buildsPart = (report: Report) => !versionSkewPart(report) && part('Builds', buildBlocks(report.builds));
 
 const SECTIONS = [
   versionSkewPart,

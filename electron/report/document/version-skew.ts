@@ -5,7 +5,7 @@ import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { exchangeCommand } from '../exchange-command';
 import { code, type Maybe, part, text } from '../../present/blocks';
-import { buildBlocks } from './builds';
+import { buildBlocks } from '../../present/builds';
 import { commandLine } from './jobs';
 import { numbered, sentences } from './wording';
 
@@ -32,7 +32,7 @@ export function versionSkewPart(report: Report): Maybe {
   const inJobs = [status, ...logs, ...incidents, builds]
     .flatMap((result) => result?.findings ?? [])
     .find(isProtocolError);
-  // One failure counts if the operator chose it for the report, and so made its finding the report's.
+  // A failure that was not repeated counts only if its finding is among the report's own.
   const lasting = exchanges.find(({ findings, repeats }) => {
     const cause = findings.find(isProtocolError)?.cause;
     return cause && (repeats ? repeats.pattern === 'lasting' : report.findings.some((one) => one.cause === cause));
@@ -56,7 +56,7 @@ export function versionSkewPart(report: Report): Maybe {
       ),
     ),
     code([...new Set(messages)].join('\n')),
-    part('The build of each rank', [text(buildNote(report, finding)), ...buildBlocks(report)]),
+    part('The build of each rank', [text(buildNote(report, finding)), ...buildBlocks(builds)]),
     part('To reproduce', [
       text(job && (job.id === finding.job ? 'The job:' : 'The job that is running now:')),
       code(job && commandLine(job), 'sh'),

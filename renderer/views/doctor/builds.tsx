@@ -1,5 +1,6 @@
 import { GitCompare, Play } from 'lucide-react';
 import type { BuildsResult } from '../../../electron/api/builds';
+import { DIFF_TONES } from '../../../electron/present/builds';
 import { Button } from '../../components/button';
 import { TextArea } from '../../components/fields';
 import { Empty, Failure, Loading } from '../../components/notice';
@@ -14,8 +15,6 @@ import { Packets } from '../exchange/packet-inspector';
 import { BuildsTable } from './builds-table';
 import { buildsRun, pythons, runBuilds } from './state';
 
-const TONES: Record<string, string> = { '+': 'good', '-': 'error', '@': 'info' };
-
 function Finished({ result }: { result: BuildsResult }) {
   return (
     <>
@@ -28,7 +27,7 @@ function Finished({ result }: { result: BuildsResult }) {
               .trimEnd()
               .split('\n')
               .map((line, index) => (
-                <span key={index} data-tone={TONES[line.charAt(0)]}>
+                <span key={index} data-tone={DIFF_TONES[line.charAt(0)]}>
                   {line || ' '}
                 </span>
               ))}

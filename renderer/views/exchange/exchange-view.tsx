@@ -1,5 +1,6 @@
 import { ArrowLeftRight, RotateCw, Square } from 'lucide-react';
 import type { ExchangeResult } from '../../../electron/api/exchange';
+import { repeatsCell } from '../../../electron/present/exchange';
 import { Button } from '../../components/button';
 import { Empty, Failure, Notice } from '../../components/notice';
 import { RecordedRuns } from '../../components/recorded-runs';
@@ -18,14 +19,9 @@ import { RanksAtWork } from './ranks-at-work';
 import { Setup } from './setup';
 import { exchangeProgress, exchangeRun, fillAndRun } from './state';
 
-const PATTERNS = {
-  none: 'No run failed.',
-  passing: 'A passing fault: it comes and goes, so look for load or timing.',
-  lasting: 'A lasting fault: it comes every time.',
-};
-
 function Finished({ result }: { result: ExchangeResult }) {
-  const { exchange, repeats, request, at } = result;
+  const { exchange, request, at } = result;
+  const repeats = repeatsCell(result);
   const again = useIsLive() && (
     <Button icon={RotateCw} onClick={() => fillAndRun(request)}>
       Run again
@@ -39,15 +35,8 @@ function Finished({ result }: { result: ExchangeResult }) {
   return (
     <>
       <Verdict result={result} note={note.filter(Boolean).join(' · ')} actions={again} />
-      {repeats && (
-        <Notice state={repeats.failed ? 'warning' : 'verified'}>
-          <strong>
-            {repeats.failed} of {repeats.runs} runs failed.
-          </strong>{' '}
-          {PATTERNS[repeats.pattern]}
-        </Notice>
-      )}
-      {exchange && <RanksAtWork exchange={exchange} />}
+      {repeats && <Notice state={repeats.state}>{repeats.text}</Notice>}
+      {exchange && <RanksAtWork exchange={exchange} unavailable={result.unavailable} />}
       <Findings findings={result.findings} scope={`exchange ${at}`} />
       {exchange && (
         <>

@@ -1,5 +1,6 @@
 import { useId, useState, type ReactNode } from 'react';
 import { HEADER_BYTES } from '../../../native-bridge/evidence/constants';
+import { packetBytes, packetCell } from '../../../electron/present/exchange';
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { Notice } from '../../components/notice';
 import { Panel, Section } from '../../components/panel';
@@ -9,9 +10,6 @@ import { Facts } from '../../components/table';
 const MOST_LISTED = 200;
 
 const FLAGS = { MSG_CTRUNC: 'fds were dropped', MSG_TRUNC: 'the data was cut' };
-
-const stateOf = ({ refused, flags }: Packet) => (refused ? 'failed' : flags.length ? 'warning' : 'verified');
-const WORDS = { failed: 'refused', warning: 'flagged', verified: 'accepted' };
 
 const odd = (isOdd: boolean, value: ReactNode, expected: string) =>
   isOdd ? (
@@ -63,7 +61,7 @@ function PacketDetails({ packet }: { packet: Packet }) {
       </div>
       <Facts
         facts={{
-          Bytes: <code>{packet.hex.replace(/.{16}(?!$)/g, '$& ')}</code>,
+          Bytes: <code>{packetBytes(packet)}</code>,
           ...Object.fromEntries(fds.map((target, index) => [`Fd ${index + 1} is`, <code key={index}>{target}</code>])),
         }}
       />
@@ -75,7 +73,7 @@ export function Packets({ packets }: { packets: Packet[] }) {
   const name = useId();
   const [chosen, setChosen] = useState(0);
   const listed = (['failed', 'warning', 'verified'] as const)
-    .flatMap((state) => packets.filter((packet) => stateOf(packet) === state))
+    .flatMap((state) => packets.filter((packet) => packetCell(packet).state === state))
     .slice(0, MOST_LISTED);
   const packet = listed[chosen] ?? listed[0];
   if (!packet) return null;
@@ -85,10 +83,10 @@ export function Packets({ packets }: { packets: Packet[] }) {
         {listed.map((one, index) => (
           <label key={index}>
             <input type="radio" name={name} checked={one === packet} onChange={() => setChosen(index)} />
-            <Labelled state={stateOf(one)}>
+            <Labelled state={packetCell(one).state}>
               Rank {one.from ?? '?'} → {one.to}
             </Labelled>{' '}
-            <span className="muted">{WORDS[stateOf(one)]}</span>
+            <span className="muted">{packetCell(one).text}</span>
           </label>
         ))}
       </div>

@@ -1,12 +1,13 @@
 // The matrix for many ranks. Each state is one path, since 4,096 elements could not be redrawn ten times a second.
 import type { KeyboardEvent, PointerEvent } from 'react';
 import { toneOf } from '../../../electron/present/cells';
+import type { PairState } from '../../../electron/present/exchange';
 import { ARROW_STEPS } from '../../components/matrix';
-import type { PairState } from './pair-states';
 
 /** Drawn in a cell of 10 by 10, from its corner. */
 const GLYPHS: Record<PairState, string> = {
   untested: 'm4 4h2v2h-2z',
+  unavailable: 'm1 8l7-7 1 1-7 7z',
   received: 'm1 4h8v2h-8z',
   imported: 'm1 9h8v-8z',
   verified: 'm1 1h8v8h-8z',

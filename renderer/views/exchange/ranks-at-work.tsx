@@ -1,35 +1,35 @@
 import { lazy, Suspense, useEffect, useRef, useState } from 'react';
+import { rankPairs } from '../../../electron/present/exchange';
 import { formatDuration } from '../../../electron/present/format';
-import { TRANSPORT_NAMES } from '../../../electron/present/topology/facts';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
+import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Matrix } from '../../components/matrix';
 import { Loading } from '../../components/notice';
 import { Panel } from '../../components/panel';
 import { Legend, Sign } from '../../components/sign';
 import { PairGlyph, PairMap, type Pick } from './pair-map';
-import { pairStates, type PairState } from './pair-states';
 
 const PhaseTimeline = lazy(() => import('../../charts/phase-timeline'));
 
-const STATES: PairState[] = ['untested', 'received', 'imported', 'verified', 'failed'];
 const MOST_AS_TABLE = 8;
 const TIMELINE_REFRESH_MS = 1000;
 
-function Pairs({ exchange }: { exchange: Exchange }) {
+interface Props {
+  exchange: Exchange;
+  unavailable?: boolean;
+}
+
+function Pairs({ exchange, unavailable }: Props) {
   const [picked, setPicked] = useState<Pick>();
-  const { wordOf, stateOf, textOf, describe } = pairStates(exchange);
+  const { stateOf, textOf, describe, tally } = rankPairs(exchange, unavailable);
   const count = exchange.ranks.length;
   const asTable = count <= MOST_AS_TABLE;
-  const tally = (wanted: PairState) =>
-    wanted === 'untested'
-      ? count * (count - 1) - exchange.pairs.length
-      : exchange.pairs.filter(({ state }) => state === wanted).length;
   const cell = (from: number, to: number) =>
     from === to ? undefined : { state: stateOf(from, to), text: textOf(from, to), description: describe(from, to) };
   const shown = picked && picked[0] !== picked[1] && Math.max(...picked) < count;
 
   return (
-    <Panel title="Pairs" note={`${TRANSPORT_NAMES[exchange.transport]} handles`}>
+    <Panel title="Pairs" note={`${TRANSPORT_TRAITS[exchange.transport].label} handles`}>
       {asTable ? (
         <Matrix
           label="Rank pairs"
@@ -45,10 +45,10 @@ function Pairs({ exchange }: { exchange: Exchange }) {
       )}
       <div className="stack tight">
         <Legend>
-          {STATES.filter(tally).map((state) => (
+          {tally.map(({ state, text }) => (
             <span key={state}>
               {asTable ? <Sign state={state} /> : <PairGlyph state={state} />}
-              {tally(state)} {wordOf(state)}
+              {text}
             </span>
           ))}
         </Legend>
@@ -60,7 +60,7 @@ function Pairs({ exchange }: { exchange: Exchange }) {
   );
 }
 
-/** The chart costs far more to draw than the matrix, so it goes by its own clock, which runs on while a rank hangs. */
+/** The chart is slow to draw, so a timer redraws it, not each event. The timer also moves it on while a rank hangs. */
 function useTicking(exchange: Exchange): Exchange {
   const running = exchange.outcome === 'running';
   const [drawn, setDrawn] = useState(exchange);
@@ -88,11 +88,11 @@ function Timeline({ exchange }: { exchange: Exchange }) {
   );
 }
 
-export function RanksAtWork({ exchange }: { exchange: Exchange }) {
+export function RanksAtWork({ exchange, unavailable }: Props) {
   if (!exchange.ranks.length) return null;
   return (
     <div className="side-by-side">
-      <Pairs exchange={exchange} />
+      <Pairs exchange={exchange} unavailable={unavailable} />
       <Timeline exchange={exchange} />
     </div>
   );

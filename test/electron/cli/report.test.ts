@@ -30,7 +30,7 @@ test('a healthy host: the pair matrix is tested once, and a later report still h
   expect(tested).toMatchObject({ code: 0, stdout: expect.stringMatching(/^HEALTHY \[emulated\]/) });
   expect(schemaErrors(JSON.parse(tested.text))).toBeNull();
   const { text } = await report('later.md');
-  expect(text).toContain('12 ordered pairs: 12 advertised, 12 proved.');
+  expect(text).toContain('| posix-fd | verified | 12 of 12 proved | 12 advertised |');
   expect(text).not.toMatch(/^Causes:|What could not be read/m);
 });
 
@@ -48,6 +48,21 @@ test('a failing exchange is in every format with its cause and packets, and conv
       expect(text).toContain(words);
   }
   expect(JSON.parse((await report('again.json', '--from', json.path)).text)).toEqual(JSON.parse(json.text));
+});
+
+test('a transport that the host lacks is unavailable to exchange and doctor, and the report stays healthy', async () => {
+  const { env, report } = host('no-imex');
+  const exchange = await runCli(['exchange', '--transport', 'fabric', '--ranks', '2'], { env });
+  expect(exchange).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^UNAVAILABLE .*Rank pairs: 2 unavailable/s),
+  });
+  const doctor = await runCli(['doctor', '--gpus', '0,1'], { env });
+  expect(doctor.stdout).toMatch(/^fabric +unavailable/m);
+  const { code, text } = await report('r.md');
+  expect(code).toBe(0);
+  expect(text).toMatch(/\*\*HEALTHY.*For information: `imex-channel-missing`.*### UNAVAILABLE: /s);
+  expect(text).not.toMatch(/FAILING| failed|at fault/);
 });
 
 test('a fault injected earlier is shown, but does not condemn the host', async () => {

@@ -1,0 +1,66 @@
+import { expect, test } from 'vitest';
+import { assembleReport, nothingSeen } from '../../../electron/report/collect/assemble';
+import { sampleExchange, sampleFinding, sampleJob, sampleRank, sampleStatus } from '../../support/sample-runs';
+import { scratchHistory } from '../../support/scratch-history';
+
+const refusal = (phase, call, code, fields = {}) => ({
+  rank: 0,
+  phase,
+  kind: 'call',
+  call,
+  code,
+  message: code,
+  ...fields,
+});
+const NO_FABRIC = refusal('allocate', 'cuMemCreate', 'CUDA_ERROR_NOT_PERMITTED');
+const NO_PIDFD = refusal('exchange', 'pidfd_getfd', 'EPERM', { peer: 1 });
+const NO_P2P = refusal('verify', 'cuMemSetAccess', 'CUDA_ERROR_INVALID_DEVICE', { peer: 1, peerAccess: false });
+const WRONG_BYTES = { rank: 1, peer: 0, phase: 'verify', kind: 'data', message: 'wrong bytes' };
+
+/** As version 0.1.0 stored it: with no `unavailable` field, and with the ranks blamed. */
+const failed = (transport, ...errors) =>
+  sampleExchange({
+    request: { transport },
+    exchange: { transport, outcome: 'failed', pairs: [], errors },
+    findings: [sampleFinding({ cause: 'imex-channel-missing', summary: 'Refused.', atFault: [0, 1] })],
+  });
+
+const job = (value, basis = 'observed', fields = {}) =>
+  sampleJob({ transport: { value, basis, evidence: [] }, ...fields });
+const ELSEWHERE = { ranks: [sampleRank(1), sampleRank(2)] };
+
+test.each([
+  ['no FABRIC', failed('fabric', NO_FABRIC), [], 'healthy'],
+  ['no pidfd', failed('pidfd', NO_PIDFD), [], 'healthy'],
+  ['no P2P', failed('posix-fd', NO_P2P), [], 'healthy'],
+  ['no FABRIC, beside a job that uses fds', failed('fabric', NO_FABRIC), [job('posix-fd')], 'healthy'],
+  ['no FABRIC, for a job that uses it', failed('fabric', NO_FABRIC), [job('fabric')], 'failing'],
+  ['no FABRIC, for a job that may use it', failed('fabric', NO_FABRIC), [job('fabric', 'inferred')], 'degraded'],
+  ['no P2P, for a job on both GPUs', failed('posix-fd', NO_P2P), [job('posix-fd')], 'failing'],
+  [
+    'no P2P, beside a job on other GPUs',
+    failed('posix-fd', NO_P2P),
+    [job('posix-fd', 'observed', ELSEWHERE)],
+    'healthy',
+  ],
+  ['P2P that was advertised and refused', failed('posix-fd', { ...NO_P2P, peerAccess: true }), [], 'failing'],
+  ['no P2P, and wrong bytes', failed('posix-fd', NO_P2P, WRONG_BYTES), [], 'failing'],
+  ['EMFILE', failed('fabric', { ...NO_FABRIC, code: 'EMFILE' }), [], 'failing'],
+])('an exchange that met %s', (_, exchange, jobs, verdict) => {
+  const seen = { ...nothingSeen(''), status: sampleStatus({ jobs }) };
+  for (const runs of [{ recent: [exchange], chosen: [] }, { chosen: [exchange] }]) {
+    const report = assembleReport({ ...seen, ...runs });
+    expect([report.verdict, report.summary]).toEqual([verdict, verdict === 'healthy' ? 'All is well.' : 'Refused.']);
+  }
+});
+
+test('a refusal alone does not show that a host is healthy', () => {
+  const report = assembleReport({ ...nothingSeen('This is macOS.'), chosen: [failed('fabric', NO_FABRIC)] });
+  expect(report.verdict).toBe('unknown');
+});
+
+test('history heads a refusal that version 0.1.0 stored as unavailable', async () => {
+  const { history } = scratchHistory();
+  await history.keep(failed('fabric', NO_FABRIC));
+  expect((await history.list()).runs).toMatchObject([{ verdict: 'failing', headline: 'unavailable' }]);
+});
