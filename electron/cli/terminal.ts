@@ -1,5 +1,5 @@
 import stringWidth from 'string-width';
-import { type Cell, rich, type Tone, toned } from '../present/cells';
+import { type Cell, rich, textOf, type Tone, toned } from '../present/cells';
 import { escapeControls } from '../present/format';
 import { colours } from './colours';
 
@@ -21,13 +21,22 @@ export function paint(cell: Cell): string {
   return tone ? PAINT[tone](escapeControls(text)) : escapeControls(text);
 }
 
+/** `status --watch` draws every second, and measuring text in general costs more than taking a sample. */
+const ONE_COLUMN_EACH = /^[ -~°×–…→]*$/;
+
+const widthOf = (text: string) => (ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(escapeControls(text)));
+
 /** Aligned columns. */
 export function table(head: string[], rows: (Cell | number)[][]): string {
   const lines = [head.map((title) => toned(title, 'muted')), ...rows].map((row) =>
-    row.map((cell) => paint(typeof cell === 'number' ? String(cell) : cell)),
+    row.map((value) => {
+      const cell = typeof value === 'number' ? String(value) : value;
+      return { text: paint(cell), width: widthOf(textOf(cell)) };
+    }),
   );
-  const widths = head.map((_title, at) => Math.max(...lines.map((row) => stringWidth(row[at] ?? ''))));
-  const pad = (text: string, at: number) => text + ' '.repeat(Math.max(0, (widths[at] ?? 0) - stringWidth(text)));
+  const widths = head.map((_title, at) => Math.max(...lines.map((row) => row[at]?.width ?? 0)));
+  const pad = ({ text, width }: { text: string; width: number }, at: number) =>
+    text + ' '.repeat((widths[at] ?? width) - width);
   return lines.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
 

@@ -4,7 +4,7 @@ import { ExitWatch } from '../../native-bridge/probes/jobs/exit-watch';
 import { createJobScanner, type JobScanner, type Scope } from '../../native-bridge/probes/jobs/scanner';
 import type { Finding } from '../api/finding';
 import type { Proof, Status } from '../api/status';
-import { jobName } from '../present/topology/facts';
+import { jobName } from '../present/status/jobs';
 import { conclude } from '../diagnosis/conclude';
 import { isUnclearEnd, UNCLEAR_END_WORDS } from '../diagnosis/rules/live/exits';
 import { judgeLive } from '../diagnosis/rules/live/judge-live';

@@ -1,7 +1,8 @@
 // What a report says, apart from how it is set. HTML and Markdown are two settings of the same blocks, and every
 // string in a block is plain text.
-import type { Series, Status, Trends } from '../api/status';
+import type { Status } from '../api/status';
 import type { Cell, Table, Tone } from './cells';
+import type { Chart } from './status/trends';
 
 export interface Part {
   kind: 'part';
@@ -14,13 +15,6 @@ export interface Step {
   title: string;
   note: string;
   blocks: Block[];
-}
-
-export interface Chart {
-  title: string;
-  format(value: number): string;
-  series: Series[];
-  marks: Trends['marks'];
 }
 
 export type Block =
@@ -50,3 +44,5 @@ export const code = (lines: string | undefined, language: 'text' | 'sh' | 'diff'
   lines && { kind: 'code', text: lines, language };
 
 export const table = (head: string[], rows: Cell[][]): Maybe => rows.length && { kind: 'table', head, rows };
+
+export const tableBlock = ({ head, rows }: Table): Maybe => table(head, rows);

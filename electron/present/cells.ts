@@ -18,6 +18,7 @@ const STATE_TONES = {
   info: 'info',
   unknown: 'muted',
   untested: 'muted',
+  partial: 'muted',
   unavailable: 'muted',
   exited: 'muted',
   received: 'info',
@@ -35,6 +36,8 @@ export interface RichCell {
   /** More words, for a front end that has room or a tooltip. */
   detail?: string;
   code?: true;
+  /** How full something is, from 0 to 1. The window draws it as a bar. */
+  fraction?: number;
 }
 
 /** Its strings are plain text. */
@@ -70,6 +73,8 @@ export const readingCell = <T>(reading: Reading<T>, show: (value: T) => Cell = S
   reading.state === 'ok'
     ? show(reading.value)
     : { text: UNREAD_WORDS[reading.state], tone: 'muted', detail: reading.reason };
+
+export const isUnsupported = (cell: Cell): boolean => textOf(cell) === UNREAD_WORDS.unsupported;
 
 export interface Table {
   head: string[];

@@ -4,8 +4,8 @@ import { type Maybe, table, text } from './blocks';
 import { type Cell, stateCell, type StateCell, textOf, toned } from './cells';
 import { formatRate } from './format';
 import { groupBy } from './grouping';
-import { coverageOf } from './topology/coverage';
-import { gpusAtEnds } from './topology/facts';
+import { coverageOf } from './coverage';
+import { gpusAtEnds } from './status/handle-types';
 
 /** In the order shown. A check that crashed says nothing about the host, so it is unknown. */
 const CHECKS: Record<HostCheck['state'], StateCell> = {

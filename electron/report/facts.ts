@@ -5,11 +5,13 @@ import type { Job } from '../../native-bridge/evidence/jobs';
 import { isLiving, livingRanks, valueOf } from '../../native-bridge/evidence/values';
 import type { Reading } from '../../native-bridge/evidence/reading';
 import { subjectWords } from '../present/findings';
-import { formatBytes } from '../present/format';
+import { readingCell, textOf } from '../present/cells';
+import { formatBytes, TRANSPORT_NAMES } from '../present/format';
 import { groupBy } from '../present/grouping';
 import { headlineInText, headlineOf } from '../present/headline';
 import type { Report } from '../api/report';
-import { describePair, jobName, TRANSPORT_NAMES } from '../present/topology/facts';
+import { describePair, HEALTH_WORDS } from '../present/status/pairs';
+import { jobName } from '../present/status/jobs';
 import { commandLine } from './document/jobs';
 import { causesOf, numbered } from './document/wording';
 import { exchangeCommand } from './exchange-command';
@@ -23,7 +25,7 @@ interface Subject {
 export type Fact = [what: string, value: string | undefined, subject?: Subject];
 
 const known = <T>(reading: Reading<T>, show: (value: T) => string = String): string =>
-  reading.state === 'ok' ? show(reading.value) : reading.state;
+  textOf(readingCell(reading, show));
 
 const about = (prefix: string, facts: Record<string, string | undefined>): Fact[] =>
   Object.entries(facts).map(([what, value]) => [`${prefix} ${what}`, value]);
@@ -95,7 +97,7 @@ export const FACTS: Record<string, (report: Report) => Fact[]> = {
   Pairs: ({ status, doctor }) => [
     ...status.pairs.map(({ a, b }): Fact => {
       const { link, label, health } = describePair(status, a, b);
-      return ['link', `${link}; ${label}, ${health}`, { noun: 'pair', name: `${a}–${b}` }];
+      return ['link', `${link}; ${label}, ${HEALTH_WORDS[health]}`, { noun: 'pair', name: `${a}–${b}` }];
     }),
     ...(doctor?.matrix ?? []).map(({ from, to, transport, outcome }): Fact => [
       'outcome',

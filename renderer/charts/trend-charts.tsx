@@ -1,18 +1,11 @@
 import { CartesianGrid, Line, LineChart, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
 import { toneOf } from '../../electron/present/cells';
-import { formatBytes, formatRate } from '../../electron/present/format';
-import type { Series, Trends } from '../../electron/api/status';
+import { type Chart, chartsOf } from '../../electron/present/status/trends';
+import type { Trends } from '../../electron/api/status';
 import { Labelled, Legend } from '../components/sign';
 import { formatClock } from '../components/time';
 import './charts.css';
 import { chartOf, latestOf } from './trend-data';
-
-const METRICS: Record<Series['metric'], { title: string; format(value: number): string }> = {
-  fds: { title: 'Open fds', format: (count) => String(Math.round(count)) },
-  'gpu-memory': { title: 'GPU memory', format: formatBytes },
-  'pcie-rate': { title: 'PCIe traffic', format: formatRate },
-  'nvlink-rate': { title: 'NVLink traffic', format: formatRate },
-};
 
 const DASHES = ['none', '6 2', '2 2', '8 2 2 2'];
 const MOST_MARKS = 6;
@@ -23,8 +16,7 @@ const pen = (index: number) => ({
   strokeWidth: 1.5,
 });
 
-function Chart({ metric, all, marks }: { metric: Series['metric']; all: Series[]; marks: Trends['marks'] }) {
-  const { title, format } = METRICS[metric];
+function ChartFigure({ chart: { title, format, series: all, marks } }: { chart: Chart }) {
   const { series, rows, limit, top } = chartOf(all);
   return (
     <figure className="chart stack tight" aria-label={title}>
@@ -55,7 +47,7 @@ function Chart({ metric, all, marks }: { metric: Series['metric']; all: Series[]
           domain={[0, top]}
           ticks={[0, top / 2, top]}
           tickFormatter={(value: number) => format(value).replace(' ', '\u00a0')}
-          width={metric === 'fds' ? 48 : 70}
+          width={all[0]?.metric === 'fds' ? 48 : 70}
           tickLine={false}
           axisLine={false}
         />
@@ -106,10 +98,9 @@ export default function TrendCharts({ trends }: { trends: Trends }) {
   return (
     <>
       <div className="charts">
-        {(Object.keys(METRICS) as Series['metric'][]).map((metric) => {
-          const all = trends.series.filter((series) => series.metric === metric && series.points.length > 1);
-          return all.length > 0 && <Chart key={metric} metric={metric} all={all} marks={marks} />;
-        })}
+        {chartsOf({ ...trends, marks }).map((chart) => (
+          <ChartFigure key={chart.title} chart={chart} />
+        ))}
       </div>
       {marks.length > 0 && (
         <ul className="chart-marks small" aria-label="Findings marked in the charts">

@@ -1,28 +1,42 @@
+import type { ReactNode } from 'react';
 import { type Cell, rich, type Table as Cells } from '../../electron/present/cells';
 import { Labelled } from './sign';
 import { Table } from './table';
 
+const METER_WIDTH = 44;
+
 /** Draws a cell. Its detail is a tooltip, unless `detailed` puts it after the text. */
 export function CellText({ cell, detailed }: { cell: Cell; detailed?: boolean }) {
-  const { text, tone, state, detail, code } = rich(cell);
+  const { text, tone, state, detail, code, fraction } = rich(cell);
   const words = detailed && detail ? `${text}: ${detail}` : text;
   const shown = code ? <code>{words}</code> : words;
   return (
     <span className={tone && !state ? 'toned' : undefined} data-tone={tone} title={detailed ? undefined : detail}>
+      {fraction !== undefined && (
+        <svg className="cell-meter" width={METER_WIDTH} height={4} aria-hidden>
+          <rect width={METER_WIDTH} height={4} rx={2} />
+          <rect width={Math.ceil(METER_WIDTH * fraction)} height={4} rx={2} />
+        </svg>
+      )}
       {state ? <Labelled state={state}>{shown}</Labelled> : shown}
     </span>
   );
 }
 
-/** The first cell of each row is its heading. */
-export function CellTable({ label, table, detailed }: { label: string; table: Cells; detailed?: boolean }) {
+interface CellTableProps {
+  label: string;
+  table: Cells;
+  detailed?: boolean;
+  /** Draws the heading of a row, which is otherwise its first cell. */
+  heading?(row: number): ReactNode;
+}
+
+export function CellTable({ label, table, detailed, heading }: CellTableProps) {
   return (
     <Table label={label} columns={table.head}>
       {table.rows.map(([first = '', ...rest], row) => (
         <tr key={row}>
-          <th scope="row">
-            <CellText cell={first} detailed={detailed} />
-          </th>
+          <th scope="row">{heading?.(row) ?? <CellText cell={first} detailed={detailed} />}</th>
           {rest.map((cell, column) => (
             <td key={column}>
               <CellText cell={cell} detailed={detailed} />

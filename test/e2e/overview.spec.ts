@@ -50,7 +50,7 @@ test('the topology opens details, starts tests and shows a leak', async ({ start
 
   await test.step('a test like a rank runs under its limit', async () => {
     await part(page, /^Rank 0 of sglang/).click();
-    await expect(sheet).toContainText(/IndicesTP0GPU memory.*Open fds\d+ of 512/);
+    await expect(sheet).toContainText(/IndicesTP0GPU0GPU memory.*Open fds\d+ \/ 512/);
     await button(sheet, 'Test like this rank').click();
     await button(page, 'Test them anyway').click();
     await expect(panel(page, 'How it ran')).toContainText(/512 \(hard \d+\), process \d+/);

@@ -1,6 +1,6 @@
 // The topology as boxes and lines, so that the window and the HTML report draw one picture.
+import type { Status } from '../../api/status';
 import { jobCards } from './cards';
-import type { Topology } from './facts';
 import { BUS_HEIGHT, layoutBus, layoutPairs } from './links';
 import { inWiringOrder, layoutRow, rowHeight, rowWidth } from './rows';
 import { merge, type Shapes } from './shapes';
@@ -18,16 +18,16 @@ const WIDTH_WITHOUT_GPUS = 460;
 
 const bottomOf = ({ boxes }: Shapes) => Math.max(0, ...boxes.map(({ y, height }) => y + height));
 
-function layoutGpus(topology: Topology): Shapes & { width: number } {
-  const gpus = inWiringOrder(topology);
+function layoutGpus(status: Status): Shapes & { width: number } {
+  const gpus = inWiringOrder(status);
   const half = Math.ceil(gpus.length / 2);
   const rows = gpus.length > ONE_ROW ? [gpus.slice(0, half), gpus.slice(half)] : [gpus];
   const cardWidth = gpus.length <= 2 ? 200 : half <= ONE_ROW ? 140 : 74;
   const width = Math.max(...rows.map((row) => rowWidth(row, cardWidth)));
-  const busTop = rowHeight(topology) + BUS_GAP;
+  const busTop = rowHeight(status) + BUS_GAP;
   const shapes = merge(
     rows.map((row, position) =>
-      layoutRow(topology, row, {
+      layoutRow(status, row, {
         left: (width - rowWidth(row, cardWidth)) / 2,
         top: position * (busTop + BUS_HEIGHT + BUS_GAP),
         cardWidth,
@@ -40,15 +40,15 @@ function layoutGpus(topology: Topology): Shapes & { width: number } {
   );
   const links =
     rows.length > 1
-      ? layoutBus(topology, placed, { x: 0, y: busTop, width, height: BUS_HEIGHT })
-      : layoutPairs(topology, placed);
+      ? layoutBus(status, placed, { x: 0, y: busTop, width, height: BUS_HEIGHT })
+      : layoutPairs(status, placed);
   return { width, ...merge([shapes, links]) };
 }
 
 /** With neither GPUs nor ranks, it has no boxes and no height. */
-export function layoutTopology(topology: Topology): Layout {
-  const machine = topology.gpus.length ? layoutGpus(topology) : { width: WIDTH_WITHOUT_GPUS, boxes: [], lines: [] };
+export function layoutTopology(status: Status): Layout {
+  const machine = status.gpus.length ? layoutGpus(status) : { width: WIDTH_WITHOUT_GPUS, boxes: [], lines: [] };
   const top = machine.boxes.length ? bottomOf(machine) + 16 : 0;
-  const shapes = merge([machine, { boxes: jobCards(topology, top, machine.width), lines: [] }]);
+  const shapes = merge([machine, { boxes: jobCards(status, top, machine.width), lines: [] }]);
   return { ...shapes, width: machine.width, height: bottomOf(shapes) };
 }

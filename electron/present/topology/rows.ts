@@ -1,8 +1,9 @@
 // One row of GPUs, under the PCIe switches and NUMA nodes that they hang from.
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import type { Status } from '../../api/status';
+import { pairOf } from '../status/pairs';
 import { cardHeight, gpuCard } from './cards';
-import { pairOf, type Topology } from './facts';
 import { centreOf, detail, merge, type Box, type Frame, type Line, type Shapes } from './shapes';
 
 const PAD = 10;
@@ -12,15 +13,15 @@ const SWITCH = { height: 22, step: 36 };
 
 const nodeOf = (gpu: Gpu) => valueOf(gpu.numaNode) ?? -1;
 
-function shareSwitch(topology: Topology, a: Gpu, b: Gpu): boolean {
-  const ancestor = valueOf(pairOf(topology, a.index, b.index)?.ancestor);
+function shareSwitch(status: Status, a: Gpu, b: Gpu): boolean {
+  const ancestor = valueOf(pairOf(status, a.index, b.index)?.ancestor);
   if (ancestor) return ancestor === 'internal' || ancestor === 'switch' || ancestor === 'switches';
   // A root port comes first, then a switch's upstream and downstream ports.
   return a.bridges.length > 2 && a.bridges[1] === b.bridges[1];
 }
 
-const behindSwitch = (topology: Topology, gpu: Gpu) =>
-  gpu.bridges.length > 2 || topology.gpus.some((other) => other !== gpu && shareSwitch(topology, gpu, other));
+const behindSwitch = (status: Status, gpu: Gpu) =>
+  gpu.bridges.length > 2 || status.gpus.some((other) => other !== gpu && shareSwitch(status, gpu, other));
 
 /** Groups by likeness to a group's first member, keeping the order of first appearance. */
 function groups(gpus: Gpu[], alike: (a: Gpu, b: Gpu) => boolean): [Gpu, ...Gpu[]][] {
@@ -34,28 +35,28 @@ function groups(gpus: Gpu[], alike: (a: Gpu, b: Gpu) => boolean): [Gpu, ...Gpu[]
 }
 
 const byNode = (gpus: Gpu[]) => groups(gpus, (a, b) => nodeOf(a) === nodeOf(b));
-const bySwitch = (topology: Topology, gpus: Gpu[]) => groups(gpus, (a, b) => shareSwitch(topology, a, b));
+const bySwitch = (status: Status, gpus: Gpu[]) => groups(gpus, (a, b) => shareSwitch(status, a, b));
 
-export const inWiringOrder = (topology: Topology): Gpu[] =>
-  byNode(topology.gpus).flatMap((node) => bySwitch(topology, node).flat());
+export const inWiringOrder = (status: Status): Gpu[] =>
+  byNode(status.gpus).flatMap((node) => bySwitch(status, node).flat());
 
 export const rowWidth = (gpus: Gpu[], cardWidth: number): number =>
   gpus.length * (cardWidth + GAP) + byNode(gpus).length * 2 * PAD - GAP;
 
-const switchRoom = (topology: Topology) => (topology.gpus.some((gpu) => behindSwitch(topology, gpu)) ? SWITCH.step : 0);
+const switchRoom = (status: Status) => (status.gpus.some((gpu) => behindSwitch(status, gpu)) ? SWITCH.step : 0);
 
-export const rowHeight = (topology: Topology): number => NODE_LABEL + switchRoom(topology) + cardHeight(topology) + PAD;
+export const rowHeight = (status: Status): number => NODE_LABEL + switchRoom(status) + cardHeight(status) + PAD;
 
 /** A `flipped` row has its GPUs on top, to face the row above it. */
 export function layoutRow(
-  topology: Topology,
+  status: Status,
   gpus: Gpu[],
   { left, top, cardWidth, flipped }: { left: number; top: number; cardWidth: number; flipped: boolean },
 ): Shapes {
-  const height = rowHeight(topology);
+  const height = rowHeight(status);
   const depth = (offset: number, size = 0) => top + (flipped ? height - offset - size : offset);
-  const cardOffset = NODE_LABEL + switchRoom(topology);
-  const cardSize = { width: cardWidth, height: cardHeight(topology) };
+  const cardOffset = NODE_LABEL + switchRoom(status);
+  const cardSize = { width: cardWidth, height: cardHeight(status) };
   const frameOf = (gpu: Gpu): Frame => {
     const node = byNode(gpus).findIndex((members) => members.includes(gpu));
     const x = left + gpus.indexOf(gpu) * (cardWidth + GAP) + (2 * node + 1) * PAD;
@@ -86,11 +87,11 @@ export function layoutRow(
   }
 
   const switches = byNode(gpus)
-    .flatMap((members) => bySwitch(topology, members))
-    .filter(([first]) => behindSwitch(topology, first));
+    .flatMap((members) => bySwitch(status, members))
+    .filter(([first]) => behindSwitch(status, first));
   return merge([
     { boxes: byNode(gpus).map(nodeBox), lines: [] },
     ...switches.map(switchShapes),
-    { boxes: gpus.flatMap((gpu) => gpuCard(topology, gpu, frameOf(gpu))), lines: [] },
+    { boxes: gpus.flatMap((gpu) => gpuCard(status, gpu, frameOf(gpu))), lines: [] },
   ]);
 }

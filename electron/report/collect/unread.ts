@@ -3,7 +3,7 @@ import type { Environment } from '../../../native-bridge/evidence/builds';
 import type { Unread } from '../../../native-bridge/evidence/reading';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { jobName } from '../../present/topology/facts';
+import { jobName } from '../../present/status/jobs';
 import { ownersOf } from '../../present/builds';
 import { numbered } from '../document/wording';
 

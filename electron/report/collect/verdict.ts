@@ -8,7 +8,7 @@ import type { Run } from '../../api/history';
 import type { Status } from '../../api/status';
 import { groupBy } from '../../present/grouping';
 import { headlineOf } from '../../present/headline';
-import { isOn } from '../../present/topology/facts';
+import { isOn } from '../../present/status/pairs';
 import { gravestFirst, SEVERITIES } from '../../api/ranking';
 import { resultOf } from '../../diagnosis/conclude';
 import { gravityOfLacking } from '../../diagnosis/rules/host/need';

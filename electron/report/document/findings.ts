@@ -3,7 +3,7 @@ import { sentence } from '../../present/format';
 import { fixesToPrint, needsOf, severityCell, subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { jobName } from '../../present/topology/facts';
+import { jobName } from '../../present/status/jobs';
 import { isStaged } from '../../history/outcomes';
 import { code, list, type Maybe, part, present, type Step, text } from '../../present/blocks';
 import { causeList, formatTime, numbered, sentences } from './wording';

@@ -12,6 +12,8 @@ export function formatTime(at: number): string {
   return Number.isNaN(date.getTime()) ? 'an unknown time' : `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 }
 
+export const when = (at: number): string => `at ${formatTime(at)}`;
+
 /** A value, or the word for why there is none. */
 export const shown = <T>(reading: Reading<T>, show: (value: T) => Cell): Cell =>
   reading.state === 'ok' ? show(reading.value) : toned(reading.state, 'muted');

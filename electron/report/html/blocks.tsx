@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { escapeControls } from '../../present/format';
 import type { Block, Part } from '../../present/blocks';
-import type { Cell } from '../../present/cells';
+import { type Cell, rich, type Table as Cells } from '../../present/cells';
 import { ChartFigure } from './chart';
 import { TopologyFigure } from './topology';
 
@@ -17,12 +17,12 @@ export const Badge = ({ badge }: Pick<Part, 'badge'>): ReactNode =>
 export const anchorOf = ({ title }: Part): string => title.toLowerCase().replace(/\W+/g, '-');
 
 function TableCell({ cell }: { cell: Cell }): ReactNode {
-  const { text, tone, code }: Exclude<Cell, string> = typeof cell === 'string' ? { text: cell } : cell;
+  const { text, tone, code } = rich(cell);
   const className = [tone, text.length <= 20 && 'short'].filter(Boolean).join(' ') || undefined;
   return <td className={className}>{code ? <code>{escapeControls(text)}</code> : <Prose text={text} />}</td>;
 }
 
-const Table = ({ head, rows }: { head: string[]; rows: Cell[][] }): ReactNode => (
+const Table = ({ head, rows }: Cells): ReactNode => (
   <table className={head.length > 12 ? 'dense' : undefined}>
     <thead>
       <tr>

@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
 import { escapeControls } from '../../present/format';
-import type { Chart } from '../../present/blocks';
-import { greatest, peakOf } from '../document/charts';
+import { type Chart, greatest, peakOf } from '../../present/status/trends';
 import { formatTime } from '../document/wording';
 
 const [WIDTH, HEIGHT] = [480, 170];

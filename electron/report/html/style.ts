@@ -38,8 +38,8 @@ header p { margin: 6px 0; }
 .statement span { display: block; font-size: 0.9em; }
 .statement + ul { margin-top: 4px; }
 .verdict { font-size: 20px; font-weight: 600; line-height: 1.35; }
-.good, .is-verified { --tone: var(--good); }
-.error, .is-error, .is-failed { --tone: var(--error); }
+.good, .is-good { --tone: var(--good); }
+.error, .is-error { --tone: var(--error); }
 .warning, .is-warning { --tone: var(--warning); }
 .info { --tone: var(--info); }
 .muted { --tone: var(--muted); }
@@ -63,7 +63,7 @@ figcaption { font-size: 12px; }
 .used { stroke: var(--info); }
 .line { stroke: var(--tone, var(--muted)); stroke-width: 1.25; }
 .line.nvlink { stroke-width: 3; }
-.line.is-untested, .line.is-unavailable { stroke-dasharray: 5 4; }
+.line.is-muted { stroke-dasharray: 5 4; }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 340px), 1fr)); gap: 0 24px; }
 .grid { stroke: var(--rule); }
 .limit { stroke: var(--error); stroke-dasharray: 6 4; }

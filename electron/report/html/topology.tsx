@@ -1,16 +1,26 @@
 import type { ReactNode } from 'react';
+import { toneOf } from '../../present/cells';
 import { escapeControls } from '../../present/format';
 import type { Status } from '../../api/status';
 import { layoutTopology } from '../../present/topology/layout';
 import type { Box } from '../../present/topology/shapes';
 
 /** A sign for each state, so that nothing rests on colour, on screen or on paper. */
-const SIGNS = { verified: '✓', failed: '✗', error: '✗', warning: '!', untested: '?', unavailable: '–', exited: '■' };
+const SIGNS = {
+  verified: '✓',
+  failed: '✗',
+  error: '✗',
+  warning: '!',
+  untested: '?',
+  partial: '◐',
+  unavailable: '–',
+  exited: '■',
+};
 
 function BoxShape({ box }: { box: Box }): ReactNode {
   const { kind, x, y, width, height, texts, mark, meter } = box;
   return (
-    <g className={`box ${kind} is-${mark?.state ?? 'plain'}`}>
+    <g className={`box ${kind} is-${mark ? toneOf(mark.state) : 'plain'}`}>
       <title>{escapeControls(box.description)}</title>
       <rect x={x} y={y} width={width} height={height} rx={6} />
       {meter && (
@@ -41,13 +51,13 @@ export function TopologyFigure({ status }: { status: Status }): ReactNode {
     <figure>
       <svg viewBox={`-2 -2 ${width + 4} ${height + 4}`} width={width + 4} role="img" aria-label="Topology">
         {shapes(true)}
-        {lines.map(({ kind, path, health = 'plain' }, index) => (
-          <path key={index} className={`line ${kind} is-${health}`} d={path} />
+        {lines.map(({ kind, path, health }, index) => (
+          <path key={index} className={`line ${kind} is-${health ? toneOf(health) : 'plain'}`} d={path} />
         ))}
         {shapes(false)}
       </svg>
       <figcaption className="muted">
-        ✓ verified · ? untested · – no peer access · ✗ failed · ! warning · ■ exited
+        ✓ verified · ◐ verified one way · ? untested · – unavailable · ✗ failed · ! warning · ■ exited
       </figcaption>
     </figure>
   );

@@ -1,7 +1,7 @@
 import { plural } from '../../present/format';
-import type { Block, Chart, Part, Step } from '../../present/blocks';
+import type { Block, Part, Step } from '../../present/blocks';
 import { type Cell, textOf } from '../../present/cells';
-import { peakOf } from '../document/charts';
+import { type Chart, peakOf } from '../../present/status/trends';
 import { codeBlock, codeSpan, inCell, prose } from './escape';
 
 /** How much of each thing is shown. */

@@ -3,7 +3,7 @@ import type { DoctorResult, MatrixCell } from '../../../electron/api/doctor';
 import type { State } from '../../../electron/present/cells';
 import { pairCell, skippedLines, transportTests, type TransportTests } from '../../../electron/present/doctor';
 import { formatRate, sentence } from '../../../electron/present/format';
-import { gpusAtEnds } from '../../../electron/present/topology/facts';
+import { gpusAtEnds } from '../../../electron/present/status/handle-types';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Matrix, type Cell } from '../../components/matrix';

@@ -1,5 +1,5 @@
 import { Play } from 'lucide-react';
-import { TRANSPORT_NAMES } from '../../../electron/present/topology/facts';
+import { TRANSPORT_NAMES } from '../../../electron/present/format';
 import { Button } from '../../components/button';
 import { SelectField, TextField } from '../../components/fields';
 import { Panel } from '../../components/panel';

@@ -1,5 +1,4 @@
-import { formatBytes } from '../../../electron/present/format';
-import { TRANSPORT_NAMES } from '../../../electron/present/topology/facts';
+import { formatBytes, TRANSPORT_NAMES } from '../../../electron/present/format';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { Panel, Section } from '../../components/panel';
 import { Prose } from '../../components/prose';

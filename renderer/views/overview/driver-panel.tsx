@@ -1,3 +1,4 @@
+import { DRIVER_WORDS } from '../../../electron/present/status/gpus';
 import type { Driver } from '../../../native-bridge/evidence/gpus';
 import { Button } from '../../components/button';
 import { Loading } from '../../components/notice';
@@ -9,31 +10,19 @@ import { useIsLive } from '../../state/recording';
 import { useStore } from '../../state/store';
 import { view } from '../../state/view';
 
-const TITLES: Record<Driver['state'], string> = {
-  ok: 'The driver shows no GPU',
-  starting: 'Waiting for the driver',
-  absent: 'No NVIDIA driver',
-  'not-loaded': 'The NVIDIA driver is not loaded',
-  mismatch: 'The driver and its library differ',
-  denied: 'The driver denies access',
-  hung: 'The driver is not answering',
-  failed: 'The driver failed',
-  unknown: 'The driver could not be asked',
-};
-
 /** Stands where the GPUs would: why there are none, and what can be done without them. */
 export function DriverPanel({ driver }: { driver: Driver }) {
   const demo = useStore(appInfo)?.demo;
   const live = useIsLive();
   if (live && driver.state === 'starting') {
     return (
-      <Panel title={TITLES.starting}>
+      <Panel title={DRIVER_WORDS.starting}>
         <Loading>Without persistence mode it can take some seconds.</Loading>
       </Panel>
     );
   }
   return (
-    <Panel title={TITLES[driver.state]}>
+    <Panel title={DRIVER_WORDS[driver.state]}>
       <p>
         {live ? 'Jobs are still watched, logs explained, and exchanges run on host memory.' : 'No GPU was recorded.'}
       </p>

@@ -5,6 +5,7 @@ import { plural } from '../../../electron/present/format';
 import { isLiving, livingRanks } from '../../../native-bridge/evidence/values';
 import { headlineOf } from '../../../electron/present/headline';
 import type { Status } from '../../../electron/api/status';
+import { machineScope } from '../../../electron/present/status/handle-types';
 import { Button } from '../../components/button';
 import { Empty, Failure, Loading } from '../../components/notice';
 import { Panel } from '../../components/panel';
@@ -19,7 +20,7 @@ import { view } from '../../state/view';
 import { runDoctor } from '../doctor/state';
 import { Details } from './details/details';
 import { DriverPanel } from './driver-panel';
-import { HandleTypes } from './handle-types';
+import { HandleTypes } from './fields';
 import { JobsPanel } from './jobs-panel';
 import { TopologyPanel } from './topology-panel';
 import { TrendsPanel } from './trends-panel';
@@ -79,7 +80,7 @@ function Overview({ status, recorded }: { status: Status; recorded?: Recording }
           />
           {status.gpus.length > 0 && (
             <Panel title="Handle types" note="on all GPUs" flush>
-              <HandleTypes gpus={status.gpus} proofs={status.proofs} pairs={status.pairs.length} />
+              <HandleTypes status={status} scope={machineScope(status)} />
             </Panel>
           )}
         </div>

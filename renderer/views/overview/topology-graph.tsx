@@ -64,7 +64,7 @@ export function TopologyGraph({ status }: { status: Status }) {
     >
       {parts(true)}
       {lines.map(({ id, kind, path, health }) => (
-        <path key={id} d={path} data-kind={kind} data-health={health} />
+        <path key={id} d={path} data-kind={kind} data-health={health} data-tone={health && toneOf(health)} />
       ))}
       {parts(false)}
     </svg>

@@ -1,5 +1,7 @@
 import type { Status } from '../../../electron/api/status';
-import { describePair } from '../../../electron/present/topology/facts';
+import { sentence } from '../../../electron/present/format';
+import { oldValuesWarning } from '../../../electron/present/status/gpus';
+import { describePair, type Health, HEALTH_WORDS } from '../../../electron/present/status/pairs';
 import { Segmented } from '../../components/fields';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Panel } from '../../components/panel';
@@ -12,8 +14,7 @@ import { TopologyGraph } from './topology-graph';
 function TopologyMatrix({ status }: { status: Status }) {
   function cell(a: number, b: number): Cell | undefined {
     if (a === b && status.gpus.length > 1) return undefined;
-    const { health, label, link } = describePair(status, a, b);
-    const description = `GPUs ${a} and ${b}: ${label}, ${health}. ${link}`;
+    const { health, label, link, description } = describePair(status, a, b);
     return { state: health, text: label, subtext: link.replace('PCIe, ', ''), description };
   }
   return (
@@ -37,11 +38,11 @@ export function TopologyPanel({ status }: { status: Status }) {
   const { topologyView } = useStore(settings);
   const hasGpus = status.gpus.length > 0;
   const asMatrix = hasGpus && topologyView === 'matrix';
-  const stale = hasGpus && status.driver.state !== 'ok';
+  const warning = oldValuesWarning(status);
   return (
     <Panel
       title="Topology"
-      note={stale ? <Labelled state="warning">As last seen: the driver is not answering</Labelled> : undefined}
+      note={warning && <Labelled state="warning">{warning}</Labelled>}
       actions={
         hasGpus && (
           <Segmented
@@ -56,10 +57,11 @@ export function TopologyPanel({ status }: { status: Status }) {
       {asMatrix ? <TopologyMatrix status={status} /> : <TopologyGraph status={status} />}
       {hasGpus && (
         <Legend>
-          <Labelled state="verified" />
-          <Labelled state="untested" />
-          <Labelled state="failed" />
-          <Labelled state="unavailable">No P2P</Labelled>
+          {Object.entries(HEALTH_WORDS).map(([health, words]) => (
+            <Labelled key={health} state={health as Health}>
+              {sentence(words)}
+            </Labelled>
+          ))}
           {!asMatrix && (
             <>
               <span>

@@ -4,7 +4,7 @@ import { release } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Status } from '../../../electron/api/status';
-import { jobName } from '../../../electron/present/topology/facts';
+import { jobName } from '../../../electron/present/status/jobs';
 import { renderMetrics } from '../../../electron/web/metrics';
 import { attempt, valueOf } from '../../../native-bridge/evidence/values';
 import { scratchFolder } from '../../support/cli';

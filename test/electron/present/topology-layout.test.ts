@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { describePair } from '../../../electron/present/topology/facts';
+import { describePair } from '../../../electron/present/status/pairs';
 import { layoutTopology } from '../../../electron/present/topology/layout';
 import { ok } from '../../../native-bridge/evidence/values';
 
@@ -99,6 +99,9 @@ test.each([
     'Legacy IPC',
   ],
 ])('a pair with %s', (_, p2p, proofs, health, label) => {
-  const topology = machine(2, { p2p, proofs: proofs.map((proof) => ({ from: 1, to: 0, ...proof })) });
+  const topology = machine(2, {
+    p2p,
+    proofs: proofs.flatMap((proof) => [0, 1].map((from) => ({ from, to: 1 - from, ...proof }))),
+  });
   expect(describePair(topology, 0, 1)).toMatchObject({ health, label });
 });

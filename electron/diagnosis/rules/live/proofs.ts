@@ -1,6 +1,6 @@
-import { listed } from '../../../present/format';
+import { listed, TRANSPORT_NAMES } from '../../../present/format';
 import { groupsBy } from '../../../present/grouping';
-import { gpusAtEnds, TRANSPORT_NAMES } from '../../../present/topology/facts';
+import { gpusAtEnds } from '../../../present/status/handle-types';
 import { hardwareExchange } from '../../checks';
 import type { Reproducible } from '../../conclude';
 import type { LiveEvidence, Warning } from './evidence';

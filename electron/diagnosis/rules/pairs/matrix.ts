@@ -3,7 +3,7 @@ import type { PairTest } from '../../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../../native-bridge/evidence/transports';
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import type { MatrixCell } from '../../../api/doctor';
-import { pairOf } from '../../../present/topology/facts';
+import { pairOf } from '../../../present/status/pairs';
 import { isExporting } from '../exchange/call';
 import { isUnavailableError } from '../refusal';
 

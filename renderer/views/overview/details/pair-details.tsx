@@ -1,20 +1,36 @@
 import type { Status } from '../../../../electron/api/status';
-import { describePair, pairOf, proofsOf, transportInUse } from '../../../../electron/present/topology/facts';
+import { type Cell, readingCell, stateCell } from '../../../../electron/present/cells';
+import { pairScope } from '../../../../electron/present/status/handle-types';
+import {
+  describePair,
+  HEALTH_WORDS,
+  pairName,
+  pairOf,
+  transportInUse,
+} from '../../../../electron/present/status/pairs';
 import { Section } from '../../../components/panel';
-import { read } from '../../../components/reading';
-import { Labelled } from '../../../components/sign';
-import { Facts } from '../../../components/table';
-import { HandleTypes } from '../handle-types';
+import { FieldList, HandleTypes } from '../fields';
 import { Sheet } from './sheet';
 
 export function PairDetails({ status, a, b }: { status: Status; a: number; b: number }) {
   const { health, label, link } = describePair(status, a, b);
   const pair = pairOf(status, a, b);
-  const gpus = status.gpus.filter(({ index }) => index === a || index === b);
+  const scope = pairScope(status, a, b);
+  const fields: [string, Cell][] = [
+    ['Health', stateCell(health, HEALTH_WORDS[health])],
+    ['Handle type', label],
+    ...scope.gpus.map(({ index, name, busId }): [string, Cell] => [`GPU ${index}`, `${name}, ${busId}`]),
+  ];
+  if (pair) {
+    const access = readingCell(pair.p2p, ({ advertised, reason }) =>
+      advertised ? 'Advertised' : `Not advertised${reason ? `: ${reason}` : ''}`,
+    );
+    fields.push(['Peer access', access]);
+  }
   return (
     <Sheet
       status={status}
-      title={a === b ? `Within GPU ${a}` : `GPUs ${a} and ${b}`}
+      title={pairName(a, b)}
       description={link}
       findings={status.findings.filter((finding) => finding.gpus.includes(a) && finding.gpus.includes(b))}
       test={{
@@ -23,20 +39,9 @@ export function PairDetails({ status, a, b }: { status: Status; a: number; b: nu
         request: { ranks: 2, gpus: [...new Set([a, b])], memory: 'gpu', transport: transportInUse(status, a, b) },
       }}
     >
-      <Facts
-        facts={{
-          Health: <Labelled state={health} />,
-          'Handle type': label,
-          'Peer access':
-            pair &&
-            read(pair.p2p, ({ advertised, reason }) =>
-              advertised ? 'Advertised' : `Not advertised${reason ? `: ${reason}` : ''}`,
-            ),
-          ...Object.fromEntries(gpus.map(({ index, name, busId }) => [`GPU ${index}`, `${name}, ${busId}`])),
-        }}
-      />
+      <FieldList fields={fields} />
       <Section title="Handle types">
-        <HandleTypes gpus={gpus} proofs={proofsOf(status, a, b)} pairs={a === b ? 0 : 1} />
+        <HandleTypes status={status} scope={scope} />
       </Section>
     </Sheet>
   );

@@ -1,0 +1,131 @@
+// Whether each handle type works: for one GPU, for a pair, or for the whole machine.
+import type { Transport } from '../../../native-bridge/evidence/exchange';
+import type { Gpu } from '../../../native-bridge/evidence/gpus';
+import { HANDLE_TYPES, TRANSPORT_TRAITS, TRANSPORTS } from '../../../native-bridge/evidence/transports';
+import type { Proof, Status } from '../../api/status';
+import { type Cell, readingCell, type RichCell, stateCell, type Table, textOf, toned } from '../cells';
+import { type Coverage, coverageOf } from '../coverage';
+import { named, TRANSPORT_NAMES } from '../format';
+import { groupBy } from '../grouping';
+import type { Context } from './fields';
+
+/** The GPUs that are judged, and the tests that bear on them. */
+export interface Scope {
+  gpus: Gpu[];
+  proofs: Proof[];
+  /** How many directions there are to test, such as 0→1 and 1→0. None where one GPU is judged by itself. */
+  directions: number;
+}
+
+export const machineScope = ({ gpus, proofs }: Status): Scope => ({
+  gpus,
+  proofs,
+  directions: gpus.length * (gpus.length - 1),
+});
+
+/** A GPU must both give and take memory, so a test counts for the GPUs at both of its ends. */
+export const gpuScope = ({ gpus, proofs }: Status, gpu: Gpu): Scope => ({
+  gpus: [gpu],
+  proofs: proofs.filter(({ from, to }) => from === gpu.index || to === gpu.index),
+  directions: 2 * (gpus.length - 1),
+});
+
+export const pairScope = ({ gpus, proofs }: Status, a: number, b: number): Scope => ({
+  gpus: gpus.filter(({ index }) => index === a || index === b),
+  proofs: proofs.filter(({ from, to }) => (from === a && to === b) || (from === b && to === a)),
+  directions: a === b ? 0 : 2,
+});
+
+/** The GPUs at either end of these tests, in order. */
+export const gpusAtEnds = (tests: { from: number; to: number }[]): number[] =>
+  [...new Set(tests.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
+
+interface Judgement {
+  state: Coverage['state'];
+  text: string;
+  /** The tests that it rests on. */
+  proofs: Proof[];
+}
+
+/**
+ * Any failure decides, whatever else passed. `verified` takes a pass in every direction. A pass within one GPU says
+ * nothing of its peers, so it is enough only where there are none.
+ */
+export function judgeHandleType({ proofs: all, directions }: Scope, transport: Transport): Judgement {
+  const tests = all.filter((proof) => proof.transport === transport);
+  const current = tests.filter(({ stale }) => !stale);
+  const within = directions ? current.filter(({ from, to }) => from === to) : [];
+  const counted = current.filter((proof) => !within.includes(proof));
+  const inState = (some: Proof[], wanted: string) => some.filter(({ state }) => state === wanted);
+  const { state } = coverageOf(
+    counted.map((proof) => proof.state),
+    directions,
+  );
+
+  const failedWithin = inState(within, 'failed');
+  if (failedWithin.length && state !== 'failed') {
+    return { state: 'failed', text: `failed within ${named('GPU', gpusAtEnds(failedWithin))}`, proofs: failedWithin };
+  }
+  if (state !== 'untested') {
+    const proofs = inState(counted, state === 'partial' ? 'verified' : state);
+    const share = proofs.length < directions ? ` in ${proofs.length} of ${directions} directions` : '';
+    return { state, text: (state === 'partial' ? 'verified only' : state) + share, proofs };
+  }
+  const passed = inState(within, 'verified');
+  if (passed.length) {
+    return { state: 'partial', text: `verified only within ${named('GPU', gpusAtEnds(passed))}`, proofs: passed };
+  }
+  const stale = tests.find((proof) => proof.stale)?.stale;
+  return { state, text: stale ? `untested since ${stale}` : 'untested', proofs: [] };
+}
+
+/** With the time of its oldest test, so that one new test does not make the others look new. */
+function testedCell({ when }: Context, scope: Scope, transport: Transport): RichCell {
+  const { state, text, proofs } = judgeHandleType(scope, transport);
+  const oldest = proofs.reduce((least, { at }) => Math.min(least, at), Infinity);
+  return stateCell(state, proofs.length ? `${text} ${when(oldest)}` : text);
+}
+
+/** What the driver claims. The first GPU that does not say yes speaks for them all. */
+export function advertisedCell({ gpus }: Scope, transport: Transport): Cell {
+  const doubt = gpus
+    .map(({ cuda }) => (cuda.state === 'ok' ? cuda.value.advertised[TRANSPORT_TRAITS[transport].handleType] : cuda))
+    .find((reading) => reading.state !== 'ok' || !reading.value);
+  return doubt ? readingCell(doubt, () => toned('not advertised', 'muted')) : ADVERTISED;
+}
+
+export const ADVERTISED = 'advertised';
+
+const IN_ORDER = [...new Set([...HANDLE_TYPES, ...TRANSPORTS])];
+
+/** A row for each transport. */
+export const handleTypeTable = (context: Context, scope: Scope): Table => ({
+  head: ['Type', 'Driver says', 'Test result'],
+  rows: IN_ORDER.map((transport) => [
+    TRANSPORT_NAMES[transport],
+    advertisedCell(scope, transport),
+    testedCell(context, scope, transport),
+  ]),
+});
+
+/** A row for each group of GPUs that are alike. A transport with no handle type of its own is shown once tested. */
+export function handleTypesByGpu(context: Context): Table {
+  const { status } = context;
+  const transports = [...new Set([...HANDLE_TYPES, ...status.proofs.map(({ transport }) => transport)])];
+  const rows = status.gpus.map((gpu) => {
+    const scope = gpuScope(status, gpu);
+    const cells = transports.map((transport) => {
+      const cell = testedCell(context, scope, transport);
+      const claim = textOf(advertisedCell(scope, transport));
+      return cell.state === 'untested' ? { ...cell, text: `${cell.text} (${claim})` } : cell;
+    });
+    return { gpu, cells };
+  });
+  return {
+    head: ['GPUs', ...transports.map((transport) => TRANSPORT_NAMES[transport])],
+    rows: groupBy(rows, ({ cells }) => cells.map(textOf).join()).map(([, alike]) => [
+      alike.length === rows.length ? 'all' : alike.map(({ gpu }) => gpu.index).join(', '),
+      ...alike[0].cells,
+    ]),
+  };
+}
