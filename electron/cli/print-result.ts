@@ -4,8 +4,7 @@ import { stateCell, textOf } from '../present/cells';
 import { DIFF_TONES } from '../present/builds';
 import { fixesToPrint, needsOf, severityCell, subjectWords } from '../present/findings';
 import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../present/headline';
-import { colours } from './colours';
-import { EXIT, escapeControls, paint, table } from './terminal';
+import { colours, escapeControls, EXIT, paint, table } from './terminal';
 
 const EXIT_FOR = { healthy: EXIT.ok, degraded: EXIT.ok, failing: EXIT.error, unknown: EXIT.unknown };
 

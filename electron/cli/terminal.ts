@@ -1,11 +1,18 @@
+import picocolors from 'picocolors';
 import stringWidth from 'string-width';
 import { type Cell, rich, textOf, type Tone, toned } from '../present/cells';
 import { escapeControls } from '../present/format';
-import { colours } from './colours';
 
 export const EXIT = { ok: 0, error: 1, usage: 2, unknown: 3 } as const;
 
 export { escapeControls };
+
+const { stdout, stderr, env } = process;
+
+/** Only on a terminal. Left to itself, picocolors also colours pipes and files on Windows and wherever CI is set. */
+export const colours = picocolors.createColors(
+  Boolean(stdout.isTTY && stderr.isTTY && !env.NO_COLOR && env.TERM !== 'dumb'),
+);
 
 const PAINT: Record<Tone, (text: string) => string> = {
   good: colours.green,
@@ -42,7 +49,6 @@ export function table(head: string[], rows: (Cell | number)[][]): string {
 
 /** Progress goes to stderr: one rewritten line on a terminal, else a line for each change. */
 export function progressLine(): { show(text: string): void; clear(): void } {
-  const { stderr } = process;
   let last = '';
   return {
     show(text) {

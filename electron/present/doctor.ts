@@ -51,7 +51,7 @@ export const transportTests = ({ matrix, skipped }: DoctorResult) =>
     return {
       transport,
       tests,
-      result: state === 'partial' ? stateCell('untested', 'partly tested') : stateCell(state, state),
+      result: stateCell(state, state === 'partial' ? 'partly verified' : state),
       proved: `${verified} of ${expected} proved${untested ? `, ${untested} skipped` : ''}`,
       advertised: tests.some(({ advertised }) => advertised !== null)
         ? `${tests.filter(({ advertised }) => advertised).length} advertised`

@@ -1,6 +1,104 @@
+// Every metric. Label values come from closed sets and small indices: no pid, path or text of a process.
 import { Counter, Gauge, Registry } from 'prom-client';
-import type { Status } from '../api/status';
-import { type Family, FAMILIES } from './metrics-families';
+import { version } from '../../package.json';
+import { Driver, type Gpu } from '../../native-bridge/evidence/gpus';
+import type { Rank } from '../../native-bridge/evidence/jobs';
+import { livingRanks, valueOf } from '../../native-bridge/evidence/values';
+import { Verdict } from '../api/finding';
+import type { Proof, Status } from '../api/status';
+
+type Labels = Record<string, string | number>;
+/** A value that is not known gives no sample. Samples with equal labels add up. */
+type Sample = [Labels, number | null | undefined];
+
+interface Family {
+  /** Without the `ipcscope_` prefix. One that ends in `_total` is a counter. */
+  name: string;
+  help: string;
+  samples(status: Status): Sample[];
+}
+
+const family = (name: string, help: string, samples: Family['samples']): Family => ({ name, help, samples });
+
+const oneOf = (label: string, values: string[], current: string): Sample[] =>
+  values.map((value) => [{ [label]: value }, Number(value === current)]);
+
+const gpuFamily = (name: string, help: string, read: (gpu: Gpu) => Sample[1]) =>
+  family(name, help, ({ gpus }) => gpus.map((gpu) => [{ gpu: gpu.index }, read(gpu)]));
+
+const nvlinks = ({ gpus }: Status) =>
+  gpus.flatMap((gpu) =>
+    (valueOf(gpu.nvlinks) ?? []).map((link) => ({ ...link, labels: { gpu: gpu.index, link: link.link } })),
+  );
+
+const MAX_RANKS = 512;
+
+const headroom = ({ fds }: Rank) => (fds.open === null || fds.softLimit === null ? null : fds.softLimit - fds.open);
+
+/** A job is named by its slot, since its id is new at every restart. */
+function liveRanks({ jobs }: Status): { labels: Labels; rank: Rank }[] {
+  const ranks = new Map<string, { labels: Labels; rank: Rank }>();
+  for (const { framework, slot = 0, ...job } of jobs) {
+    for (const rank of livingRanks(job)) {
+      ranks.set(`${framework} ${slot} ${rank.rank}`, { labels: { framework, slot, rank: rank.rank }, rank });
+    }
+  }
+  // Past the bound, those nearest to their limit are the ones to show.
+  const room = ({ rank }: { rank: Rank }) => headroom(rank) ?? Number.MAX_SAFE_INTEGER;
+  const all = [...ranks.values()];
+  return all.length > MAX_RANKS ? all.sort((a, b) => room(a) - room(b)).slice(0, MAX_RANKS) : all;
+}
+
+const rankFamily = (name: string, help: string, read: (rank: Rank) => Sample[1]) =>
+  family(name, help, (status) => liveRanks(status).map(({ labels, rank }) => [labels, read(rank)]));
+
+const pairLabels = ({ from, to, transport }: Proof): Labels => ({ from_gpu: from, to_gpu: to, transport });
+
+export const FAMILIES: Family[] = [
+  family('build_info', 'Always 1; the label is the version of ipcscope.', () => [[{ version }, 1]]),
+  family('sample_timestamp_seconds', 'When the monitor last sampled the host.', ({ at }) => [[{}, at / 1000]]),
+  family('emulated', '1 when the GPUs are emulated.', ({ emulated }) => [[{}, Number(emulated)]]),
+  family('verdict', '1 for the current verdict, 0 for the others.', ({ verdict }) =>
+    oneOf('verdict', Verdict.options, verdict),
+  ),
+  family('findings', 'Current findings, by cause and severity.', ({ findings }) =>
+    findings.map(({ cause, severity }) => [{ cause, severity }, 1]),
+  ),
+  family('driver_state', '1 for the current state of the NVIDIA driver, 0 for the others.', ({ driver }) =>
+    oneOf('state', Driver.shape.state.options, driver.state),
+  ),
+  rankFamily('rank_open_fds', 'File descriptors that a rank has open.', ({ fds }) => fds.open),
+  rankFamily('rank_max_fds', 'The soft open-file limit of a rank.', ({ fds }) => fds.softLimit),
+  rankFamily('rank_headroom_fds', 'File descriptors that a rank can still open.', headroom),
+  gpuFamily('gpu_up', '0 when a GPU has fallen off the bus, else 1.', ({ lost }) => Number(!lost)),
+  gpuFamily('pcie_link_lanes', 'The current width of the PCIe link of a GPU.', ({ pcie }) => valueOf(pcie)?.width),
+  gpuFamily(
+    'pcie_link_max_lanes',
+    'The greatest width of the PCIe link of a GPU.',
+    ({ pcie }) => valueOf(pcie)?.maxWidth,
+  ),
+  gpuFamily(
+    'pcie_link_generation',
+    'The current PCIe generation of a GPU; an idle one drops to 1.',
+    ({ pcie }) => valueOf(pcie)?.generation,
+  ),
+  family('nvlink_up', '1 when an NVLink is up, else 0.', (status) =>
+    nvlinks(status).map(({ labels, up }) => [labels, Number(up)]),
+  ),
+  family('nvlink_errors_total', 'Errors that the driver has counted on an NVLink.', (status) =>
+    nvlinks(status).flatMap(({ labels, errors }) =>
+      Object.entries(valueOf(errors) ?? {}).map(([type, count]): Sample => [{ ...labels, type }, count]),
+    ),
+  ),
+  family('pair_state', '1 for the outcome of the latest test of a GPU pair and transport.', ({ proofs }) =>
+    proofs.map((proof) => [{ ...pairLabels(proof), state: proof.stale ? 'stale' : proof.state }, 1]),
+  ),
+  family('pair_proved_timestamp_seconds', 'When a test last verified a pair, while that proof holds.', ({ proofs }) =>
+    proofs
+      .filter(({ state, stale }) => state === 'verified' && !stale)
+      .map((proof) => [pairLabels(proof), proof.at / 1000]),
+  ),
+];
 
 function register(registry: Registry, family: Family, status: Status): void {
   const samples = family.samples(status).filter(([, value]) => Number.isFinite(value));

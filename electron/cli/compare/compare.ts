@@ -3,7 +3,7 @@ import { groupBy } from '../../present/grouping';
 import type { Comparison } from '../../api/report';
 import { compareReports } from '../../report/compare';
 import { readReport } from '../../report/reader';
-import { colours } from '../colours';
+import { colours } from '../terminal';
 
 /** One side above the other, since a value can be a whole command line. */
 function differenceText({ what, a, b }: Comparison['differences'][number]): string {

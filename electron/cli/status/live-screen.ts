@@ -1,5 +1,5 @@
 import type { Status } from '../../api/status';
-import { colours } from '../colours';
+import { colours } from '../terminal';
 import { resultText } from '../print-result';
 import { statusBrief } from './view';
 

@@ -7,8 +7,7 @@ import { gpuTable, oldValuesWarning } from '../../present/status/gpus';
 import { handleTypesByGpu } from '../../present/status/handle-types';
 import { JOB_FIELDS, jobName, jobSummary, rankTable } from '../../present/status/jobs';
 import { pairTable } from '../../present/status/pairs';
-import { colours } from '../colours';
-import { escapeControls, paint, table } from '../terminal';
+import { colours, escapeControls, paint, table } from '../terminal';
 
 /** Of one field of a job: a command line can fill the screen. */
 const MOST_CHARACTERS = 90;

@@ -1,10 +1,7 @@
-import type { Reading } from '../../../native-bridge/evidence/reading';
 import type { Result } from '../../api/finding';
 import { headlineInText, headlineOf, outcomeWords } from '../../present/headline';
 import type { Part } from '../../present/blocks';
-import { type Cell, toned, toneOf } from '../../present/cells';
-
-export const NONE = '–';
+import { toneOf } from '../../present/cells';
 
 /** In UTC, since a report is read in another place than it was made. */
 export function formatTime(at: number): string {
@@ -13,10 +10,6 @@ export function formatTime(at: number): string {
 }
 
 export const when = (at: number): string => `at ${formatTime(at)}`;
-
-/** A value, or the word for why there is none. */
-export const shown = <T>(reading: Reading<T>, show: (value: T) => Cell): Cell =>
-  reading.state === 'ok' ? show(reading.value) : toned(reading.state, 'muted');
 
 export const numbered = (noun: string, numbers: number[]): string =>
   numbers.length ? `${noun}${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}` : '';
