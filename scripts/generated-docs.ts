@@ -41,7 +41,7 @@ function stepLines({ title, cost, root, restart, command, snippet }: Fix, index:
 }
 
 function section(id: CauseId): string[] {
-  const { title, explanation, signatures, nextTest, fixes, reproduce, sources } = causeOf(id);
+  const { title, explanation, signatures = [], nextTest, fixes, reproduce, sources = [] } = causeOf(id);
   const lines = [
     ...signatures.map((signature) => signatureLine(signature)),
     ...STALLS.filter(({ cause }) => cause === id).map(({ signature }) => signatureLine(signature, 'as the last line')),

@@ -58,7 +58,7 @@ interface Traits {
 export interface Cause extends Traits {
   title: string;
   explanation: string;
-  signatures: Signature[];
+  signatures?: Signature[];
   /** The test that tells it from its alternatives. */
   nextTest?: string;
   /** Narrowest and safest first. A step that does not apply is `false`. */
@@ -67,5 +67,6 @@ export interface Cause extends Traits {
   verify?(situation: Circumstances): Check;
   /** The fault that makes a test exchange fail in the same way. */
   reproduce?: FaultName;
-  sources: string[];
+  /** Public reports of it. */
+  sources?: string[];
 }

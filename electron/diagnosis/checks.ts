@@ -35,6 +35,10 @@ export const buildsCheck = ({ python }: Circumstances): Check => ({
   ...(python && { pythons: [python] }),
 });
 
+export const fabricCheck = (): Check => exchangeCheck({ memory: 'gpu', transport: 'fabric', ranks: 2, handles: 1 });
+
+export const legacyIpcCheck = (): Check => exchangeCheck({ memory: 'gpu', transport: 'legacy-ipc', ranks: 2 });
+
 export const siblingPidfdCheck = (): Check =>
   exchangeCheck({ memory: 'host', transport: 'pidfd', ranks: 2, handles: 1 });
 
@@ -44,12 +48,6 @@ export const siblingPidfdCheck = (): Check =>
  */
 export function manyFdsCheck({ neededFds = 1024, pid }: Circumstances): Check {
   const handles = Math.min(4096, Math.max(1, Math.ceil(neededFds / 4)));
-  return exchangeCheck({
-    memory: 'host',
-    transport: 'posix-fd',
-    ranks: 4,
-    handles,
-    sizeBytes: 4096,
-    ...(pid && { like: pid }),
-  });
+  const like = pid ? { like: pid } : {};
+  return exchangeCheck({ memory: 'host', transport: 'posix-fd', ranks: 4, handles, sizeBytes: 4096, ...like });
 }

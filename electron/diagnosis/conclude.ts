@@ -1,5 +1,5 @@
 import type { Finding, Result } from '../api/finding';
-import { gravestFirst } from '../api/ranking';
+import { CONFIDENCES, gravestFirst } from '../api/ranking';
 import { exchangeRequest, hardwareExchange } from './checks';
 import { causeOf } from './registry';
 import type { Suspicion } from './suspicion';
@@ -51,7 +51,7 @@ export function conclude(suspicions: Suspicion[]): Finding[] {
     });
 }
 
-interface Outcome {
+interface ResultWording {
   emulated: boolean;
   /** The sentence for when nothing is wrong. */
   healthy: string;
@@ -61,7 +61,7 @@ interface Outcome {
 }
 
 /** The one place where findings become a verdict. */
-export function resultOf(findings: Finding[], { emulated, healthy, unknown, at = Date.now() }: Outcome): Result {
+export function resultOf(findings: Finding[], { emulated, healthy, unknown, at = Date.now() }: ResultWording): Result {
   const error = findings.find(({ severity }) => severity === 'error');
   const warning = findings.find(({ severity }) => severity === 'warning');
   const result = (verdict: Result['verdict'], summary: string): Result => ({
@@ -75,4 +75,30 @@ export function resultOf(findings: Finding[], { emulated, healthy, unknown, at =
   if (error) return result('failing', error.summary);
   if (unknown !== undefined) return result('unknown', unknown);
   return warning ? result('degraded', warning.summary) : result('healthy', healthy);
+}
+
+/** A step that says to run a command is no help in that command's own output. */
+export const withoutSteps = (findings: Finding[], justRun: RegExp): Finding[] =>
+  findings.map((finding) => ({
+    ...finding,
+    fixes: finding.fixes.filter(({ command = '' }) => !justRun.test(command)),
+  }));
+
+const weaker = (a: Suspicion, b: Suspicion) =>
+  gravestFirst(a, b) || CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);
+
+/** One suspicion for each cause and job: the gravest and surest speaks, and the others add their evidence. */
+export function foldCauses(suspicions: Suspicion[]): Suspicion[] {
+  const folded = new Map<string, Suspicion>();
+  for (const next of suspicions) {
+    const key = `${next.cause}:${next.job}`;
+    const earlier = folded.get(key) ?? next;
+    const [lead, other] = weaker(earlier, next) > 0 ? [next, earlier] : [earlier, next];
+    folded.set(key, {
+      ...lead,
+      evidence: [...new Set([...lead.evidence, ...other.evidence])],
+      situation: { ...other.situation, ...lead.situation },
+    });
+  }
+  return [...folded.values()];
 }

@@ -46,3 +46,6 @@ export interface Suspicion
     > {
   situation?: Situation;
 }
+
+/** What one case of a rule decides. The rule adds the fields that its cases share. */
+export type PartialSuspicion = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion>;

@@ -9,12 +9,11 @@ import { planBuildTest, runBuildTest } from '../../native-bridge/probes/builds/b
 import { type Interpreter, interpreterNamed } from '../../native-bridge/probes/builds/interpreter';
 import type { buildCalls, BuildsResult } from '../api/builds';
 import type { HandlersOf } from '../api/call';
+import { conclude, resultOf, withoutSteps } from '../diagnosis/conclude';
+import { intactFirst, judgeBuilds, withBuilds } from '../diagnosis/rules/builds/judge-builds';
+import { situationOf } from '../diagnosis/rules/live/situation';
 import { plural } from '../present/format';
 import { groupsBy } from '../present/grouping';
-import { conclude, resultOf } from '../diagnosis/conclude';
-import { judgeBuilds, soundFirst, withBuilds } from '../diagnosis/rules/builds/judge-builds';
-import { withoutSteps } from '../diagnosis/rules/done-already';
-import { situationOf } from '../diagnosis/rules/live/situation';
 import type { EngineContext } from './context';
 
 export interface BuildsOptions {
@@ -79,7 +78,7 @@ async function testAll(targets: Target[], { env, signal, timeoutSeconds, onProgr
 
 /** Each distinct code against each other one, under the first label that has it. */
 function diffsOf(environments: Environment[]): BuildsResult['diffs'] {
-  const codes = groupsBy(soundFirst(withBuilds(environments)), ({ fingerprint }) => fingerprint).flatMap(
+  const codes = groupsBy(intactFirst(withBuilds(environments)), ({ fingerprint }) => fingerprint).flatMap(
     ([{ label, found }]) => (found.module.state === 'ok' ? [{ label, code: found.module.value.code }] : []),
   );
   return codes.flatMap((a, at) =>

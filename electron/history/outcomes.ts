@@ -7,40 +7,45 @@ import type { Proof } from '../api/status';
 import { isExporting } from '../diagnosis/rules/exchange/call';
 import { isOwnLimit, isUnavailableError } from '../diagnosis/rules/refusal';
 
-export type Outcome = Pick<Proof, 'from' | 'to' | 'transport' | 'state' | 'cause'>;
+export type PairResult = Pick<Proof, 'from' | 'to' | 'transport' | 'state' | 'cause'>;
 
 /** A test that was broken on purpose: its failure says nothing about the host. */
 export const isStaged = ({ request }: ExchangeResult): boolean =>
   request.fault !== undefined || request.nofile !== undefined;
 
-function stateAfter(error: RankError, transport: Transport): Outcome['state'] | undefined {
+function stateAfter(error: RankError, transport: Transport): PairResult['state'] | undefined {
   if (isOwnLimit(error, transport)) return undefined;
   return isUnavailableError(error, transport) ? 'unavailable' : 'failed';
 }
 
-export function stateOfCell({ outcome, error, transport }: MatrixCell): Outcome['state'] | undefined {
+export function stateOfCell({ outcome, error, transport }: MatrixCell): PairResult['state'] | undefined {
   if (outcome === 'untested' || (error && isOwnLimit(error, transport))) return undefined;
   return outcome === 'verified' || outcome === 'unavailable' ? outcome : 'failed';
 }
 
 /** A failure takes the cause of the run's error that names its GPUs, or else of the first. */
-function outcomeOf({ findings }: Result, pair: Omit<Outcome, 'cause'>): Outcome {
+function withCause({ findings }: Result, pair: Omit<PairResult, 'cause'>): PairResult {
   const errors = pair.state === 'failed' ? findings.filter(({ severity }) => severity === 'error') : [];
   const { cause } = errors.find(({ gpus }) => gpus.includes(pair.from) && gpus.includes(pair.to)) ?? errors[0] ?? {};
   return { ...pair, ...(cause && { cause }) };
 }
 
-export const doctorOutcomes = (result: DoctorResult): Outcome[] =>
+export const pairsOfDoctor = (result: DoctorResult): PairResult[] =>
   result.matrix.flatMap((cell) => {
     const state = stateOfCell(cell);
-    return state ? outcomeOf(result, { from: cell.from, to: cell.to, transport: cell.transport, state }) : [];
+    return state ? withCause(result, { from: cell.from, to: cell.to, transport: cell.transport, state }) : [];
   });
 
 /** Sockets and limits fail too, but only these phases use the path between two GPUs. */
 const MAPPING_PHASES = ['import', 'verify', 'confirm'];
 
 /** The state of the pair in which rank `to` imports the memory of rank `from`. */
-function stateOfPair(exchange: Exchange, errors: RankError[], from: number, to: number): Outcome['state'] | undefined {
+function stateOfPair(
+  exchange: Exchange,
+  errors: RankError[],
+  from: number,
+  to: number,
+): PairResult['state'] | undefined {
   const { transport } = exchange;
   const state = exchange.pairs.find((pair) => pair.from === from && pair.to === to)?.state;
   if (state === 'verified') return state;
@@ -54,9 +59,9 @@ function stateOfPair(exchange: Exchange, errors: RankError[], from: number, to: 
 }
 
 /** Where ranks share GPUs, the later state here wins for that pair of GPUs. */
-const PRECEDENCE: Outcome['state'][] = ['verified', 'unavailable', 'failed'];
+const PRECEDENCE: PairResult['state'][] = ['verified', 'unavailable', 'failed'];
 
-export function exchangeOutcomes(result: ExchangeResult): Outcome[] {
+export function pairsOfExchange(result: ExchangeResult): PairResult[] {
   const { exchange } = result;
   if (exchange?.memory !== 'gpu') return [];
   const { ranks, transport } = exchange;
@@ -69,5 +74,5 @@ export function exchangeOutcomes(result: ExchangeResult): Outcome[] {
   );
   ofRanks.sort((a, b) => PRECEDENCE.indexOf(a.state) - PRECEDENCE.indexOf(b.state));
   const ofGpus = new Map(ofRanks.map((pair) => [`${pair.from} ${pair.to}`, pair]));
-  return [...ofGpus.values()].map((pair) => outcomeOf(result, pair));
+  return [...ofGpus.values()].map((pair) => withCause(result, pair));
 }

@@ -3,7 +3,7 @@ import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import type { Hardware } from '../api/exchange';
 import type { Run } from '../api/history';
 import type { Proof } from '../api/status';
-import { doctorOutcomes, exchangeOutcomes, type Outcome } from './outcomes';
+import { pairsOfDoctor, pairsOfExchange, type PairResult } from './outcomes';
 
 /** Where a run took place. */
 export interface Conditions extends Hardware {
@@ -13,10 +13,10 @@ export interface Conditions extends Hardware {
 }
 
 /** All that proofs need of a run. */
-export interface Trial {
+export interface KeptTest {
   at: number;
   conditions: Conditions;
-  outcomes: Outcome[];
+  pairs: PairResult[];
 }
 
 export const conditionsOf = ({ driver, gpus, workstation }: GpuSnapshot, bootId?: string): Conditions => ({
@@ -26,12 +26,11 @@ export const conditionsOf = ({ driver, gpus, workstation }: GpuSnapshot, bootId?
   gpus: gpus.map(({ index, uuid, busId }) => ({ index, uuid, busId })),
 });
 
-export function trialOf(run: Run, bootId?: string): Trial | undefined {
-  if (run.kind === 'doctor')
-    return { at: run.at, conditions: conditionsOf(run, bootId), outcomes: doctorOutcomes(run) };
+export function keptTestOf(run: Run, bootId?: string): KeptTest | undefined {
+  if (run.kind === 'doctor') return { at: run.at, conditions: conditionsOf(run, bootId), pairs: pairsOfDoctor(run) };
   if (run.kind !== 'exchange' || !run.hardware) return undefined;
   const conditions = { ...run.hardware, bootId, workstation: run.exchange?.workstation };
-  return { at: run.at, conditions, outcomes: exchangeOutcomes(run) };
+  return { at: run.at, conditions, pairs: pairsOfExchange(run) };
 }
 
 const slots = ({ gpus }: Hardware) => String(gpus.map(({ uuid, busId }) => `${uuid}@${busId}`).sort());
@@ -45,19 +44,19 @@ export function changeSince(then: Conditions, now: Conditions): string | undefin
   return then.bootId === now.bootId ? undefined : 'the host has restarted';
 }
 
-/** The latest outcome of each pair and transport, under today's indices: a GPU is known by its UUID. */
-export function proofsFrom(newestFirst: Trial[], now: Conditions): Proof[] {
+/** The latest result of each pair and transport, under today's indices: a GPU is known by its UUID. */
+export function proofsFrom(newestFirst: KeptTest[], now: Conditions): Proof[] {
   const indexOf = new Map(now.gpus.map(({ uuid, index }) => [uuid, index]));
   const latest = new Map<string, Proof>();
-  for (const { at, conditions, outcomes } of newestFirst) {
+  for (const { at, conditions, pairs } of newestFirst) {
     if (conditions.workstation !== now.workstation) continue;
     const stale = changeSince(conditions, now);
     const today = new Map(conditions.gpus.map(({ index, uuid }) => [index, indexOf.get(uuid)]));
-    for (const outcome of outcomes) {
-      const [from, to] = [today.get(outcome.from), today.get(outcome.to)];
-      const key = `${from} ${to} ${outcome.transport}`;
+    for (const pair of pairs) {
+      const [from, to] = [today.get(pair.from), today.get(pair.to)];
+      const key = `${from} ${to} ${pair.transport}`;
       if (from === undefined || to === undefined || latest.has(key)) continue;
-      latest.set(key, { ...outcome, from, to, at, ...(stale && { stale }) });
+      latest.set(key, { ...pair, from, to, at, ...(stale && { stale }) });
     }
   }
   return [...latest.values()];

@@ -1,7 +1,7 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { isLiving } from '../../native-bridge/evidence/values';
 import type { Warning } from '../diagnosis/rules/live/evidence';
-import { endOf, isRestartOf } from './restarts';
+import { endOf, isRestartOf } from '../diagnosis/restarts';
 
 const MOST_KEPT = 32;
 /** Shorter than the ten minutes after which an `unknown` verdict is an alert. */

@@ -2,7 +2,7 @@ import type { Job } from '../../native-bridge/evidence/jobs';
 import type { Warning } from '../diagnosis/rules/live/evidence';
 import type { ExitReason } from '../diagnosis/logs/exit-reason';
 import { JobLog } from './job-log';
-import { isRestartOf } from './restarts';
+import { isRestartOf } from '../diagnosis/restarts';
 
 /** The logs of every job on show that writes to a regular file. */
 export class JobLogs {

@@ -1,6 +1,6 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { isLiving } from '../../native-bridge/evidence/values';
-import { isRestartOf } from './restarts';
+import { isRestartOf } from '../diagnosis/restarts';
 
 /** Gives each job a number among those of its framework, which names it and which it keeps when others end. */
 export class JobSlots {

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { snippetStep } from '../fixes/launch';
-import { jobStep } from '../fixes/steps';
+import { jobStep, snippetStep } from '../fixes';
 
 export default {
   title: 'The two processes have different multiprocessing keys',
@@ -31,5 +30,4 @@ export default {
       ['import multiprocessing, os', 'multiprocessing.current_process().authkey = os.environb[b"SHARING_KEY"]'],
     ),
   ],
-  sources: [],
 } satisfies Cause;

@@ -1,38 +1,29 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { customAllReduceOff, ncclP2pOff } from '../fixes/frameworks';
-import { snippetStep } from '../fixes/launch';
-import { look, rootStep } from '../fixes/steps';
+import { customAllReduceOff, driverOption, look, ncclP2pOff, rebootStep } from '../fixes';
 
 export default {
   title: 'A GPU’s memory cannot be mapped through its BAR1 window',
   explanation:
     'P2P over PCIe on patched GeForce drivers maps all of a GPU’s memory through its BAR1 window. When the window is smaller than the memory, or the driver does not map it statically, enabling peer access fails or the first copy hangs.',
   blames: 'host',
-  signatures: [],
   nextTest: '`ipcscope doctor` compares BAR1 with each GPU’s memory and runs a real transfer.',
   fixes: (situation) => [
     look('Compare BAR1 with the GPU’s memory', 'nvidia-smi -q -d MEMORY'),
     ncclP2pOff(situation),
     ...customAllReduceOff(situation),
-    rootStep(
+    rebootStep(
       'Enable Resizable BAR and Above 4G Decoding in firmware',
       'Needs UEFI boot, and on some cards a newer VBIOS.',
-      undefined,
-      'reboot',
     ),
-    {
-      ...snippetStep(
-        {
-          title: 'On a patched driver, force the static BAR1 mapping',
-          cost: 'Unsupported by NVIDIA. Rebuild the initramfs, and keep any RegistryDwords that you already set.',
-        },
-        '/etc/modprobe.d/nvidia-p2p.conf',
-        ['options nvidia NVreg_RegistryDwords="RMForceStaticBar1=1"'],
-      ),
-      root: true,
-      restart: 'reboot',
-    },
+    driverOption(
+      {
+        title: 'On a patched driver, force the static BAR1 mapping',
+        cost: 'Unsupported by NVIDIA. Rebuild the initramfs, and keep any RegistryDwords that you already set.',
+      },
+      'nvidia-p2p.conf',
+      'NVreg_RegistryDwords="RMForceStaticBar1=1"',
+    ),
   ],
   verify: pairsCheck,
   sources: [

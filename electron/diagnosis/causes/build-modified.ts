@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
 import { buildsCheck } from '../checks';
-import { mendProtocol } from '../fixes/frameworks';
+import { protocolFixes } from '../fixes';
 import { fdCounts } from '../logs/signature';
 
 export default {
@@ -19,7 +19,6 @@ export default {
     },
   ],
   nextTest: '`ipcscope builds` checks the installed file against the package’s record.',
-  fixes: mendProtocol,
+  fixes: protocolFixes,
   verify: buildsCheck,
-  sources: [],
 } satisfies Cause;

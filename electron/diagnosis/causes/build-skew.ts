@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { buildsCheck } from '../checks';
-import { compareBuilds, reinstallSglang } from '../fixes/frameworks';
-import { reportBug } from '../fixes/host';
+import { compareBuilds, reinstallSglang, reportBug } from '../fixes';
 
 export default {
   title: 'The ranks run different builds of sglang',
@@ -10,8 +9,6 @@ export default {
   inOwnTests: 'impossible',
   protocolError: true,
   shownBy: 'build-files',
-  signatures: [],
   fixes: (situation) => [compareBuilds(situation), reinstallSglang(situation), reportBug()],
   verify: buildsCheck,
-  sources: [],
 } satisfies Cause;

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { buildsCheck } from '../checks';
-import { mendProtocol } from '../fixes/frameworks';
-import { jobStep } from '../fixes/steps';
+import { jobStep, protocolFixes } from '../fixes';
 
 export default {
   title: 'The receiver’s control buffer had no room for the fd',
@@ -9,15 +8,13 @@ export default {
     'An fd travels in a message’s control data. The receiver had free slots, but its buffer was too small, or SO_PASSCRED filled it with credentials, so the kernel dropped the fd. Released sglang leaves enough room: its receive code or its socket has been changed.',
   blames: 'reporter',
   protocolError: true,
-  signatures: [],
   fixes: (situation) => [
     jobStep(
       'In the receiver, pass socket.CMSG_SPACE(4) or more to recvmsg, and add CMSG_SPACE(12) if SO_PASSCRED is set',
       'A change to the code that receives.',
     ),
-    ...mendProtocol(situation),
+    ...protocolFixes(situation),
   ],
   verify: buildsCheck,
   reproduce: 'small-control-buffer',
-  sources: [],
 } satisfies Cause;

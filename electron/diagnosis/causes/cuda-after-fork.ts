@@ -1,7 +1,5 @@
 import type { Cause } from '../cause';
-import { isServer } from '../fixes/servers';
-import { setEnvironment, snippetStep } from '../fixes/launch';
-import { jobStep } from '../fixes/steps';
+import { isServer, jobStep, setEnvironment, snippetStep } from '../fixes';
 
 const SPAWN_COST = 'Each child imports the main script again, so its work must be under `if __name__ == "__main__"`.';
 
@@ -42,5 +40,4 @@ export default {
       'A change to the program.',
     ),
   ],
-  sources: [],
 } satisfies Cause;

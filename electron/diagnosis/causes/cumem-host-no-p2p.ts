@@ -1,11 +1,9 @@
 import type { Cause } from '../cause';
-import { cuMemHostOff } from '../fixes/frameworks';
+import { cuMemHostOff } from '../fixes';
 
 export default {
   title: 'NCCL’s shared host buffers need peer access that these GPUs lack',
   explanation:
     'NCCL 2.27 allocates its shared-memory transport through the cuMem API, and granting another GPU access to it fails on GPUs without peer access. The job does not need P2P itself.',
-  signatures: [],
   fixes: (situation) => [cuMemHostOff(situation)],
-  sources: [],
 } satisfies Cause;

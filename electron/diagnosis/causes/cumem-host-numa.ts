@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { cuMemHostOff } from '../fixes/frameworks';
-import { rootStep } from '../fixes/steps';
+import { cuMemHostOff, rebootStep } from '../fixes';
 
 export default {
   title: 'NCCL could not allocate host memory on a GPU’s NUMA node',
@@ -31,11 +30,9 @@ export default {
   nextTest: '`ipcscope doctor` checks that each GPU’s NUMA node has memory and CPUs.',
   fixes: (situation) => [
     cuMemHostOff(situation),
-    rootStep(
+    rebootStep(
       'Fill the empty memory channels, or set one NUMA node per socket (NPS1) in firmware',
       'Needs the firmware’s setup or new memory, and changes memory locality for every job.',
-      undefined,
-      'reboot',
     ),
   ],
   verify: hostCheck,

@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { avoidP2p, iommuLog } from '../fixes/host';
+import { avoidP2p, iommuLog } from '../fixes';
 
 export default {
   title: 'Shared memory held the wrong bytes',

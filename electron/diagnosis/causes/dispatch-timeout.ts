@@ -1,7 +1,5 @@
 import type { Cause } from '../cause';
-import { mayBe } from '../fixes/frameworks';
-import { testPairs } from '../fixes/host';
-import { jobStep } from '../fixes/steps';
+import { jobStep, mayBe, testPairs } from '../fixes';
 
 export default {
   title: 'A rank missed DeepEP’s fixed deadline',

@@ -1,8 +1,6 @@
 import type { Cause } from '../cause';
 import { liveCheck } from '../checks';
-import { driverLog, reboot, resetGpus } from '../fixes/host';
-import { rootStep } from '../fixes/steps';
-import { recoverFromXids } from '../fixes/xids';
+import { driverLog, reboot, recoverFromXids, resetGpus, rootStep } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 
 export default {
@@ -27,5 +25,4 @@ export default {
           reboot('If the reset hangs too, reboot'),
         ],
   verify: liveCheck,
-  sources: [],
 } satisfies Cause;

@@ -1,8 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { reboot } from '../fixes/host';
-import { preferHostLibcuda } from '../fixes/library-path';
-import { look, rootStep } from '../fixes/steps';
+import { look, preferHostLibcuda, reboot, rebootStep } from '../fixes';
 
 export default {
   title: 'The driver’s libraries do not match its kernel module',
@@ -34,11 +32,9 @@ export default {
     ),
     preferHostLibcuda(situation),
     reboot('If the driver was upgraded since the last boot, reboot'),
-    rootStep(
+    rebootStep(
       'Otherwise upgrade the host’s driver to one that supports the job’s CUDA',
       'Affects every GPU job on this machine. CUDA 13 needs driver 580 or later.',
-      undefined,
-      'reboot',
     ),
   ],
   verify: hostCheck,

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { giveContainerGpus } from '../fixes/host';
-import { look, rootStep } from '../fixes/steps';
+import { giveContainerGpus, look, rebootStep } from '../fixes';
 
 export default {
   title: 'There is no usable NVIDIA driver',
@@ -28,13 +27,11 @@ export default {
       `/sbin/ldconfig -p | grep -E 'libcuda|libnvidia-ml'; echo "$LD_LIBRARY_PATH"`,
     ),
     giveContainerGpus(situation),
-    rootStep(
+    rebootStep(
       'On a host with an NVIDIA GPU, install the distribution’s driver (this is Ubuntu’s command)',
       'Installs a kernel module, which Secure Boot needs signed.',
       'sudo ubuntu-drivers install',
-      'reboot',
     ),
   ],
   verify: hostCheck,
-  sources: [],
 } satisfies Cause;

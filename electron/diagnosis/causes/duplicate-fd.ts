@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { asSglang, compareBuilds, customAllReduceOff, reinstallSglang } from '../fixes/frameworks';
-import { look } from '../fixes/steps';
+import { asSglang, compareBuilds, customAllReduceOff, look, reinstallSglang } from '../fixes';
 
 export default {
   title: 'One handle was sent twice',
@@ -24,5 +23,4 @@ export default {
     ...customAllReduceOff(asSglang(situation)),
   ],
   reproduce: 'duplicate-fd',
-  sources: [],
 } satisfies Cause;

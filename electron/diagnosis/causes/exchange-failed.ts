@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { reportBug, testPairs } from '../fixes/host';
-import { testStep } from '../fixes/steps';
+import { reportBug, testPairs, testStep } from '../fixes';
 
 export default {
   title: 'The exchange failed for another reason',
@@ -48,5 +47,4 @@ export default {
     testPairs(),
     reportBug(),
   ],
-  sources: [],
 } satisfies Cause;

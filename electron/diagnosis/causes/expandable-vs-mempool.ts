@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { expandableSegmentsOff, memoryPoolOff, upgradeFor } from '../fixes/frameworks';
+import { expandableSegmentsOff, memoryPoolOff, upgradeFor } from '../fixes';
 
 export default {
   title: 'Expandable segments clash with a memory pool',

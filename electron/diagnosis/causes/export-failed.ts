@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { exchangeCheck } from '../checks';
-import { customAllReduceOff, expandableSegmentsOff, exportableSegmentsOn } from '../fixes/frameworks';
-import { testStep } from '../fixes/steps';
+import { customAllReduceOff, expandableSegmentsOff, exportableSegmentsOn, testStep } from '../fixes';
 
 export default {
   title: 'A rank could not export its memory',
@@ -34,5 +33,4 @@ export default {
     ...customAllReduceOff(situation),
   ],
   verify: () => exchangeCheck({ memory: 'gpu' }),
-  sources: [],
 } satisfies Cause;

@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { memoryPoolOff, upgradeFor } from '../fixes/frameworks';
+import { memoryPoolOff, upgradeFor } from '../fixes';
 
 const bytes = (size = '') => parseFloat(size) * 1024 ** ('KMG'.indexOf(size.at(-3) ?? ' ') + 1);
 

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { installFabricManager } from '../fixes/host';
-import { look, rootStep } from '../fixes/steps';
+import { installFabricManager, look, rootStep } from '../fixes';
 
 export default {
   title: 'The NVSwitch fabric manager is not ready',

@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
-import { exchangeCheck } from '../checks';
-import { testStep } from '../fixes/steps';
+import { fabricCheck } from '../checks';
+import { testStep } from '../fixes';
 
 export default {
   title: 'This GPU or driver has no FABRIC handles',
@@ -9,11 +9,9 @@ export default {
   inLogs: 'optional',
   missingFeature: 'always',
   onlyOver: 'fabric',
-  signatures: [],
   nextTest: '`ipcscope exchange --transport fabric` makes a real FABRIC handle.',
   fixes: () => [
     testStep('Use POSIX fds, and check that they work', 'ipcscope exchange --memory gpu --transport posix-fd'),
   ],
-  verify: () => exchangeCheck({ memory: 'gpu', transport: 'fabric', ranks: 2, handles: 1 }),
-  sources: [],
+  verify: fabricCheck,
 } satisfies Cause;

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { symmetricMemoryOff, upgradeFor } from '../fixes/frameworks';
-import { jobStep, look } from '../fixes/steps';
+import { jobStep, look, symmetricMemoryOff, upgradeFor } from '../fixes';
 
 export default {
   title: 'A peer’s socket is on another host or in another container',

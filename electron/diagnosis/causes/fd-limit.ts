@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { manyFdsCheck } from '../checks';
-import { raiseFileLimit } from '../fixes/file-limit';
-import { look } from '../fixes/steps';
+import { look, raiseFileLimit } from '../fixes';
 import { fdCounts } from '../logs/signature';
 
 const LOST_FD = 'An fd was lost on its way, most likely because the receiver was at its open-file limit';

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { manyFdsCheck } from '../checks';
-import { raiseFileLimit } from '../fixes/file-limit';
-import { look } from '../fixes/steps';
+import { look, raiseFileLimit } from '../fixes';
 
 export default {
   title: 'Too many fds are waiting in sockets',
@@ -9,7 +8,6 @@ export default {
     'Linux counts the fds that a user has sent and nobody has received yet. When they exceed the sender’s open-file limit, sendmsg fails with ETOOMANYREFS. Root is exempt, so the job may work in one container and fail in another.',
   blames: 'host',
   dependsOnShell: true,
-  signatures: [],
   fixes: (situation) => [
     look('Find the receiver that is not reading', 'ipcscope status'),
     ...raiseFileLimit(situation),

@@ -1,14 +1,12 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { avoidP2p, iommuLog } from '../fixes/host';
-import { jobStep, look } from '../fixes/steps';
+import { avoidP2p, iommuLog, jobStep, look } from '../fixes';
 
 export default {
   title: 'The first exchange between the GPUs hangs',
   explanation:
     'No rank has had time to go its own way, so the path between them is at fault: P2P that is advertised and blocked, the network between hosts, or a preloaded library that takes over CUDA’s calls, as those for virtual GPUs do.',
   stallsJob: true,
-  signatures: [],
   nextTest: '`ipcscope doctor` runs a test exchange on every GPU pair, with a deadline and verified bytes.',
   fixes: (situation) => [
     ...avoidP2p(situation),

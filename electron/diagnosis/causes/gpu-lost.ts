@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { liveCheck } from '../checks';
-import { driverLog, reboot, reportHardware } from '../fixes/host';
-import { rootStep } from '../fixes/steps';
+import { driverLog, reboot, rebootStep, reportHardware } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 
 export default {
@@ -19,14 +18,12 @@ export default {
   fixes: () => [
     driverLog(),
     reboot(),
-    rootStep(
+    rebootStep(
       'If the GPU is still missing, or is lost again, power the machine off, and check the card’s seating, power cables and cooling',
       'Stops everything on this machine.',
       'sudo poweroff',
-      'reboot',
     ),
     reportHardware(),
   ],
   verify: liveCheck,
-  sources: [],
 } satisfies Cause;

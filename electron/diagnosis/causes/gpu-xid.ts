@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { recoverFromXids } from '../fixes/xids';
+import { recoverFromXids } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 import { XID_CATALOGUE } from '../xids';
 

@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { jobStep } from '../fixes/steps';
+import { jobStep } from '../fixes';
 
 export default {
   title: 'One handle was opened twice',
@@ -23,5 +23,4 @@ export default {
       'A change to the program.',
     ),
   ],
-  sources: [],
 } satisfies Cause;

@@ -1,12 +1,11 @@
 import type { Cause } from '../cause';
-import { expandableSegmentsOff, upgradeFor } from '../fixes/frameworks';
+import { expandableSegmentsOff, upgradeFor } from '../fixes';
 
 export default {
   title: 'Exporter and importer chose different handle types',
   explanation:
     'On a host where FABRIC handles work, some PyTorch builds export expandable segments as FABRIC while the importer still expects an fd. It then asks for an fd that does not exist.',
   inOwnTests: 'impossible',
-  signatures: [],
   nextTest: '`ipcscope exchange --transport fabric`: this cause needs a host on which that passes.',
   fixes: (situation) => [expandableSegmentsOff(situation), upgradeFor(situation, 'handle-type')],
   sources: ['https://github.com/pytorch/pytorch/issues/179220'],

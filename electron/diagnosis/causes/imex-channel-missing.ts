@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
-import { exchangeCheck } from '../checks';
-import { inContainer, podContainer, setContainer, setEnvironment, snippetStep } from '../fixes/launch';
-import { rootStep } from '../fixes/steps';
+import { fabricCheck } from '../checks';
+import { driverOption, inContainer, podContainer, rootStep, setContainer, setEnvironment } from '../fixes';
 
 const CHANNELS = '/dev/nvidia-caps-imex-channels';
 const MAJOR = `"$(awk '/nvidia-caps-imex-channels/ { print $1 }' /proc/devices)"`;
@@ -45,16 +44,12 @@ export default {
           kubernetes: podContainer('env:', '  - { name: NVIDIA_IMEX_CHANNELS, value: "0" }'),
         },
       ),
-    {
-      ...snippetStep(
-        { title: 'Have the driver create it at every boot', cost: 'The channel is open to every user.' },
-        '/etc/modprobe.d/nvidia-imex.conf',
-        ['options nvidia NVreg_CreateImexChannel0=1'],
-      ),
-      root: true,
-      restart: 'reboot',
-    },
+    driverOption(
+      { title: 'Have the driver create it at every boot', cost: 'The channel is open to every user.' },
+      'nvidia-imex.conf',
+      'NVreg_CreateImexChannel0=1',
+    ),
   ],
-  verify: () => exchangeCheck({ memory: 'gpu', transport: 'fabric', ranks: 2, handles: 1 }),
+  verify: fabricCheck,
   sources: ['https://github.com/NVIDIA/nccl/issues/1925'],
 } satisfies Cause;

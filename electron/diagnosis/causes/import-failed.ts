@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { compareBuilds, expandableSegmentsOff } from '../fixes/frameworks';
-import { giveContainerGpus, testPairs } from '../fixes/host';
+import { compareBuilds, expandableSegmentsOff, giveContainerGpus, testPairs } from '../fixes';
 
 export default {
   title: 'A received handle could not be imported',
@@ -9,7 +8,6 @@ export default {
     'The handle arrived, but the driver would not turn it into memory. The fd is not the one that was exported, or was closed too early, or the importer cannot open the GPU that owns it.',
   blames: 'owner',
   oftenSymptom: true,
-  signatures: [],
   nextTest:
     '`ipcscope exchange --memory gpu --like PID` imports with the same environment: if it passes, the job sent the wrong fd.',
   fixes: (situation) => [
@@ -20,5 +18,4 @@ export default {
   ],
   verify: pairsCheck,
   reproduce: 'foreign-fd',
-  sources: [],
 } satisfies Cause;

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { customAllReduceOff } from '../fixes/frameworks';
-import { jobStep, look } from '../fixes/steps';
+import { customAllReduceOff, jobStep, look } from '../fixes';
 
 export default {
   title: 'A CUDA IPC handle was opened on another host',
@@ -8,7 +7,6 @@ export default {
     'A legacy IPC handle means something only on the host that made it. Code that takes a fixed number of ranks to be neighbours, as DeepEP does with eight, sends such handles to another host when a host has fewer GPUs. So does a weight update by handle from a trainer that runs elsewhere.',
   acrossHosts: 'only',
   inOwnTests: 'impossible',
-  signatures: [],
   nextTest: 'Run `cat /proc/sys/kernel/random/boot_id` beside each of the two processes: different answers settle it.',
   fixes: (situation) => [
     look('Run this beside each process: the lines must be the same', 'cat /proc/sys/kernel/random/boot_id'),

@@ -1,14 +1,11 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { customAllReduceOff } from '../fixes/frameworks';
-import { testPairs } from '../fixes/host';
-import { snippetStep } from '../fixes/launch';
+import { customAllReduceOff, snippetStep, testPairs } from '../fixes';
 
 export default {
   title: 'The driver refuses an IPC handle although peer access is advertised',
   explanation:
     'cudaIpcOpenMemHandle answers “invalid device” for a pair of GPUs that reports peer access. The reason is not known, and only a real export and open between two processes shows it.',
-  signatures: [],
   nextTest: '`ipcscope exchange --transport legacy-ipc` opens such a handle with every GPU visible.',
   fixes: (situation) => [
     testPairs(),

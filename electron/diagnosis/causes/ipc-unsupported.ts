@@ -1,8 +1,6 @@
 import type { Cause } from '../cause';
-import { exchangeCheck } from '../checks';
-import { ncclP2pOff } from '../fixes/frameworks';
-import { setEnvironment } from '../fixes/launch';
-import { jobStep, testStep } from '../fixes/steps';
+import { legacyIpcCheck } from '../checks';
+import { jobStep, ncclP2pOff, setEnvironment, testStep } from '../fixes';
 
 export default {
   title: 'This GPU or driver does not offer IPC handles',
@@ -36,6 +34,6 @@ export default {
     jobStep('In your own code, move tensors to the CPU before sending them', 'Two more copies of each tensor.'),
     ncclP2pOff(situation),
   ],
-  verify: () => exchangeCheck({ memory: 'gpu', transport: 'legacy-ipc', ranks: 2 }),
+  verify: legacyIpcCheck,
   sources: ['https://github.com/ROCm/rocm-systems/issues/2209'],
 } satisfies Cause;

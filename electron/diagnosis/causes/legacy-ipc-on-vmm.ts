@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { customAllReduceOff, expandableSegmentsOff, secondAllReduceOn, upgradeFor } from '../fixes/frameworks';
+import { customAllReduceOff, expandableSegmentsOff, secondAllReduceOn, upgradeFor } from '../fixes';
 
 export default {
   title: 'Legacy CUDA IPC was used on memory that cannot take it',

@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { jobStep, look, rootStep } from '../fixes/steps';
+import { jobStep, look, rootStep } from '../fixes';
 
 export default {
   title: 'SELinux or AppArmor removed the fd',

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { expandableSegmentsOff } from '../fixes/frameworks';
-import { jobStep } from '../fixes/steps';
+import { expandableSegmentsOff, jobStep } from '../fixes';
 
 export default {
   title: 'The memory is of a kind that cannot be shared this way',

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { STOP_BEFORE_RESET } from '../fixes/host';
-import { jobStep, rootStep } from '../fixes/steps';
+import { jobStep, rootStep, STOP_BEFORE_RESET } from '../fixes';
 
 const PROFILES = [1, 2, 3, 4, 7].map((slices) => `MIG ${slices}g.`);
 

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { compareBuilds, customAllReduceOff, reinstallSglang } from '../fixes/frameworks';
-import { look } from '../fixes/steps';
+import { compareBuilds, customAllReduceOff, look, reinstallSglang } from '../fixes';
 
 export default {
   title: 'A peer did not send all its handles',
@@ -39,5 +38,4 @@ export default {
     ...customAllReduceOff(situation),
   ],
   reproduce: 'skip-handle',
-  sources: [],
 } satisfies Cause;

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { cuMemOff } from '../fixes/frameworks';
-import { testPairs } from '../fixes/host';
+import { cuMemOff, testPairs } from '../fixes';
 
 export default {
   title: 'NCCL hung while passing an fd at start',

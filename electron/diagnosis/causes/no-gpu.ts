@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { driverLog, giveContainerGpus } from '../fixes/host';
-import { look, rootStep } from '../fixes/steps';
+import { driverLog, giveContainerGpus, look, rootStep } from '../fixes';
 
 export default {
   title: 'The driver finds no GPU',
@@ -38,5 +37,4 @@ export default {
     driverLog(),
   ],
   verify: hostCheck,
-  sources: [],
 } satisfies Cause;

@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { recoverFromXids } from '../fixes/xids';
+import { recoverFromXids } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 
 const GPU_FULL = 'The GPU ran out of memory: lower the memory fraction, the batch size or the context length';

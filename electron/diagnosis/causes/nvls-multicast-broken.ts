@@ -1,7 +1,5 @@
 import type { Cause } from '../cause';
-import { customAllReduceOff, nvlsOff } from '../fixes/frameworks';
-import { gpuReset, reboot, STOP_BEFORE_RESET } from '../fixes/host';
-import { jobStep, rootStep } from '../fixes/steps';
+import { customAllReduceOff, gpuReset, jobStep, nvlsOff, reboot, rootStep, STOP_BEFORE_RESET } from '../fixes';
 
 const OUT_OF_SLOTS = /error 2\b|out of memory/;
 

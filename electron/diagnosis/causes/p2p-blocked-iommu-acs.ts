@@ -1,8 +1,6 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { avoidP2p } from '../fixes/host';
-import { shellQuote } from '../fixes/quote';
-import { rootStep } from '../fixes/steps';
+import { avoidP2p, rebootStep, rootStep, shellQuote } from '../fixes';
 
 const IOMMU_FAULT = {
   says: ['IO_PAGE_FAULT', 'DMAR: [DMA'],
@@ -42,19 +40,16 @@ export default {
         situation.acsBridges.map((bridge) => `sudo setpci -s ${shellQuote(bridge)} ECAP_ACS+0x6.w=0000`).join('\n'),
       ),
     {
-      ...rootStep(
+      ...rebootStep(
         'Put the IOMMU in passthrough mode',
         'Devices can then reach all of memory. On Fedora and RHEL use grubby --update-kernel=ALL --args=iommu=pt.',
         'sudoedit /etc/default/grub && sudo update-grub',
-        'reboot',
       ),
       snippet: { file: '/etc/default/grub, at the end', text: 'GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX iommu=pt"' },
     },
-    rootStep(
+    rebootStep(
       'As a last resort, turn ACS and the IOMMU (VT-d, AMD-Vi) off in firmware',
       'Removes DMA isolation and breaks passthrough to virtual machines.',
-      undefined,
-      'reboot',
     ),
   ],
   verify: pairsCheck,

@@ -1,7 +1,5 @@
 import type { Cause } from '../cause';
-import { customAllReduceOff } from '../fixes/frameworks';
-import { testPairs } from '../fixes/host';
-import { setEnvironment } from '../fixes/launch';
+import { customAllReduceOff, setEnvironment, testPairs } from '../fixes';
 
 export default {
   title: 'vLLM’s own P2P test hung or crashed',

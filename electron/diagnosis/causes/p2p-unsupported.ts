@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { pairsCheck } from '../checks';
-import { customAllReduceOff, ncclP2pOff } from '../fixes/frameworks';
-import { look } from '../fixes/steps';
+import { customAllReduceOff, look, ncclP2pOff } from '../fixes';
 
 export default {
   title: 'These GPUs have no peer access',
@@ -9,7 +8,6 @@ export default {
     'GeForce cards, and GPUs on some PCIe layouts, cannot map one another’s memory. That is ordinary, and NCCL works round it through host memory. It is a fault only for code that needs P2P, such as custom all-reduce or DeepEP.',
   inLogs: 'optional',
   missingFeature: 'unless-advertised',
-  signatures: [],
   nextTest: '`ipcscope doctor` shows which pairs have P2P.',
   fixes: (situation) => [
     ...customAllReduceOff(situation),

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { kernelLog } from '../fixes/host';
-import { jobStep } from '../fixes/steps';
+import { jobStep, kernelLog } from '../fixes';
 import { death, KILLED } from '../logs/echoes';
 
 export default {
@@ -32,5 +31,4 @@ export default {
     ),
   ],
   reproduce: 'crash',
-  sources: [],
 } satisfies Cause;

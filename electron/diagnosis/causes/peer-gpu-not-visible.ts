@@ -1,7 +1,5 @@
 import type { Cause } from '../cause';
-import { ncclP2pOff } from '../fixes/frameworks';
-import { giveContainerGpus } from '../fixes/host';
-import { jobStep, look } from '../fixes/steps';
+import { giveContainerGpus, jobStep, look, ncclP2pOff } from '../fixes';
 
 export default {
   title: 'The importer cannot see the exporter’s GPU',

@@ -1,13 +1,11 @@
 import type { Cause } from '../cause';
-import { setEnvironment } from '../fixes/launch';
-import { jobStep } from '../fixes/steps';
+import { jobStep, setEnvironment } from '../fixes';
 
 export default {
   title: 'A process may not read its peer’s memory or open files',
   explanation:
     'UCX and Open MPI reach a peer on the same host through /proc/PID/fd and process_vm_readv. Both need the right to trace that peer, which a rank lacks in another user namespace, or in a container without CAP_SYS_PTRACE.',
   inLogs: 'optional',
-  signatures: [],
   nextTest: 'Run `readlink /proc/self/ns/user` beside each rank: different answers settle it.',
   fixes: (situation) => [
     setEnvironment(

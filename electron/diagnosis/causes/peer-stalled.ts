@@ -1,7 +1,5 @@
 import type { Cause } from '../cause';
-import { customAllReduceOff } from '../fixes/frameworks';
-import { avoidP2p, dumpStack, iommuLog, testPairs } from '../fixes/host';
-import { jobStep } from '../fixes/steps';
+import { avoidP2p, customAllReduceOff, dumpStack, iommuLog, jobStep, testPairs } from '../fixes';
 import type { Signature } from '../logs/signature';
 
 /** A timeout says that the job stood still. Its structure may say why: see logs/hangs.ts. */
@@ -92,5 +90,4 @@ export default {
           ...(situation.culpritKnown ? [] : [testPairs(), ...customAllReduceOff(situation)]),
         ],
   reproduce: 'stall',
-  sources: [],
 } satisfies Cause;

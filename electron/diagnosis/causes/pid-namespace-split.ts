@@ -1,8 +1,6 @@
 import type { Cause } from '../cause';
 import { liveCheck } from '../checks';
-import { giveContainerGpus } from '../fixes/host';
-import { setContainer } from '../fixes/launch';
-import { look } from '../fixes/steps';
+import { giveContainerGpus, look, setContainer } from '../fixes';
 
 export default {
   title: 'The two processes are in different PID namespaces',
@@ -10,7 +8,6 @@ export default {
     'A CUDA IPC handle names its exporter by pid. In another container that pid means something else, often the importer itself, so opening the handle fails. UCX then falls back to TCP without a word.',
   inOwnTests: 'impossible',
   shownBy: 'job-start',
-  signatures: [],
   nextTest:
     'Run `readlink /proc/self/ns/pid` beside each process: different answers settle it. A process that opens its own handle gets the same error.',
   fixes: (situation) => [

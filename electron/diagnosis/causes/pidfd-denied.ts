@@ -1,8 +1,14 @@
 import type { Cause } from '../cause';
 import { siblingPidfdCheck } from '../checks';
-import { expandableSegmentsOff } from '../fixes/frameworks';
-import { inContainer, podContainer, setContainer, setUnit, snippetStep } from '../fixes/launch';
-import { rootStep } from '../fixes/steps';
+import {
+  expandableSegmentsOff,
+  mayBeInContainer,
+  podContainer,
+  rootStep,
+  setContainer,
+  setUnit,
+  snippetStep,
+} from '../fixes';
 
 const PTRACE = {
   title: 'Give the job CAP_SYS_PTRACE',
@@ -15,7 +21,6 @@ export default {
     'PyTorch shares expandable segments by pidfd_getfd, which needs the right to ptrace the exporter. Yama’s default allows that only towards descendants, and Docker’s default seccomp profile refuses the call without CAP_SYS_PTRACE.',
   inLogs: 'optional',
   missingFeature: 'always',
-  signatures: [],
   fixes: (situation) => [
     expandableSegmentsOff(situation),
     snippetStep(
@@ -29,7 +34,7 @@ export default {
     situation.launch?.kind === 'systemd' &&
       !situation.launch.user &&
       setUnit(situation, PTRACE, ['AmbientCapabilities=CAP_SYS_PTRACE']),
-    (inContainer(situation) || !situation.launch) &&
+    mayBeInContainer(situation) &&
       setContainer(situation, PTRACE, {
         docker: '--cap-add SYS_PTRACE',
         compose: ['cap_add: [SYS_PTRACE]'],

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { siblingPidfdCheck } from '../checks';
-import { expandableSegmentsOff } from '../fixes/frameworks';
-import { rootStep } from '../fixes/steps';
+import { expandableSegmentsOff, rebootStep } from '../fixes';
 
 export default {
   title: 'The kernel has no pidfd_getfd',
@@ -20,12 +19,7 @@ export default {
   ],
   fixes: (situation) => [
     expandableSegmentsOff(situation),
-    rootStep(
-      'Install Linux 5.6 or later on the host',
-      'The NVIDIA module must be built again for the new kernel.',
-      undefined,
-      'reboot',
-    ),
+    rebootStep('Install Linux 5.6 or later on the host', 'The NVIDIA module must be built again for the new kernel.'),
   ],
   verify: siblingPidfdCheck,
   sources: ['https://github.com/alibaba/ROLL/issues/408'],

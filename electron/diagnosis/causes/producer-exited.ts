@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { jobStep } from '../fixes/steps';
+import { jobStep } from '../fixes';
 
 export default {
   title: 'The process that shared a tensor exited too early',

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { setEnvironment } from '../fixes/launch';
-import { jobStep } from '../fixes/steps';
+import { jobStep, setEnvironment } from '../fixes';
 
 export default {
   title: 'The ranks made different collective calls',

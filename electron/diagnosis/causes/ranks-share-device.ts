@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { liveCheck } from '../checks';
-import { symmetricMemoryOff } from '../fixes/frameworks';
-import { jobStep, look } from '../fixes/steps';
+import { jobStep, look, symmetricMemoryOff } from '../fixes';
 
 export default {
   title: 'Two ranks are on one GPU',

@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
 import { buildsCheck } from '../checks';
-import { mendProtocol } from '../fixes/frameworks';
+import { protocolFixes } from '../fixes';
 import { fdCounts } from '../logs/signature';
 
 export default {
@@ -16,8 +16,7 @@ export default {
     },
   ],
   nextTest: '`ipcscope builds --test` shows what each installed sglang sends.',
-  fixes: mendProtocol,
+  fixes: protocolFixes,
   verify: buildsCheck,
   reproduce: 'omit-fd',
-  sources: [],
 } satisfies Cause;

@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { liveCheck } from '../checks';
-import { setContainer } from '../fixes/launch';
-import { jobStep, look } from '../fixes/steps';
+import { jobStep, look, setContainer } from '../fixes';
 
 export default {
   title: 'The two processes have different /dev/shm, or are of different users',

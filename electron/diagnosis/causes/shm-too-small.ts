@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
 import { hostCheck } from '../checks';
-import { inContainer, podContainer, setContainer, setEnvironment } from '../fixes/launch';
-import { look, rootStep } from '../fixes/steps';
+import { inContainer, look, mayBeInContainer, podContainer, rootStep, setContainer, setEnvironment } from '../fixes';
 
 export default {
   title: '/dev/shm is too small or full',
@@ -39,7 +38,7 @@ export default {
         },
         { NCCL_SHM_DISABLE: '1' },
       ),
-    (inContainer(situation) || !situation.launch) &&
+    mayBeInContainer(situation) &&
       setContainer(
         situation,
         {

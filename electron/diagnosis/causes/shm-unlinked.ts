@@ -1,12 +1,11 @@
 import type { Cause } from '../cause';
-import { jobStep, look } from '../fixes/steps';
+import { jobStep, look } from '../fixes';
 
 export default {
   title: 'A shared-memory file was removed before its reader opened it',
   explanation:
     'A segment in /dev/shm goes when its maker unlinks it, when Python’s resource tracker cleans up after any process that had opened it, or when systemd’s RemoveIPC acts on a user who has logged out.',
   oftenSymptom: true,
-  signatures: [],
   nextTest:
     'Run `stat -c %d /dev/shm` beside each process. With the same number, the file was removed; with different ones, it was never visible.',
   fixes: () => [

@@ -1,6 +1,6 @@
 import type { Cause } from '../cause';
 import { exchangeCheck } from '../checks';
-import { setEnvironment } from '../fixes/launch';
+import { setEnvironment } from '../fixes';
 
 export default {
   title: 'The temporary folder’s path is too long for a socket',

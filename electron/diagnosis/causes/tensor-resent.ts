@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { jobStep } from '../fixes/steps';
+import { jobStep } from '../fixes';
 
 export default {
   title: 'A tensor that was received from another process was sent on',
@@ -21,5 +21,4 @@ export default {
     ),
     jobStep('Or have its owner send it to each process that needs it', 'A change to the program.'),
   ],
-  sources: [],
 } satisfies Cause;

@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { asSglang, customAllReduceOff, expandableSegmentsOff, fewerCudaGraphs } from '../fixes/frameworks';
+import { asSglang, customAllReduceOff, expandableSegmentsOff, fewerCudaGraphs } from '../fixes';
 
 export default {
   title: 'A rank has too many allocations to share',
@@ -18,5 +18,4 @@ export default {
     expandableSegmentsOff(situation),
     ...customAllReduceOff(asSglang(situation)),
   ],
-  sources: [],
 } satisfies Cause;

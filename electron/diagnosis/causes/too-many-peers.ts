@@ -1,5 +1,5 @@
 import type { Cause, Circumstances } from '../cause';
-import { setEnvironment } from '../fixes/launch';
+import { setEnvironment } from '../fixes';
 
 function firstEightGpus({ environment, gpus = [] }: Circumstances): Record<string, string> {
   const visible = environment?.CUDA_VISIBLE_DEVICES?.split(',') ?? [];
@@ -14,7 +14,6 @@ export default {
   explanation:
     'Without NVSwitch a GPU can map eight peers, so a process that sees ten or more GPUs with P2P between them runs out. NCCL_P2P_DISABLE=1 alone is reported not to help.',
   missingFeature: 'always',
-  signatures: [],
   fixes: (situation) => [
     setEnvironment(
       situation,

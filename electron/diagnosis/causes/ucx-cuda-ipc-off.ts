@@ -1,5 +1,5 @@
 import type { Cause } from '../cause';
-import { jobStep, look } from '../fixes/steps';
+import { jobStep, look } from '../fixes';
 
 export default {
   title: 'UCX has no transport for GPU memory',

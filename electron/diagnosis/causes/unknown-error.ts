@@ -1,13 +1,11 @@
 import type { Cause } from '../cause';
-import { reportBug, testPairs } from '../fixes/host';
-import { setEnvironment } from '../fixes/launch';
+import { reportBug, setEnvironment, testPairs } from '../fixes';
 
 export default {
   title: 'An error that ipcscope does not recognise',
   explanation:
     'The log shows an error that is neither a known fault of memory sharing nor known to be something else. The evidence has its words.',
   blames: 'reporter',
-  signatures: [],
   nextTest:
     '`ipcscope doctor` tests whether sharing works on this host. For a fuller log, start the job with NCCL_DEBUG=INFO under `ipcscope run -- COMMAND`.',
   fixes: (situation) => [
@@ -19,5 +17,4 @@ export default {
     ),
     reportBug(),
   ],
-  sources: [],
 } satisfies Cause;

@@ -1,6 +1,5 @@
 import type { Cause } from '../cause';
-import { expandableSegmentsOff } from '../fixes/frameworks';
-import { jobStep } from '../fixes/steps';
+import { expandableSegmentsOff, jobStep } from '../fixes';
 
 /** A row of UCX_PROTO_INFO's tables. Empty messages go over TCP on a healthy machine too. */
 const OVER_TCP = {

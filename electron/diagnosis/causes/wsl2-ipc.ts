@@ -1,7 +1,6 @@
 import type { Cause } from '../cause';
-import { exchangeCheck } from '../checks';
-import { featuresThroughCpu } from '../fixes/frameworks';
-import { jobStep, rootStep } from '../fixes/steps';
+import { legacyIpcCheck } from '../checks';
+import { featuresThroughCpu, jobStep, rebootStep } from '../fixes';
 
 export default {
   title: 'CUDA IPC does not work under WSL2',
@@ -28,8 +27,8 @@ export default {
   fixes: (situation) => [
     featuresThroughCpu(situation),
     jobStep('In your own code, move tensors to the CPU before sending them', 'Two more copies of each tensor.'),
-    rootStep('Or run on native Linux', 'Another installation.', undefined, 'reboot'),
+    rebootStep('Or run on native Linux', 'Another installation.'),
   ],
-  verify: () => exchangeCheck({ memory: 'gpu', transport: 'legacy-ipc', ranks: 2 }),
+  verify: legacyIpcCheck,
   sources: ['https://github.com/sgl-project/sglang/issues/35385'],
 } satisfies Cause;

@@ -1,8 +1,6 @@
 import type { Cause } from '../cause';
 import { liveCheck } from '../checks';
-import { reboot, reportHardware, resetGpus } from '../fixes/host';
-import { look } from '../fixes/steps';
-import { recoverFromXids } from '../fixes/xids';
+import { look, reboot, recoverFromXids, reportHardware, resetGpus } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 
 export default {
@@ -40,5 +38,4 @@ export default {
       : [resetGpus(situation), reboot('If the reset fails, reboot'), reportHardware()]),
   ],
   verify: liveCheck,
-  sources: [],
 } satisfies Cause;

@@ -1,10 +1,8 @@
 // Turns off the all-reduces through which sglang and vLLM share memory themselves.
 import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
-import { flagValue, hasFlag, serverCommand } from './command-line';
 import { changeLaunch, type LaunchChange, setEnvironment } from './launch';
-import { mayBe, titleFor } from './servers';
-import { hasRelease } from './versions';
+import { flagValue, hasFlag, hasRelease, mayBe, serverCommand, titleFor } from './servers';
 
 const NO_CUSTOM = '--disable-custom-all-reduce';
 const TORCH_SYMMETRIC = '--enable-torch-symm-mem';

@@ -1,20 +1,13 @@
-// Switches of sglang, vLLM and PyTorch that causes share. Causes import the other files' switches from here too.
+// Switches of sglang, vLLM and PyTorch that causes share.
 import type { Fix } from '../../api/finding';
 import { ALLOCATOR_VARIABLES, firstAllReduceSetting } from '../allocator';
 import type { Situation } from '../suspicion';
 import { customAllReduceOff } from './all-reduce';
-import { flagValue, hasFlag, serverCommand } from './command-line';
-import { addFlags, changeLaunch, setEnvironment } from './launch';
+import { changeLaunch, setEnvironment } from './launch';
 import { reinstallSglang } from './packages';
 import { shellQuote } from './quote';
-import { asSglang, mayBe, titleFor } from './servers';
+import { asSglang, flagValue, hasFlag, hasRelease, mayBe, serverCommand, titleFor } from './servers';
 import { look } from './steps';
-import { hasRelease } from './versions';
-
-export { customAllReduceOff, symmetricMemoryOff } from './all-reduce';
-export { cuMemHostOff, cuMemOff, ncclP2pOff, nvlsOff } from './nccl';
-export { reinstallSglang, upgrade, upgradeFor } from './packages';
-export { asSglang, mayBe } from './servers';
 
 /** Keeps the allocator's other options, in whichever of its two variables the job uses. */
 export function expandableSegmentsOff(situation: Situation): Fix {
@@ -99,7 +92,7 @@ export function featuresThroughCpu(situation: Situation): Fix | false {
   const current = hasRelease(situation, 'sglang', FEATURE_FLAG_SINCE);
   if (current === false) return setEnvironment(situation, { title, cost }, { SGLANG_USE_CUDA_IPC_TRANSPORT: '0' });
   const older = current ? '' : ` Before sglang ${FEATURE_FLAG_SINCE}, set SGLANG_USE_CUDA_IPC_TRANSPORT=0 instead.`;
-  return addFlags(situation, { title, cost: `${cost}${older}` }, ['--mm-feature-transport', 'cpu']);
+  return changeLaunch(situation, { title, cost: `${cost}${older}` }, { add: ['--mm-feature-transport', 'cpu'] });
 }
 
 const builds = ({ python }: Situation) => `ipcscope builds${python ? ` --python ${shellQuote(python)}` : ''}`;
@@ -107,7 +100,7 @@ const builds = ({ python }: Situation) => `ipcscope builds${python ? ` --python 
 export const compareBuilds = (situation: Situation): Fix => look('Compare the sglang of every rank', builds(situation));
 
 /** For a packet that no released sglang sends or refuses. */
-export const mendProtocol = (situation: Situation): (Fix | false)[] => [
+export const protocolFixes = (situation: Situation): (Fix | false)[] => [
   compareBuilds(situation),
   {
     ...look('See what that sglang really puts on the wire', `${builds(situation)} --test`),

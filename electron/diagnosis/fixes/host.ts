@@ -1,10 +1,11 @@
 // Steps on the machine itself that several causes share.
 import type { Fix } from '../../api/finding';
 import type { Circumstances } from '../cause';
-import { customAllReduceOff, ncclP2pOff } from './frameworks';
-import { inContainer, podContainer, setContainer } from './launch';
+import { customAllReduceOff } from './all-reduce';
+import { mayBeInContainer, podContainer, setContainer, snippetStep } from './launch';
+import { ncclP2pOff } from './nccl';
 import { shellQuote } from './quote';
-import { look, rootStep, testStep } from './steps';
+import { look, type Purpose, rebootStep, rootStep, testStep } from './steps';
 
 export const testPairs = (): Fix => testStep('Test every GPU pair with verified bytes', 'ipcscope doctor');
 
@@ -22,8 +23,7 @@ export const iommuLog = (): Fix => kernelLog('Look for IOMMU faults and GPU erro
 
 export const driverLog = (): Fix => kernelLog('Read what the driver logged', 'NVRM|Xid');
 
-export const reboot = (title = 'Reboot'): Fix =>
-  rootStep(title, 'Stops everything on this machine.', 'sudo reboot', 'reboot');
+export const reboot = (title = 'Reboot'): Fix => rebootStep(title, 'Stops everything on this machine.', 'sudo reboot');
 
 /** Names the GPUs by index, or else by the bus ids in the kernel's lines. With neither, it resets them all. */
 export function gpuReset({ gpus = [], xids = [] }: Circumstances): string {
@@ -85,7 +85,7 @@ export function installFabricManager({ driverVersion }: Circumstances): Fix {
 
 /** Left out for a job that is known to run outside a container. */
 export const giveContainerGpus = (situation: Circumstances): Fix | false =>
-  (inContainer(situation) || !situation.launch) &&
+  mayBeInContainer(situation) &&
   setContainer(
     situation,
     {
@@ -110,4 +110,10 @@ export const giveContainerGpus = (situation: Circumstances): Fix | false =>
 export const reportBug = (): Fix => ({
   ...look('Send the maintainers a report', 'ipcscope report -o ipcscope-report.md'),
   cost: 'Writes one file, with names and secrets removed. Read it before you post it.',
+});
+
+export const driverOption = (purpose: Purpose, file: string, option: string): Fix => ({
+  ...snippetStep(purpose, `/etc/modprobe.d/${file}`, [`options nvidia ${option}`]),
+  root: true,
+  restart: 'reboot',
 });

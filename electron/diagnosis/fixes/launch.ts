@@ -1,7 +1,7 @@
 // Fits a change to the way that the job is started.
 import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
-import { serverCommand, withoutFlags } from './command-line';
+import { serverCommand, withoutFlags } from './servers';
 import { shellCommand, shellQuote, systemdQuote, yamlQuote } from './quote';
 import { jobStep, type Purpose } from './steps';
 
@@ -15,6 +15,9 @@ interface ContainerSetting {
 
 export const inContainer = ({ launch }: Situation): boolean =>
   launch !== undefined && launch.kind !== 'shell' && launch.kind !== 'systemd';
+
+/** Also true where it is not known how the job was started. */
+export const mayBeInContainer = (situation: Situation): boolean => !situation.launch || inContainer(situation);
 
 /** Whether a shell starts the job, or may. A log that was written in Docker does not tell; Compose's or kubectl's does. */
 export const fromShell = ({ launch }: Situation): boolean =>
@@ -114,6 +117,8 @@ function inContainerFile(situation: Situation, change: LaunchChange): Snippet {
   const variables = Object.entries(set).map(([name, value]) => [name, yamlQuote(value)]);
   const ifAny = (lines: string[]) => (variables.length ? lines : []);
   const items = add.map((flag) => `- ${yamlQuote(flag)}`);
+  const podVariables = variables.map(([name, value]) => `  - { name: ${name}, value: ${value} }`);
+  const options = assignments(set).map((each) => `-e ${each}`);
   const snippet = (...parts: [string, string[]][]) => snippetOf(containerFile(situation), parts, change);
   switch (situation.launch?.kind) {
     case 'compose':
@@ -122,23 +127,10 @@ function inContainerFile(situation: Situation, change: LaunchChange): Snippet {
         ['at the end of command', items],
       );
     case 'kubernetes':
-      return snippet(
-        [
-          '',
-          ifAny(podContainer('env:', ...variables.map(([name, value]) => `  - { name: ${name}, value: ${value} }`))),
-        ],
-        ['at the end of the container’s args', items],
-      );
+      return snippet(['', ifAny(podContainer('env:', ...podVariables))], ['at the end of the container’s args', items]);
     default:
       return snippet(
-        [
-          'before the image’s name',
-          ifAny([
-            assignments(set)
-              .map((each) => `-e ${each}`)
-              .join(' '),
-          ]),
-        ],
+        ['before the image’s name', ifAny([options.join(' ')])],
         ['at the very end', add.length ? [add.map(shellQuote).join(' ')] : []],
       );
   }
@@ -178,7 +170,3 @@ export function changeLaunch(situation: Situation, purpose: Purpose, change: Lau
 
 export const setEnvironment = (situation: Situation, purpose: Purpose, variables: Record<string, string>): Fix =>
   changeLaunch(situation, purpose, { set: variables });
-
-/** Adds flags to the server's own command line. */
-export const addFlags = (situation: Situation, purpose: Purpose, flags: string[]): Fix =>
-  changeLaunch(situation, purpose, { add: flags });

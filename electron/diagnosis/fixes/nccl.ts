@@ -1,9 +1,8 @@
 // NCCL's switches.
 import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
-import { hasFlag, serverCommand } from './command-line';
 import { changeLaunch, setEnvironment } from './launch';
-import { isServer, mayBe, titleFor } from './servers';
+import { hasFlag, isServer, mayBe, serverCommand, titleFor } from './servers';
 import type { Purpose } from './steps';
 
 export const ncclP2pOff = (situation: Situation): Fix =>

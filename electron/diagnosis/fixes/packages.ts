@@ -3,9 +3,8 @@ import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
 import { inContainer } from './launch';
 import { shellQuote } from './quote';
-import { frameworkOf, mayBe } from './servers';
+import { frameworkOf, hasRelease, mayBe } from './servers';
 import { jobStep } from './steps';
-import { hasRelease } from './versions';
 
 type Upgradable = 'sglang' | 'vllm' | 'torch';
 

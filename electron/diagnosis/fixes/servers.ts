@@ -1,6 +1,40 @@
-// Which server a job is, for the steps that only one of them has.
-import type { Situation } from '../suspicion';
-import { serverOf, type Server } from './command-line';
+// What is known of a job's server: whether it is sglang or vLLM, its version, and the flags of its command.
+import type { Package, Situation } from '../suspicion';
+
+export type Server = 'sglang' | 'vllm';
+
+const STARTS: Record<Server, RegExp> = {
+  sglang: /(^|[\0/])sglang(\.launch_server|\/launch_server\.py|\0serve)(\0|$)/,
+  vllm: /(^|[\0/])vllm(\0serve|[./]entrypoints[./][\w./]+)(\0|$)/,
+};
+
+/** The server whose flags this command takes. A script that starts one takes none of them. */
+const serverOf = (command: string[] = []): Server | undefined =>
+  (['sglang', 'vllm'] as const).find((server) => STARTS[server].test(command.join('\0')));
+
+export const serverCommand = ({ command }: Situation): string[] | undefined =>
+  serverOf(command) ? command : undefined;
+
+/** vLLM accepts underscores in a flag's name. */
+const nameOf = (word: string) => (word.split('=')[0] ?? '').replaceAll('_', '-');
+
+export const hasFlag = (command: string[] | undefined, flag: string): boolean =>
+  command?.some((word) => nameOf(word) === nameOf(flag)) ?? false;
+
+export function flagValue(command: string[], flag: string): string | undefined {
+  const at = command.map(nameOf).lastIndexOf(nameOf(flag));
+  const word = command[at];
+  return word && (word.includes('=') ? word.slice(word.indexOf('=') + 1) : command[at + 1]);
+}
+
+/** `switches` take no value, and `options` take one. */
+export function withoutFlags(command: string[], switches: string[], options: string[] = []): string[] {
+  const isAmong = (flags: string[], word = '') => flags.some((flag) => hasFlag([word], flag));
+  return command.filter((word, index) => {
+    const before = command[index - 1];
+    return !isAmong([...switches, ...options], word) && !(isAmong(options, before) && !before?.includes('='));
+  });
+}
 
 const NAMES = { sglang: 'sglang', vllm: 'vLLM' };
 
@@ -24,3 +58,19 @@ export const asSglang = <T extends Situation>(situation: T): T => ({
   ...situation,
   framework: situation.framework ?? 'sglang',
 });
+
+const numbersOf = (version: string) => (/^v?(\d+(?:\.\d+)*)/.exec(version)?.[1] ?? '').split('.').map(Number);
+
+/** Whether the installed package is this release or a later one. Undefined where its version does not tell. */
+export function hasRelease({ versions }: Situation, name: Package, release: string): boolean | undefined {
+  const version = versions?.[name];
+  // A build from source without its tags calls itself 0.0.0 or 0.1.devN, however new it is.
+  if (!version || !/^v?\d+\.\d/.test(version) || /^v?0\.(0\.0|1\.dev)/.test(version)) return undefined;
+  const installed = numbersOf(version);
+  const difference = numbersOf(release)
+    .map((number, index) => (installed[index] ?? 0) - number)
+    .find((each) => each !== 0);
+  if (difference !== undefined) return difference > 0;
+  // A development build comes before the release that it is named after.
+  return /^v?[\d.]+(dev|a)\d/.test(version) ? undefined : true;
+}

@@ -27,6 +27,9 @@ export const rootStep = (title: string, cost: string, command?: string, restart:
   restart,
 });
 
+export const rebootStep = (title: string, cost: string, command?: string): Fix =>
+  rootStep(title, cost, command, 'reboot');
+
 /** Runs one of our own active tests. */
 export const testStep = (title: string, command: string): Fix => ({
   ...look(title, command),

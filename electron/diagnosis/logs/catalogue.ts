@@ -15,7 +15,7 @@ import { TRACEBACK_KEYWORDS } from './tracebacks';
 import { FAILURE_KEYWORDS } from './unknown-errors';
 
 export const ENTRIES: Entry[] = [
-  ...CAUSE_IDS.flatMap((cause) => causeOf(cause).signatures.map((signature) => entryOf(cause, signature))),
+  ...CAUSE_IDS.flatMap((cause) => causeOf(cause).signatures?.map((signature) => entryOf(cause, signature)) ?? []),
   ...STOPS.map((signature): Entry => ({ kind: 'stop', signature })),
   ...ECHOES.map((signature): Entry => ({ kind: 'echo', signature })),
 ];

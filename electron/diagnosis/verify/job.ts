@@ -2,11 +2,11 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../../native-bridge/evidence/values';
 import type { CauseId } from '../../api/cause-ids';
-import { formatDuration, named, sentence } from '../../present/format';
 import type { Status } from '../../api/status';
+import { formatDuration, sentence } from '../../present/format';
 import { causeOf } from '../registry';
-import { failedAt, runningJobOf } from './restart';
-import { couldNotTell, type Judgement, mended, type SeenFinding } from './seen';
+import { nameRanks } from '../rules/live/evidence';
+import { couldNotTell, failedAt, type Judgement, mended, runningJobOf, type SeenFinding } from './seen';
 
 /** No two runs take the same time to reach a place, and the monitor needs some seconds to raise a finding. */
 const SLOWER_BY = 1.5;
@@ -24,11 +24,6 @@ const rankIn = (job: Job, { rank }: Rank) => livingRanks(job).find((each) => eac
 
 const hasHigherLimit = (job: Job, was: Rank) =>
   (rankIn(job, was)?.fds.softLimit ?? 0) > (was.fds.softLimit ?? Infinity);
-const nameRanks = (ranks: Rank[]) =>
-  named(
-    'rank',
-    ranks.map(({ rank }) => rank),
-  );
 
 function ranksNamed({ finding }: SeenFinding, job: Job): Rank[] {
   const ranks = job.ranks.filter(({ rank }) => finding.ranks.includes(rank));

@@ -1,4 +1,4 @@
-// Whether a run that does not show a cause has passed at the very thing that failed before.
+// Whether a run without the cause has passed exactly the test that failed before.
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { BuildsResult } from '../../api/builds';
@@ -13,8 +13,7 @@ import { causeOf } from '../registry';
 import { judgeRecovery } from './driver';
 import { failedCells } from './failures';
 import { judgeJob, NOT_RUNNING } from './job';
-import { runningJobOf } from './restart';
-import { couldNotTell, jobIdOf, type Judgement, mended, type SeenFinding } from './seen';
+import { couldNotTell, jobIdOf, type Judgement, mended, runningJobOf, type SeenFinding } from './seen';
 
 export interface Retest {
   cause: CauseId;
@@ -43,7 +42,7 @@ function passesExchange(cause: CauseId, before: ExchangeResult, now: ExchangeRes
   }
   const limit = before.exchange?.limits.soft ?? 0;
   if ((cause === 'fd-limit' || cause === 'fds-in-flight') && now.exchange.limits.soft <= limit) {
-    return couldNotTell(`The test passed under the same limit of ${limit}, so by chance. Raise it, then verify.`);
+    return couldNotTell(`The test passed under the same limit of ${limit}, so the pass may be chance. Raise it, then verify.`);
   }
   const { failed = 0, runs = 0, pattern } = before.repeats ?? {};
   if (pattern === 'passing' && failed < ENOUGH_FAILURES) {

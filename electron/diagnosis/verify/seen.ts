@@ -1,9 +1,11 @@
-// What Verify knows of the past.
+// What Verify knows of past findings, and of the jobs that they were about.
 import type { Job } from '../../../native-bridge/evidence/jobs';
+import { isLiving } from '../../../native-bridge/evidence/values';
 import type { Verification } from '../../api/app';
 import type { CauseId } from '../../api/cause-ids';
 import type { Finding } from '../../api/finding';
 import type { Run } from '../../api/history';
+import { isRestartOf } from '../restarts';
 
 export interface HostIdentity {
   bootId?: string;
@@ -36,3 +38,20 @@ export const jobIdOf = ({ finding, job }: SeenFinding): string | undefined => fi
 /** A test cannot always tell a cause from its alternatives, so there an error counts for them too. */
 export const showsCause = (finding: Finding, cause: CauseId, ofTest: boolean): boolean =>
   finding.cause === cause || (ofTest && finding.severity === 'error' && finding.alternatives.includes(cause));
+
+/** A log's own times may be of another zone, or of an earlier run. */
+export function failedAt({ run, finding, job }: SeenFinding): number {
+  const exits = job?.ranks.flatMap(({ exitedAt }) => exitedAt ?? []) ?? [];
+  return Math.min(run.kind === 'status' ? (finding.at ?? run.at) : run.at, ...exits);
+}
+
+/** The job that a finding was about if it still runs, or else its newest restart. */
+export function runningJobOf(seen: SeenFinding, jobs: Job[]): Job | undefined {
+  const running = jobs.filter(isLiving);
+  const same = running.find(({ id }) => id === jobIdOf(seen));
+  const { job: before } = seen;
+  if (same || !before) return same;
+  return running
+    .filter((job) => !seen.otherJobs?.includes(job.id) && isRestartOf(before, job, failedAt(seen)))
+    .sort((a, b) => (b.startedAt ?? 0) - (a.startedAt ?? 0))[0];
+}

@@ -1,5 +1,5 @@
-import type { Host } from '../../../native-bridge/evidence/host';
 import type { PairTest } from '../../../native-bridge/evidence/exchange';
+import type { Host } from '../../../native-bridge/evidence/host';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
 import { messageOf, ok, unread } from '../../../native-bridge/evidence/values';
 import { testPairs } from '../../../native-bridge/exchange/pair-tester';
@@ -7,19 +7,17 @@ import { readHost } from '../../../native-bridge/probes/host/host';
 import type { HandlersOf } from '../../api/call';
 import type { doctorCalls, DoctorResult } from '../../api/doctor';
 import type { Status } from '../../api/status';
-import { conclude, resultOf } from '../../diagnosis/conclude';
+import { conclude, foldCauses, resultOf, withoutSteps } from '../../diagnosis/conclude';
 import { causeOf } from '../../diagnosis/registry';
-import { withoutSteps } from '../../diagnosis/rules/done-already';
-import { foldCauses } from '../../diagnosis/rules/fold-causes';
 import { hostSituation, judgeHost } from '../../diagnosis/rules/host/judge-host';
 import { judgeDriver } from '../../diagnosis/rules/live/driver';
 import { judgePairs } from '../../diagnosis/rules/pairs/judge-pairs';
 import { matrixOf } from '../../diagnosis/rules/pairs/matrix';
 import { doubtAboutRun, healthyRun } from '../../diagnosis/rules/pairs/verdict';
 import type { EngineContext } from '../context';
-import { busyGpus, chooseGpus, type GpuChoice, requireGpus } from './gpus';
 import { runExchangeTest } from '../exchange/exchange';
 import { readStatus } from '../status';
+import { busyGpus, chooseGpus, type GpuChoice, requireGpus } from './gpus';
 
 export interface DoctorOptions extends GpuChoice {
   /** False leaves out every active test, so that the run only reads. */

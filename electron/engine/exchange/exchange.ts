@@ -4,17 +4,20 @@ import { WorkerFailure } from '../../../native-bridge/evidence/refusal';
 import { runExchange } from '../../../native-bridge/exchange/coordinator';
 import { readP2pBlockers } from '../../../native-bridge/probes/host/iommu';
 import { readLaunch } from '../../../native-bridge/probes/jobs/launch';
-import { parseInput, type HandlersOf } from '../../api/call';
+import { type HandlersOf, parseInput } from '../../api/call';
 import type { exchangeCalls, ExchangeResult } from '../../api/exchange';
 import { ExchangeRequest, type ExchangeRequestInput } from '../../api/exchange-request';
-import { formatDuration } from '../../present/format';
 import { conclude, resultOf } from '../../diagnosis/conclude';
-import { judgeExchange } from '../../diagnosis/rules/exchange/judge-exchange';
-import { judgeCudaStart, noteGpusLeftOut } from '../../diagnosis/rules/exchange/start';
+import {
+  judgeCudaStart,
+  judgeExchange,
+  noteGpusLeftOut,
+  withHungPairsFailed,
+} from '../../diagnosis/rules/exchange/judge-exchange';
 import { suspectBlockedP2p } from '../../diagnosis/rules/p2p-blocked';
-import { withHungPairsFailed } from '../../diagnosis/rules/pairs/hung';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import type { Suspicion } from '../../diagnosis/suspicion';
+import { formatDuration } from '../../present/format';
 import type { EngineContext } from '../context';
 import { planExchange } from './plan';
 

@@ -1,6 +1,7 @@
 import type { FaultName, Transport } from '../../../native-bridge/evidence/exchange';
 import type { GpuSnapshot } from '../../../native-bridge/evidence/gpus';
 import { Refusal, WorkerFailure } from '../../../native-bridge/evidence/refusal';
+import { TRANSPORT_TRAITS, TRANSPORTS } from '../../../native-bridge/evidence/transports';
 import { checkGpuFit, checkHostFit, CONTEXT_BYTES } from '../../../native-bridge/exchange/fit';
 import type { Plan } from '../../../native-bridge/exchange/coordinator';
 import type { CudaQuery } from '../../../native-bridge/probes/gpus/cuda-query';
@@ -19,9 +20,11 @@ export type CudaFailure = Extract<CudaQuery, { state: 'failed' }>;
 /** `withoutP2p` lists the GPUs that would have had a rank, if they had P2P with the chosen ones. */
 export type Planned = { plan: Plan; snapshot?: GpuSnapshot; withoutP2p?: number[] } | { failure: CudaFailure };
 
+/** The transports on which a fault can be injected, or undefined if it works on all. */
 function transportsFor(fault: FaultName): Transport[] | undefined {
   if (fault === 'stall' || fault === 'crash' || fault === 'corrupt') return undefined;
-  return fault === 'foreign-fd' ? ['posix-fd', 'pidfd'] : ['posix-fd'];
+  const ways = fault === 'foreign-fd' ? ['socket', 'taken'] : ['socket'];
+  return TRANSPORTS.filter((transport) => ways.includes(TRANSPORT_TRAITS[transport].travels));
 }
 
 /** Refuses what contradicts itself. Returns whether only a GPU will do. */
@@ -34,11 +37,9 @@ function checkRequest({ fault, transport, memory, gpus }: ExchangeRequest, ranks
   }
   if (gpus && gpus.length > ranks)
     throw new Refusal(`${gpus.length} GPUs are named, but there are only ${ranks} ranks`);
-  const gpuOnly = gpus
-    ? 'naming GPUs'
-    : transport === 'fabric' || transport === 'legacy-ipc'
-      ? `the transport ${transport}`
-      : '';
+  // Host memory can be shared only as an fd.
+  const withoutFd = transport !== 'auto' && TRANSPORT_TRAITS[transport].travels === 'bytes';
+  const gpuOnly = gpus ? 'naming GPUs' : withoutFd ? `the transport ${transport}` : '';
   if (gpuOnly && memory === 'host') throw new Refusal(`${gpuOnly} needs GPU memory, not host memory`);
   return memory === 'gpu' || gpuOnly !== '';
 }
@@ -62,8 +63,10 @@ export async function planExchange(
     const reasons = [`No GPU was tested: ${why}. The sockets, fds and limits are real.`, ...setting.reasons];
     if (transport === 'auto') reasons.push('POSIX fds, since host memory has no FABRIC handles.');
     const chosen = transport === 'auto' ? 'posix-fd' : transport;
-    const seats = Array.from({ length: ranks }, () => ({}));
-    return { plan: { ...common, ranks: seats, memory: 'host', transport: chosen, sizeBytes, reasons, workstation } };
+    const placements = Array.from({ length: ranks }, () => ({}));
+    return {
+      plan: { ...common, ranks: placements, memory: 'host', transport: chosen, sizeBytes, reasons, workstation },
+    };
   };
   if (request.memory === 'host') return onHost('host memory was asked for');
 
@@ -82,10 +85,10 @@ export async function planExchange(
 
   if (snapshot.driver.state === 'unknown') throw new WorkerFailure(snapshot.driver.reason ?? '', query.workstation);
   const { gpus, leftOut } = gpusForRanks(request.gpus, query.devices, snapshot);
-  const seats = Array.from({ length: ranks }, (_, rank) => ({ gpu: gpus[rank % gpus.length] }));
+  const placements = Array.from({ length: ranks }, (_, rank) => ({ gpu: gpus[rank % gpus.length] }));
   const sizeBytes = request.sizeBytes ?? GPU_SIZE;
   for (const gpu of gpus) {
-    const sharers = seats.filter((seat) => seat.gpu === gpu).length;
+    const sharers = placements.filter((placement) => placement.gpu === gpu).length;
     const load = { ranks: sharers, handles, sizeBytes: Math.max(sizeBytes, GPU_SIZE) };
     checkGpuFit(load, gpu.index, gpu.freeBytes, CONTEXT_BYTES);
   }
@@ -97,7 +100,7 @@ export async function planExchange(
   ];
   const { workstation } = query;
   return {
-    plan: { ...common, ranks: seats, memory: 'gpu', transport: chosen, sizeBytes, reasons, workstation },
+    plan: { ...common, ranks: placements, memory: 'gpu', transport: chosen, sizeBytes, reasons, workstation },
     snapshot,
     withoutP2p: ranks > gpus.length ? leftOut : [],
   };

@@ -11,7 +11,7 @@ import { headlineOf } from '../../present/headline';
 import { isOn } from '../../present/status/pairs';
 import { gravestFirst, SEVERITIES } from '../../api/ranking';
 import { resultOf } from '../../diagnosis/conclude';
-import { gravityOfLacking } from '../../diagnosis/rules/host/need';
+import { severityIfMissing } from '../../diagnosis/rules/host/subjects';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import { isStaged } from '../../history/outcomes';
 import { exchangeCommand } from '../exchange-command';
@@ -64,7 +64,7 @@ function findingsAboutHost(run: Run, { jobs }: Status): Finding[] {
   const needs = jobs.flatMap((job) => {
     const living = livingRanks(job);
     const there = refusers.some((gpus) => gpus.every((gpu) => living.some((rank) => isOn(rank, gpu))));
-    return living.length && there ? gravityOfLacking({ job }, transport) : [];
+    return living.length && there ? severityIfMissing({ job }, transport) : [];
   });
   const severity = SEVERITIES.find((level) => needs.includes(level)) ?? 'info';
   return run.findings.map((one) => (one.severity === 'error' ? { ...one, severity, atFault: [] } : one));

@@ -22,7 +22,7 @@ test.each(CAUSE_IDS)('%s, from a log or only named by the caller', async (id) =>
   const { env } = workstationForTest('single');
   await stage({ env }).start(sglangJob(2));
   const engine = await engineForTest({ env });
-  const { signatures, verify } = causeOf(id);
+  const { signatures = [], verify } = causeOf(id);
 
   for (const check of [verify?.({}), { kind: 'live' }].filter(Boolean)) {
     expect((await engine.verify({ cause: id, verify: check })).state).not.toBe('mended');

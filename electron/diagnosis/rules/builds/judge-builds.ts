@@ -3,33 +3,33 @@ import { valueOf } from '../../../../native-bridge/evidence/values';
 import { listed } from '../../../present/format';
 import { groupsBy } from '../../../present/grouping';
 import type { Suspicion } from '../../suspicion';
-import { judgeBuildTest } from './trial';
+import { judgeBuildTest } from './build-test';
 
-type Read = Environment & { found: Build; fingerprint?: string };
+type FoundBuild = Environment & { found: Build; fingerprint?: string };
 
 /** The environments in which sglang was found. */
-export const withBuilds = (environments: Environment[]): Read[] =>
+export const withBuilds = (environments: Environment[]): FoundBuild[] =>
   environments.flatMap((environment) => {
     const found = valueOf(environment.build);
     return found ? [{ ...environment, found, fingerprint: valueOf(found.module)?.fingerprint }] : [];
   });
 
-function isSuspect({ found, test }: Read): boolean {
+function isSuspect({ found, test }: FoundBuild): boolean {
   const { send, receive } = valueOf(test) ?? {};
   return valueOf(found.matchesRecord) === false || send?.ok === false || receive?.ok === false;
 }
 
 /** Where no build is in the majority, the one that was edited or that fails is the odd one. */
-export const soundFirst = (peers: Read[]): Read[] =>
+export const intactFirst = (peers: FoundBuild[]): FoundBuild[] =>
   [...peers].sort((a, b) => Number(isSuspect(a)) - Number(isSuspect(b)));
 
-const labels = (group: Read[]) => listed(group.map(({ label }) => label));
+const labels = (group: FoundBuild[]) => listed(group.map(({ label }) => label));
 
-const describe = ({ found, fingerprint }: Read) =>
+const describe = ({ found, fingerprint }: FoundBuild) =>
   `sglang ${found.version ?? 'of no stated version'} at ${found.location}, ${fingerprint ? `fingerprint ${fingerprint}` : 'with no fd exchange'}`;
 
 /** Says whom a suspicion is about: `blamed` are at fault, among their `peers`. */
-function about(blamed: [Read, ...Read[]], peers: Read[], suspicion: Suspicion): Suspicion {
+function about(blamed: [FoundBuild, ...FoundBuild[]], peers: FoundBuild[], suspicion: Suspicion): Suspicion {
   const [{ job, python, found }] = blamed;
   const ranks = blamed.flatMap(({ rank }) => rank ?? []);
   return {
@@ -44,10 +44,10 @@ function about(blamed: [Read, ...Read[]], peers: Read[], suspicion: Suspicion): 
   };
 }
 
-function judgeSkew(peers: Read[]): Suspicion[] {
+function judgeSkew(peers: FoundBuild[]): Suspicion[] {
   // A version that is not stated is not known to differ.
   const stated = peers.find(({ found }) => found.version)?.found.version;
-  const groups = groupsBy(soundFirst(peers), ({ fingerprint, found }) => `${fingerprint} ${found.version ?? stated}`);
+  const groups = groupsBy(intactFirst(peers), ({ fingerprint, found }) => `${fingerprint} ${found.version ?? stated}`);
   const [odd, ...otherOdd] = groups.slice(1).flat();
   if (!odd || !groups[0]) return [];
   const codeDiffers = new Set(peers.map(({ fingerprint }) => fingerprint)).size > 1;
@@ -66,7 +66,7 @@ function judgeSkew(peers: Read[]): Suspicion[] {
 }
 
 /** `sharing` all read one file. */
-function judgeFile(sharing: [Read, ...Read[]], peers: Read[]): Suspicion[] {
+function judgeFile(sharing: [FoundBuild, ...FoundBuild[]], peers: FoundBuild[]): Suspicion[] {
   const [{ found, fingerprint }] = sharing;
   const module = valueOf(found.module);
   const path = [module?.path, ...(module?.copies ?? [])].join(' or ');

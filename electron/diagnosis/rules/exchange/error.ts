@@ -2,11 +2,9 @@ import type { Exchange, RankError } from '../../../../native-bridge/evidence/exc
 import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/constants';
 import type { CauseId } from '../../../api/cause-ids';
 import { causeOf } from '../../registry';
-import type { Suspicion } from '../../suspicion';
+import type { PartialSuspicion, Suspicion } from '../../suspicion';
 import { causeOfCall } from './call';
 import { judgePacket } from './packet';
-
-type Judged = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion>;
 
 const CALL_SUMMARIES: Partial<Record<CauseId, (rank: string, peer: string) => string>> = {
   'fd-limit': (rank) => `${rank} ran out of open files.`,
@@ -22,13 +20,13 @@ const CALL_SUMMARIES: Partial<Record<CauseId, (rank: string, peer: string) => st
   'import-failed': (rank, peer) => `${rank} could not import the memory of ${peer}.`,
 };
 
-function judgeByKind(error: RankError, exchange: Exchange): Judged {
+function judgeByKind(error: RankError, exchange: Exchange): PartialSuspicion {
   const { rank, peer, phase, message } = error;
   const [reporter, other] = [`Rank ${rank}`, `rank ${peer}`];
   const gpuOf = (one?: number) => exchange.ranks.find((candidate) => candidate.rank === one)?.gpu;
   // A rank that has stalled or died reports nothing itself: the first one left waiting for it does.
-  const witness = exchange.errors.find((echo) => echo.peer === rank)?.rank;
-  const lost = witness === undefined ? [rank] : [witness, rank];
+  const waiter = exchange.errors.find((echo) => echo.peer === rank)?.rank;
+  const lost = waiter === undefined ? [rank] : [waiter, rank];
 
   switch (error.kind) {
     case 'duplicate':

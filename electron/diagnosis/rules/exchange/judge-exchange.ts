@@ -1,6 +1,7 @@
 import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
 import { plural } from '../../../present/format';
 import type { Suspicion } from '../../suspicion';
+import { causeOfCall } from './call';
 import { judgeError } from './error';
 import { judgePacket } from './packet';
 
@@ -65,4 +66,52 @@ export function judgeExchange(exchange: Exchange): Suspicion[] {
       situation: { limits, neededFds, tempDir },
     };
   });
+}
+
+/**
+ * A rank that hangs or dies while it uses its peers' memory reports no pair as failed, so this does it for that rank.
+ * It may have stopped at any of its peers on another GPU.
+ */
+export function withHungPairsFailed(exchange: Exchange): Exchange {
+  const stopped = exchange.errors.filter(
+    ({ kind, phase, peer }) =>
+      (kind === 'timeout' || kind === 'exit') && (phase === 'import' || phase === 'verify') && peer === undefined,
+  );
+  const gpuOf = new Map(exchange.ranks.map(({ rank, gpu }) => [rank, gpu]));
+  const oneGpu = new Set(gpuOf.values()).size === 1;
+  const pairs = exchange.pairs.map((pair) => {
+    const suspect =
+      stopped.some(({ rank }) => rank === pair.to) && (oneGpu || gpuOf.get(pair.from) !== gpuOf.get(pair.to));
+    return suspect && pair.state !== 'verified' ? { ...pair, state: 'failed' as const } : pair;
+  });
+  return { ...exchange, pairs };
+}
+
+const NOTHING_TO_TEST: Partial<Record<Suspicion['cause'], string>> = {
+  'driver-missing': 'No GPU could be tested: no NVIDIA driver is installed.',
+  'no-gpu': 'No GPU could be tested: the NVIDIA library is there, but it finds no GPU.',
+};
+
+/** Why libcuda would not start. Having no GPU is no error: it only means that the test cannot tell. */
+export function judgeCudaStart({ call, code, message }: { call: string; code: string; message: string }): Suspicion {
+  const found = causeOfCall({ phase: 'start', call, code });
+  const absent = NOTHING_TO_TEST[found.cause];
+  return {
+    ...found,
+    severity: absent ? 'warning' : 'error',
+    summary: absent ?? `CUDA does not start on this machine: ${message}`,
+    evidence: [message],
+  };
+}
+
+export function noteGpusLeftOut(leftOut: number[], { ranks }: Exchange): Suspicion {
+  const used = [...new Set(ranks.flatMap(({ gpu }) => gpu ?? []))];
+  return {
+    cause: 'p2p-unsupported',
+    severity: 'info',
+    confidence: 'confirmed',
+    gpus: leftOut,
+    summary: `The ranks kept to GPU ${used.join(', ')}: the driver offers no P2P from there to GPU ${leftOut.join(', ')}.`,
+    evidence: [`To try it all the same, name the GPUs: --gpus ${used[0]},${leftOut[0]}`],
+  };
 }

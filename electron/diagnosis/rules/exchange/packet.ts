@@ -1,18 +1,18 @@
 import type { Packet } from '../../../../native-bridge/evidence/exchange';
 import { plural } from '../../../present/format';
 import { HEADER_BYTES } from '../../../../native-bridge/evidence/constants';
-import type { Suspicion } from '../../suspicion';
+import type { PartialSuspicion, Suspicion } from '../../suspicion';
 
 /** CMSG_LEN(sizeof(int)): the least control room that holds an fd. */
 const ROOM_FOR_ONE_FD = 20;
 /** SCM_MAX_FD: no real count is higher. */
 const MOST_FDS = 253;
 
-type Verdict = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion> & { blames: 'sender' | 'receiver' };
+type PacketFault = PartialSuspicion & { blames: 'sender' | 'receiver' };
 
-function verdictOn(packet: Packet, sender: string, receiver: string): Verdict | undefined {
+function faultOf(packet: Packet, sender: string, receiver: string): PacketFault | undefined {
   const { length, header, fds, flags } = packet;
-  const bySender = (cause: Suspicion['cause'], summary: string): Verdict => ({
+  const bySender = (cause: Suspicion['cause'], summary: string): PacketFault => ({
     cause,
     summary,
     blames: 'sender',
@@ -60,13 +60,13 @@ function verdictOn(packet: Packet, sender: string, receiver: string): Verdict | 
  */
 export function judgePacket(packet: Packet, sender?: string): Suspicion | undefined {
   const { to, from, fds, flags } = packet;
-  const verdict = verdictOn(
+  const fault = faultOf(
     packet,
     sender ?? (from === undefined ? `Process ${packet.senderPid}` : `Rank ${from}`),
     `Rank ${to}`,
   );
-  if (!verdict) return undefined;
-  const { blames, ...judged } = verdict;
+  if (!fault) return undefined;
+  const { blames, ...judged } = fault;
   return {
     severity: 'error',
     confidence: 'confirmed',

@@ -2,7 +2,7 @@ import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence } from '../../../present/format';
 import { firstAllReduceSetting, expandableSettings } from '../../allocator';
 import type { Suspicion } from '../../suspicion';
-import type { HostRule, Outcome } from './rule';
+import type { HostRule, CheckResult } from './rule';
 import { about, eachSubject, isParallelJob, type Subject, unreadable } from './subjects';
 
 /** Something that expandable segments do not go with, and what shows it. */
@@ -64,7 +64,7 @@ function handleType(subject: Subject): Clash | undefined {
   };
 }
 
-function judgeAllocator(subject: Subject): Outcome {
+function judgeAllocator(subject: Subject): CheckResult {
   const { name, members } = subject;
   const { environment } = members[0];
   if (environment.state !== 'ok') return unreadable('the environment', subject, environment);

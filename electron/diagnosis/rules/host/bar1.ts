@@ -1,7 +1,6 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { formatBytes, named } from '../../../present/format';
-import { gpusIn, pciePeerPairs } from './pcie-peers';
-import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
+import { found, gpusIn, type HostRule, NO_GPUS, notApplicable, pciePeerPairs, unknown } from './rule';
 
 export const bar1: HostRule = {
   id: 'bar1',

@@ -1,7 +1,7 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence } from '../../../present/format';
 import { found, type HostRule, notApplicable, unknown } from './rule';
-import { about, eachSubject, type Member, memberName, unreadable } from './subjects';
+import { foundIn, eachSubject, type Member, memberName, unreadable } from './subjects';
 
 const CUDA_MISMATCH = /SYSTEM_DRIVER_MISMATCH|COMPAT_NOT_SUPPORTED_ON_DEVICE/;
 
@@ -48,15 +48,13 @@ export const driverLibrary: HostRule = {
         : gpus.some(({ cuda }) => cuda.state === 'ok');
       const differs = `${subject.name} loads libcuda ${libraryVersion(odd[0])} over kernel module ${module}`;
       if (works) return { detail: sentence(`${differs}, and CUDA starts with it.`) };
-      return found(
-        about(subject, odd, {
-          cause: 'driver-lib-mismatch',
-          severity: 'warning',
-          confidence: 'possible',
-          summary: sentence(`${differs}, and CUDA has not started with it.`),
-          evidence: [...moduleEvidence, ...odd.map((member) => `${memberName(member)}: ${valueOf(member.libcuda)}`)],
-        }),
-      );
+      return foundIn(subject, odd, {
+        cause: 'driver-lib-mismatch',
+        severity: 'warning',
+        confidence: 'possible',
+        summary: sentence(`${differs}, and CUDA has not started with it.`),
+        evidence: [...moduleEvidence, ...odd.map((member) => `${memberName(member)}: ${valueOf(member.libcuda)}`)],
+      });
     });
   },
 };

@@ -1,8 +1,7 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { listed, named } from '../../../present/format';
-import { gravityOfLacking } from './need';
 import { found, type HostRule, NO_GPUS, unknown } from './rule';
-import { about, eachSubject } from './subjects';
+import { eachSubject, foundIn, severityIfMissing } from './subjects';
 
 export const imex: HostRule = {
   id: 'imex',
@@ -24,26 +23,24 @@ export const imex: HostRule = {
     }
 
     return eachSubject(facts, (subject) => {
-      const severity = gravityOfLacking(subject, 'fabric');
+      const severity = severityIfMissing(subject, 'fabric');
       if (!severity) return undefined;
       const channels = subject.members[0].imexChannels;
       if (channels.state !== 'ok') return unknown(channels.reason);
       if (channels.value.length) return { detail: `${listed(channels.value)} can be opened by ${subject.name}.` };
-      return found(
-        about(subject, subject.members, {
-          cause: 'imex-channel-missing',
-          severity,
-          confidence: 'likely',
-          summary: `FABRIC handles are advertised, but ${subject.name} has no IMEX channel. Ranks on one host can use POSIX fds instead.`,
-          evidence: [
-            `FABRIC is advertised by ${named('GPU', able)}`,
-            '/dev/nvidia-caps-imex-channels holds no channel that can be opened',
-            host.imexMajor === undefined
-              ? '/proc/devices does not list nvidia-caps-imex-channels'
-              : `/proc/devices lists nvidia-caps-imex-channels with major ${host.imexMajor}`,
-          ],
-        }),
-      );
+      return foundIn(subject, subject.members, {
+        cause: 'imex-channel-missing',
+        severity,
+        confidence: 'likely',
+        summary: `FABRIC handles are advertised, but ${subject.name} has no IMEX channel. Ranks on one host can use POSIX fds instead.`,
+        evidence: [
+          `FABRIC is advertised by ${named('GPU', able)}`,
+          '/dev/nvidia-caps-imex-channels holds no channel that can be opened',
+          host.imexMajor === undefined
+            ? '/proc/devices does not list nvidia-caps-imex-channels'
+            : `/proc/devices lists nvidia-caps-imex-channels with major ${host.imexMajor}`,
+        ],
+      });
     });
   },
 };

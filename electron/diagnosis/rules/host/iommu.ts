@@ -1,6 +1,15 @@
 import { suspectBlockedP2p } from '../p2p-blocked';
-import { gpusIn, NO_PCIE_PEERS, pciePeerPairs } from './pcie-peers';
-import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
+import {
+  failureOf,
+  found,
+  gpusIn,
+  type HostRule,
+  NO_GPUS,
+  NO_PCIE_PEERS,
+  notApplicable,
+  pciePeerPairs,
+  unknown,
+} from './rule';
 
 export const iommu: HostRule = {
   id: 'iommu-acs',
@@ -22,9 +31,8 @@ export const iommu: HostRule = {
     if (blocked) return found({ ...blocked, severity: 'info', confidence: 'possible' });
 
     const read = p2p.gpus.filter(({ index }) => peers.includes(index));
-    for (const { iommu: type } of read) {
-      if (type.state !== 'ok' && type.state !== 'unsupported') return unknown(type.reason);
-    }
+    const reason = failureOf(...read.map((gpu) => gpu.iommu));
+    if (reason) return unknown(reason);
     for (const { redirects } of read.flatMap(({ bridges }) => bridges)) {
       if (redirects.state !== 'ok') return unknown(`the IOMMU does not translate, but ${redirects.reason}`);
     }

@@ -3,7 +3,7 @@ import { messageOf, valueOf } from '../../../../native-bridge/evidence/values';
 import type { HostCheck } from '../../../api/doctor';
 import { worstTrouble } from '../../../api/ranking';
 import type { Situation, Suspicion } from '../../suspicion';
-import { foldCauses } from '../fold-causes';
+import { foldCauses } from '../../conclude';
 import { allocator } from './allocator';
 import { bar1 } from './bar1';
 import { driverLibrary } from './driver-library';
@@ -15,7 +15,7 @@ import { numa } from './numa';
 import { openFiles } from './open-files';
 import { peerCount } from './peer-count';
 import { pidfd } from './pidfd';
-import type { Facts, HostRule, Machine } from './rule';
+import type { Facts, HostRule, HostState } from './rule';
 import { securityModules } from './security-modules';
 import { sharedMemory } from './shared-memory';
 import { tempDir } from './temp-dir';
@@ -69,7 +69,7 @@ function runRule({ id, title, causes, judge }: HostRule, facts: Facts): { check:
 
 export function judgeHost(
   host: Host,
-  machine: Machine,
+  machine: HostState,
   rules = HOST_RULES,
 ): { checks: HostCheck[]; suspicions: Suspicion[] } {
   const results = rules.map((rule) => runRule(rule, { ...machine, host }));

@@ -1,7 +1,7 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence, named } from '../../../present/format';
-import { found, type HostRule, NO_GPUS, unknown } from './rule';
-import { about, eachSubject, isParallelJob } from './subjects';
+import { failureOf, type HostRule, NO_GPUS, unknown } from './rule';
+import { foundIn, eachSubject, isParallelJob } from './subjects';
 
 export const mig: HostRule = {
   id: 'mig',
@@ -12,9 +12,7 @@ export const mig: HostRule = {
     if (!gpus.length) return NO_GPUS;
     const split = gpus.filter((gpu) => valueOf(gpu.mig)).map(({ index }) => index);
     if (!split.length) {
-      const [reason] = gpus.flatMap(({ mig: mode }) =>
-        mode.state === 'ok' || mode.state === 'unsupported' ? [] : [mode.reason],
-      );
+      const reason = failureOf(...gpus.map((gpu) => gpu.mig));
       return reason ? unknown(reason) : { detail: 'No GPU is in MIG mode.' };
     }
 
@@ -25,18 +23,16 @@ export const mig: HostRule = {
           rank?.gpus.some(({ gpu }) => split.includes(gpu)),
       );
       if (subject.job && !(isParallelJob(subject) && onInstances.length)) return undefined;
-      return found(
-        about(subject, onInstances, {
-          cause: 'mig-no-p2p',
-          severity: subject.job ? 'warning' : 'info',
-          confidence: subject.job ? 'likely' : 'confirmed',
-          gpus: split,
-          summary: subject.job
-            ? sentence(`${subject.name} has ranks on MIG instances, which cannot share memory with one another.`)
-            : `MIG is on for ${named('GPU', split)}, and its instances cannot share memory with one another.`,
-          evidence: [`NVML reports MIG mode on ${named('GPU', split)}`],
-        }),
-      );
+      return foundIn(subject, onInstances, {
+        cause: 'mig-no-p2p',
+        severity: subject.job ? 'warning' : 'info',
+        confidence: subject.job ? 'likely' : 'confirmed',
+        gpus: split,
+        summary: subject.job
+          ? sentence(`${subject.name} has ranks on MIG instances, which cannot share memory with one another.`)
+          : `MIG is on for ${named('GPU', split)}, and its instances cannot share memory with one another.`,
+        evidence: [`NVML reports MIG mode on ${named('GPU', split)}`],
+      });
     });
   },
 };

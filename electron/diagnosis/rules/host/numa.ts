@@ -1,7 +1,7 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { named } from '../../../present/format';
-import { found, type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
-import { about, eachSubject, isParallelJob } from './subjects';
+import { type HostRule, NO_GPUS, notApplicable, unknown } from './rule';
+import { foundIn, eachSubject, isParallelJob } from './subjects';
 
 export const numa: HostRule = {
   id: 'numa',
@@ -30,16 +30,14 @@ export const numa: HostRule = {
       if (valueOf(subject.members[0].environment)?.NCCL_CUMEM_HOST_ENABLE === '0') {
         return { detail: `${node}, but ${subject.name} has NCCL_CUMEM_HOST_ENABLE=0.` };
       }
-      return found(
-        about(subject, [], {
-          cause: 'cumem-host-numa',
-          severity: 'warning',
-          confidence: 'possible',
-          gpus: indices,
-          summary: `${node}, so NCCL’s host allocations can fail for ${subject.name}.`,
-          evidence: stranded.map(({ evidence }) => evidence),
-        }),
-      );
+      return foundIn(subject, [], {
+        cause: 'cumem-host-numa',
+        severity: 'warning',
+        confidence: 'possible',
+        gpus: indices,
+        summary: `${node}, so NCCL’s host allocations can fail for ${subject.name}.`,
+        evidence: stranded.map(({ evidence }) => evidence),
+      });
     });
   },
 };

@@ -1,8 +1,10 @@
 import type { FileLimits } from '../../../../native-bridge/evidence/exchange';
 import { SGLANG_FILE_LIMIT } from '../../../../native-bridge/evidence/constants';
-import { named, sentence } from '../../../present/format';
-import { found, type HostRule, type Outcome, unknown } from './rule';
-import { about, eachSubject, memberName, type Subject } from './subjects';
+import { TRANSPORT_TRAITS } from '../../../../native-bridge/evidence/transports';
+import { sentence } from '../../../present/format';
+import { nameRanks } from '../live/evidence';
+import { found, type HostRule, type CheckResult, unknown } from './rule';
+import { foundIn, eachSubject, memberName, type Subject } from './subjects';
 
 // A rank holds `open + allocations × ranks` fds during the exchange. Neither term can be known beforehand.
 const ASSUMED_OPEN = 256;
@@ -10,7 +12,7 @@ const ASSUMED_ALLOCATIONS = 256;
 const STOCK_SOFT_LIMIT = 1024;
 const NEARLY_FULL = 0.9;
 
-function judgeShell(limits: FileLimits, ranks: number): Outcome {
+function judgeShell(limits: FileLimits, ranks: number): CheckResult {
   const { soft, hard } = limits;
   const neededFds = ASSUMED_OPEN + ASSUMED_ALLOCATIONS * ranks;
   const need = `a job of ${ranks} ranks may need about ${neededFds}`;
@@ -34,9 +36,10 @@ function judgeShell(limits: FileLimits, ranks: number): Outcome {
   });
 }
 
-function judgeJob(subject: Subject): Outcome {
+function judgeJob(subject: Subject): CheckResult {
   const { name, job, members } = subject;
-  const exchanged = job?.transport?.value === 'posix-fd' ? ASSUMED_ALLOCATIONS * members.length : 0;
+  const receivesFds = job?.transport && TRANSPORT_TRAITS[job.transport.value].travels === 'socket';
+  const exchanged = receivesFds ? ASSUMED_ALLOCATIONS * members.length : 0;
   const counts = members.flatMap((member) => {
     const { open = null, softLimit: limit = null } = member.rank?.fds ?? {};
     return open === null || limit === null ? [] : [{ member, open, limit }];
@@ -53,30 +56,22 @@ function judgeJob(subject: Subject): Outcome {
   }
   const full = worst.open >= worst.limit;
   const nearlyFull = worst.open >= worst.limit * NEARLY_FULL;
-  const ranks = named(
-    'rank',
-    short.flatMap(({ member }) => member.rank?.rank ?? []).sort((a, b) => a - b),
-  );
+  const ranks = nameRanks(short.flatMap(({ member }) => member.rank ?? []).sort((a, b) => a.rank - b.rank));
+  const atFault = short.map(({ member }) => member);
   const use = `${worst.open} of ${worst.limit} are in use`;
-  return found(
-    about(
-      subject,
-      short.map(({ member }) => member),
-      {
-        cause: 'fd-limit',
-        // A job that is running has got this far, so an assumption alone is no ground for a warning.
-        severity: full ? 'error' : nearlyFull ? 'warning' : 'info',
-        confidence: full ? 'confirmed' : nearlyFull ? 'likely' : 'possible',
-        summary: sentence(
-          nearlyFull
-            ? `${name} is ${full ? 'out' : 'short'} of open files on ${ranks}: ${use}.`
-            : `${name} has too few open files left on ${ranks} for an exchange of ${ASSUMED_ALLOCATIONS} allocations each: ${use}, and that would take ${exchanged} more.`,
-        ),
-        evidence: short.map(({ member, open, limit }) => `${memberName(member)}: ${open} open, limit ${limit}`),
-        situation: { neededFds: worst.open + ASSUMED_ALLOCATIONS * members.length },
-      },
+  return foundIn(subject, atFault, {
+    cause: 'fd-limit',
+    // A job that is running has got this far, so an assumption alone is no ground for a warning.
+    severity: full ? 'error' : nearlyFull ? 'warning' : 'info',
+    confidence: full ? 'confirmed' : nearlyFull ? 'likely' : 'possible',
+    summary: sentence(
+      nearlyFull
+        ? `${name} is ${full ? 'out' : 'short'} of open files on ${ranks}: ${use}.`
+        : `${name} has too few open files left on ${ranks} for an exchange of ${ASSUMED_ALLOCATIONS} allocations each: ${use}, and that would take ${exchanged} more.`,
     ),
-  );
+    evidence: short.map(({ member, open, limit }) => `${memberName(member)}: ${open} open, limit ${limit}`),
+    situation: { neededFds: worst.open + ASSUMED_ALLOCATIONS * members.length },
+  });
 }
 
 export const openFiles: HostRule = {

@@ -1,7 +1,6 @@
 import { plural, sentence } from '../../../present/format';
-import { gpusIn, NO_PCIE_PEERS, pciePeerPairs } from './pcie-peers';
-import { found, type HostRule, NO_GPUS, notApplicable } from './rule';
-import { about, eachSubject } from './subjects';
+import { gpusIn, type HostRule, NO_GPUS, NO_PCIE_PEERS, notApplicable, pciePeerPairs } from './rule';
+import { eachSubject, foundIn } from './subjects';
 
 const MOST_PEERS = 8;
 
@@ -26,18 +25,16 @@ export const peerCount: HostRule = {
           ? undefined
           : { detail: `A GPU has at most ${plural(most, 'PCIe peer')}, and can map ${MOST_PEERS}.` };
       }
-      return found(
-        about(subject, [], {
-          cause: 'too-many-peers',
-          severity: subject.job ? 'warning' : 'info',
-          confidence: 'possible',
-          gpus,
-          summary: sentence(
-            `${subject.name} ${subject.job ? 'uses' : 'sees'} ${gpus.length} PCIe GPUs with P2P, but one GPU can map only ${MOST_PEERS} peers at once.`,
-          ),
-          evidence: [`A GPU has up to ${most} peers that no NVSwitch joins`],
-        }),
-      );
+      return foundIn(subject, [], {
+        cause: 'too-many-peers',
+        severity: subject.job ? 'warning' : 'info',
+        confidence: 'possible',
+        gpus,
+        summary: sentence(
+          `${subject.name} ${subject.job ? 'uses' : 'sees'} ${gpus.length} PCIe GPUs with P2P, but one GPU can map only ${MOST_PEERS} peers at once.`,
+        ),
+        evidence: [`A GPU has up to ${most} peers that no NVSwitch joins`],
+      });
     });
   },
 };

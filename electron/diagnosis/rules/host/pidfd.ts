@@ -1,9 +1,8 @@
 import type { Host } from '../../../../native-bridge/evidence/host';
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import type { Suspicion } from '../../suspicion';
-import { gravityOfLacking } from './need';
-import { found, type HostRule, type Outcome, unknown } from './rule';
-import { about, eachSubject, type Subject } from './subjects';
+import { type CheckResult, type HostRule, unknown } from './rule';
+import { eachSubject, foundIn, severityIfMissing, type Subject } from './subjects';
 
 /** pidfd_getfd came with Linux 5.6. */
 function lacksPidfd(release: string): boolean {
@@ -11,28 +10,28 @@ function lacksPidfd(release: string): boolean {
   return major < 5 || (major === 5 && minor < 6);
 }
 
-function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): Outcome | undefined {
-  const severity = gravityOfLacking(subject, 'pidfd');
+function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): CheckResult | undefined {
+  const severity = severityIfMissing(subject, 'pidfd');
   if (!severity) return undefined;
   const lacking = (suspicion: Omit<Suspicion, 'severity'>) =>
-    found(about(subject, subject.members, { ...suspicion, severity }));
+    foundIn(subject, subject.members, { ...suspicion, severity });
   const { privileges } = subject.members[0];
   const filtered = valueOf(privileges)?.seccompFilter && !valueOf(privileges)?.sysPtrace;
   const filterEvidence = filtered
     ? ['A seccomp filter is on without CAP_SYS_PTRACE; Docker’s default one then refuses pidfd_getfd']
     : [];
 
-  // The trial ran as this shell, so only what it says of the kernel holds for a job. It outranks the kernel's version,
+  // The ofTest ran as this shell, so only what it says of the kernel holds for a job. It outranks the kernel's version,
   // since distributions backport the call.
   const errno = valueOf(siblingPidfd);
-  const trial = errno ? [`pidfd_getfd between two sibling processes gave ${errno}`] : [];
+  const ofTest = errno ? [`pidfd_getfd between two sibling processes gave ${errno}`] : [];
   const release = valueOf(kernelRelease);
   if (errno === undefined ? release && lacksPidfd(release) : errno === 'ENOSYS') {
     return lacking({
       cause: 'pidfd-kernel-too-old',
       confidence: errno ? 'confirmed' : 'likely',
       summary: `Linux ${release ?? 'here'} has no pidfd_getfd. Only tensors shared from expandable segments need it.`,
-      evidence: [...trial, 'The call came with Linux 5.6'],
+      evidence: [...ofTest, 'The call came with Linux 5.6'],
     });
   }
   if (!subject.job && errno === null) return { detail: 'pidfd_getfd worked between two sibling processes.' };
@@ -42,7 +41,7 @@ function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): Ou
       cause: 'pidfd-denied',
       confidence: tried ? 'confirmed' : 'possible',
       summary: `Sibling processes of ${subject.name} ${tried ? 'cannot' : 'may be unable to'} take each other’s fds. Only tensors shared from expandable segments need that.`,
-      evidence: [...(tried ? trial : []), ...filterEvidence],
+      evidence: [...(tried ? ofTest : []), ...filterEvidence],
     });
   }
   if (privileges.state !== 'ok') return unknown(privileges.reason);

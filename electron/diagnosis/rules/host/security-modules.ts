@@ -1,6 +1,6 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { found, type HostRule, unknown } from './rule';
-import { about, eachSubject, memberName } from './subjects';
+import { failureOf, type HostRule, unknown } from './rule';
+import { foundIn, eachSubject, memberName } from './subjects';
 
 export const securityModules: HostRule = {
   id: 'security-modules',
@@ -10,10 +10,8 @@ export const securityModules: HostRule = {
     const { selinuxEnforcing, apparmorEnabled } = facts.host;
     const module = valueOf(selinuxEnforcing) ? 'SELinux' : valueOf(apparmorEnabled) ? 'AppArmor' : undefined;
     if (!module) {
-      for (const state of [selinuxEnforcing, apparmorEnabled]) {
-        if (state.state !== 'ok' && state.state !== 'unsupported') return unknown(state.reason);
-      }
-      return { detail: 'Neither is enforcing.' };
+      const reason = failureOf(selinuxEnforcing, apparmorEnabled);
+      return reason ? unknown(reason) : { detail: 'Neither is enforcing.' };
     }
 
     return eachSubject(facts, (subject) => {
@@ -25,15 +23,13 @@ export const securityModules: HostRule = {
           return unknown(`${module} is on, and the label of ${name} could not be read`);
         return { detail: `${module} is on, and ${name} runs under one label, ${labels[0]}.` };
       }
-      return found(
-        about(subject, members, {
-          cause: 'lsm-strips-fd',
-          severity: 'warning',
-          confidence: 'possible',
-          summary: `The ranks of ${name} run under different ${module} labels, so the policy may drop the fds that they send each other.`,
-          evidence: members.map((member) => `${memberName(member)}: ${valueOf(member.securityLabel) ?? 'unknown'}`),
-        }),
-      );
+      return foundIn(subject, members, {
+        cause: 'lsm-strips-fd',
+        severity: 'warning',
+        confidence: 'possible',
+        summary: `The ranks of ${name} run under different ${module} labels, so the policy may drop the fds that they send each other.`,
+        evidence: members.map((member) => `${memberName(member)}: ${valueOf(member.securityLabel) ?? 'unknown'}`),
+      });
     });
   },
 };

@@ -1,10 +1,12 @@
 // Some settings differ from process to process. They are judged for the operator's shell, and for each live job.
+import type { Transport } from '../../../../native-bridge/evidence/exchange';
 import type { ProcessSettings } from '../../../../native-bridge/evidence/host';
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import type { Unread } from '../../../../native-bridge/evidence/reading';
+import type { Severity } from '../../../api/finding';
 import type { Suspicion } from '../../suspicion';
 import { situationOf } from '../live/situation';
-import { type Facts, type Outcome, unknown } from './rule';
+import { type CheckResult, type Facts, found, unknown } from './rule';
 
 export type Member = ProcessSettings & { rank?: Rank };
 
@@ -29,13 +31,13 @@ export function subjectsOf({ host, jobs }: Facts): Subject[] {
 }
 
 /** Judges every subject, and tells what stood out. `judge` gives undefined for one that the check does not concern. */
-export function eachSubject(facts: Facts, judge: (subject: Subject) => Outcome | undefined): Outcome {
-  const outcomes = subjectsOf(facts).flatMap((subject) => judge(subject) ?? []);
-  const notable = outcomes.filter(({ state, suspicions }) => state === 'unknown' || suspicions?.length);
+export function eachSubject(facts: Facts, judge: (subject: Subject) => CheckResult | undefined): CheckResult {
+  const results = subjectsOf(facts).flatMap((subject) => judge(subject) ?? []);
+  const notable = results.filter(({ state, suspicions }) => state === 'unknown' || suspicions?.length);
   return {
-    detail: [...new Set((notable.length ? notable : outcomes).map(({ detail }) => detail))].join(' '),
-    suspicions: outcomes.flatMap(({ suspicions = [] }) => suspicions),
-    state: outcomes.some(({ state }) => state === 'unknown') ? 'unknown' : undefined,
+    detail: [...new Set((notable.length ? notable : results).map(({ detail }) => detail))].join(' '),
+    suspicions: results.flatMap(({ suspicions = [] }) => suspicions),
+    state: results.some(({ state }) => state === 'unknown') ? 'unknown' : undefined,
   };
 }
 
@@ -52,7 +54,10 @@ export function about({ job }: Subject, members: Member[], suspicion: Suspicion)
   };
 }
 
-export const unreadable = (what: string, { name, job }: Subject, { state, reason }: Unread): Outcome =>
+export const foundIn = (subject: Subject, members: Member[], suspicion: Suspicion): CheckResult =>
+  found(about(subject, members, suspicion));
+
+export const unreadable = (what: string, { name, job }: Subject, { state, reason }: Unread): CheckResult =>
   unknown(
     state === 'denied' && job
       ? `only root or its own user can read ${what} of ${name}`
@@ -63,3 +68,13 @@ export const memberName = ({ rank }: Member): string => (rank ? `rank ${rank.ran
 
 /** A lone process shares memory with no one. */
 export const isParallelJob = ({ job, members }: Subject): boolean => job !== undefined && members.length > 1;
+
+/**
+ * How grave it is that a subject lacks a transport. A stock workstation lacks several, so for the shell that is only
+ * information, and for a job that uses another it is nothing at all.
+ */
+export function severityIfMissing({ job }: Pick<Subject, 'job'>, transport: Transport): Severity | undefined {
+  if (!job) return 'info';
+  if (job.transport?.value !== transport) return undefined;
+  return job.transport.basis === 'observed' ? 'error' : 'warning';
+}

@@ -1,6 +1,6 @@
 import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/constants';
-import { found, type HostRule } from './rule';
-import { about, eachSubject, unreadable } from './subjects';
+import type { HostRule } from './rule';
+import { foundIn, eachSubject, unreadable } from './subjects';
 
 /** Python's multiprocessing adds one byte more to the folder than sglang does. */
 const LONGEST_FOR_MULTIPROCESSING = SGLANG_LONGEST_TEMP_DIR - 1;
@@ -17,18 +17,16 @@ export const tempDir: HostRule = {
       const bytes = new TextEncoder().encode(folder.value).length;
       if (bytes <= LONGEST_FOR_MULTIPROCESSING) return { detail: `${folder.value} is short enough for socket paths.` };
       const breaksSglang = bytes > SGLANG_LONGEST_TEMP_DIR;
-      return found(
-        about(subject, subject.members, {
-          cause: 'socket-path-too-long',
-          severity: breaksSglang ? 'error' : 'warning',
-          confidence: 'confirmed',
-          summary: `The temporary folder of ${subject.name} is ${bytes} bytes long, too long for the sockets of ${breaksSglang ? 'sglang and ' : ''}Python’s multiprocessing.`,
-          evidence: [
-            `Temporary folder: ${folder.value}`,
-            `sglang leaves room for ${SGLANG_LONGEST_TEMP_DIR} bytes, and multiprocessing for ${LONGEST_FOR_MULTIPROCESSING}`,
-          ],
-          situation: { tempDir: folder.value },
-        }),
-      );
+      return foundIn(subject, subject.members, {
+        cause: 'socket-path-too-long',
+        severity: breaksSglang ? 'error' : 'warning',
+        confidence: 'confirmed',
+        summary: `The temporary folder of ${subject.name} is ${bytes} bytes long, too long for the sockets of ${breaksSglang ? 'sglang and ' : ''}Python’s multiprocessing.`,
+        evidence: [
+          `Temporary folder: ${folder.value}`,
+          `sglang leaves room for ${SGLANG_LONGEST_TEMP_DIR} bytes, and multiprocessing for ${LONGEST_FOR_MULTIPROCESSING}`,
+        ],
+        situation: { tempDir: folder.value },
+      });
     }),
 };

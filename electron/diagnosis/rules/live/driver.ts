@@ -1,11 +1,11 @@
 import type { Driver, GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
-import type { Suspicion } from '../../suspicion';
+import type { PartialSuspicion, Suspicion } from '../../suspicion';
 
-type Judgement = Pick<Suspicion, 'cause' | 'severity' | 'summary'> & Partial<Suspicion>;
+type DriverFault = PartialSuspicion & Pick<Suspicion, 'severity'>;
 
-const missing = (summary: string): Judgement => ({ cause: 'driver-missing', severity: 'info', summary });
+const missing = (summary: string): DriverFault => ({ cause: 'driver-missing', severity: 'info', summary });
 
-const BY_STATE: Partial<Record<Driver['state'], Judgement>> = {
+const BY_STATE: Partial<Record<Driver['state'], DriverFault>> = {
   absent: missing('No NVIDIA driver is installed, so the GPUs cannot be watched.'),
   'not-loaded': missing('The NVIDIA kernel driver is not loaded, so the GPUs cannot be watched.'),
   denied: missing('This user may not open the NVIDIA driver, so the GPUs cannot be watched.'),
@@ -25,7 +25,7 @@ const BY_STATE: Partial<Record<Driver['state'], Judgement>> = {
 
 /** What is wrong with the driver itself, or with a GPU that it can no longer reach. */
 export function judgeDriver({ driver, gpus }: GpuSnapshot): Suspicion[] {
-  const found: Judgement[] = gpus
+  const found: DriverFault[] = gpus
     .filter(({ lost }) => lost)
     .map(({ index, name, busId }) => ({
       id: `gpu-lost:${index}`,
@@ -40,11 +40,11 @@ export function judgeDriver({ driver, gpus }: GpuSnapshot): Suspicion[] {
   if (driver.state === 'ok' && !gpus.length) {
     found.push({ cause: 'no-gpu', severity: 'info', summary: 'The NVIDIA driver is loaded, but shows no GPU.' });
   }
-  return found.map((judgement) => ({
-    id: judgement.cause,
+  return found.map((fault) => ({
+    id: fault.cause,
     confidence: 'confirmed',
     evidence: [driver.reason ?? 'NVML counts 0 devices'],
     situation: { driverVersion: driver.version },
-    ...judgement,
+    ...fault,
   }));
 }

@@ -1,6 +1,7 @@
 import type { Job, Rank, SeenExits } from '../../../../native-bridge/evidence/jobs';
 import type { GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
 import type { Proof, Series } from '../../../api/status';
+import { named } from '../../../present/format';
 import type { Suspicion } from '../../suspicion';
 import type { ExitReason } from '../../logs/exit-reason';
 import { situationOf } from './situation';
@@ -34,10 +35,12 @@ export interface Warning extends Suspicion {
   afterMs?: number;
 }
 
+const numbersOf = (ranks: Rank[]) => ranks.map(({ rank }) => rank);
+
 /** The fields that place a warning on some ranks of a job. */
 export const onRanks = (job: Job, ranks: Rank[]): Pick<Suspicion, 'job' | 'ranks' | 'gpus' | 'situation'> => ({
   job: job.id,
-  ranks: ranks.map(({ rank }) => rank),
+  ranks: numbersOf(ranks),
   gpus: [...new Set(ranks.flatMap(({ gpus }) => gpus[0]?.gpu ?? []))],
   situation: situationOf(job, ranks[0]),
 });
@@ -45,5 +48,7 @@ export const onRanks = (job: Job, ranks: Rank[]): Pick<Suspicion, 'job' | 'ranks
 /** The same, for ranks that are to blame. */
 export const blaming = (job: Job, ranks: Rank[]): ReturnType<typeof onRanks> & Pick<Suspicion, 'atFault'> => ({
   ...onRanks(job, ranks),
-  atFault: ranks.map(({ rank }) => rank),
+  atFault: numbersOf(ranks),
 });
+
+export const nameRanks = (ranks: Rank[]): string => named('rank', numbersOf(ranks));

@@ -1,8 +1,8 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import { isLiving, livingRanks } from '../../../../native-bridge/evidence/values';
-import { named, plural, sentence } from '../../../present/format';
-import { blaming, type LiveEvidence, onRanks, type Warning } from './evidence';
-import { type Death, type Departures, departuresOf, firstDeath, isStopping, leftOnRequest } from './first-death';
+import { plural, sentence } from '../../../present/format';
+import { blaming, type LiveEvidence, nameRanks, onRanks, type Warning } from './evidence';
+import { type Death, type JobExits, jobExitsOf, firstDeath, isStopping, leftOnRequest } from './first-death';
 
 /** The ranks of a job that is shutting down leave one after another, each within this time of the last. */
 const SHUTDOWN_GAP_MS = 3000;
@@ -17,14 +17,12 @@ const FAILED_OR_FINISHED = 'Its last lines of output say whether it failed or ha
 const howItEnded = (exit: Rank['exit']) =>
   exit?.signal ? `was killed by ${exit.signal}` : `exited${exit?.code ? ` with code ${exit.code}` : ''}`;
 
-const numbersOf = (ranks: Rank[]) => ranks.map(({ rank }) => rank);
-
 export function describeExit({ rank, pid, exit, fds }: Rank): string {
   const files = fds.open === null ? '' : `, last seen with ${fds.open} of ${fds.softLimit} files open`;
   return `rank ${rank} (pid ${pid}) ${howItEnded(exit)}${files}`;
 }
 
-function describeAll({ job, failed, ordered, launcher, launcherFirst, said }: Departures): string[] {
+function describeAll({ job, failed, ordered, launcher, launcherFirst, said }: JobExits): string[] {
   const ranks = failed.slice(0, MOST_DESCRIBED).map(describeExit);
   const ofLauncher = launcher ? [`the launcher (pid ${job.launcher.pid}) ${howItEnded(launcher.exit)}`] : [];
   const exits = launcherFirst ? [...ofLauncher, ...ranks] : [...ranks, ...ofLauncher];
@@ -37,15 +35,15 @@ function describeAll({ job, failed, ordered, launcher, launcherFirst, said }: De
 const deathIn = (job: Job) => ({ id: `peer-died:${job.id}`, cause: 'peer-died', severity: 'error' }) as const;
 
 /** A rank gone while its peers live. */
-function judgeSurvivors(departures: Departures, { now, isRaised }: LiveEvidence): Warning[] {
-  const { job, failed, ordered } = departures;
-  const gapMs = isStopping(departures) ? STOPPING_GAP_MS : SHUTDOWN_GAP_MS;
+function judgeSurvivors(jobExits: JobExits, { now, isRaised }: LiveEvidence): Warning[] {
+  const { job, failed, ordered } = jobExits;
+  const gapMs = isStopping(jobExits) ? STOPPING_GAP_MS : SHUTDOWN_GAP_MS;
   const settled = job.ranks.every(({ exitedAt = -Infinity }) => now - exitedAt >= gapMs);
   if (!failed.length || !(settled || isRaised(deathIn(job).id))) return [];
 
   const blamed = ordered ? failed.slice(0, 1) : failed;
   const known = blamed.some(({ exit }) => exit);
-  const who = sentence(named('rank', numbersOf(blamed)));
+  const who = sentence(nameRanks(blamed));
   const first = blamed.length < failed.length ? ' first' : '';
   const warning: Warning = {
     ...blaming(job, blamed),
@@ -53,13 +51,13 @@ function judgeSurvivors(departures: Departures, { now, isRaised }: LiveEvidence)
     confidence: known ? 'confirmed' : 'likely',
     nextTest: known ? undefined : FAILED_OR_FINISHED,
     summary: `${who} exited${first}, leaving ${plural(livingRanks(job).length, 'peer')} running.`,
-    evidence: describeAll(departures),
+    evidence: describeAll(jobExits),
   };
   return [warning];
 }
 
-function deathWarning(departures: Departures, { rank, shownBy }: Exclude<Death, string>): Warning {
-  const { job, failed } = departures;
+function deathWarning(jobExits: JobExits, { rank, shownBy }: Exclude<Death, string>): Warning {
+  const { job, failed } = jobExits;
   const sure = shownBy === 'exits' && rank.exit !== undefined;
   const how = shownBy === 'log' ? 'failed first, by the job’s log' : howItEnded(rank.exit);
   const before = shownBy === 'exits' && failed.length > 1 ? ' before its peers' : '';
@@ -69,11 +67,11 @@ function deathWarning(departures: Departures, { rank, shownBy }: Exclude<Death, 
     confidence: sure ? 'confirmed' : 'likely',
     nextTest: sure ? undefined : FAILED_OR_FINISHED,
     summary: `Rank ${rank.rank} ${how}${before}, and the job has ended.`,
-    evidence: describeAll(departures),
+    evidence: describeAll(jobExits),
   };
 }
 
-function whyUnclear({ job, failed, ordered, launcher, launcherFirst, said }: Departures): string {
+function whyUnclear({ job, failed, ordered, launcher, launcherFirst, said }: JobExits): string {
   const hows = [...new Set(failed.map(({ exit }) => howItEnded(exit)))];
   if (said) return 'its log shows a failure, but not which rank failed first';
   if (launcherFirst) return `its launcher ${howItEnded(launcher?.exit)} before its ranks ended`;
@@ -94,8 +92,8 @@ export const UNCLEAR_END_WORDS = {
   explanation: 'A launcher can end its ranks in the same way after a failure and after a request to stop.',
 };
 
-function unclearNote(departures: Departures): Warning {
-  const { job, said } = departures;
+function unclearNote(jobExits: JobExits): Warning {
+  const { job, said } = jobExits;
   const doubt = said ? '' : ' It may have failed, or been stopped on purpose.';
   return {
     ...onRanks(job, []),
@@ -103,20 +101,20 @@ function unclearNote(departures: Departures): Warning {
     cause: 'peer-died',
     severity: 'info',
     confidence: 'possible',
-    summary: `The job has ended, and no rank can be named as the cause: ${whyUnclear(departures)}.${doubt}`,
-    evidence: describeAll(departures),
+    summary: `The job has ended, and no rank can be named as the cause: ${whyUnclear(jobExits)}.${doubt}`,
+    evidence: describeAll(jobExits),
     nextTest: 'Give its output to `ipcscope explain`, or start it with `ipcscope run -- COMMAND`.',
   };
 }
 
 /** A job whose ranks have all exited, as they do when a launcher ends the peers of one that died. */
-function judgeEnd(departures: Departures, { now, jobs, isRaised, exitsOf }: LiveEvidence): Warning[] {
-  const { job, failed, launcher } = departures;
+function judgeEnd(jobExits: JobExits, { now, jobs, isRaised, exitsOf }: LiveEvidence): Warning[] {
+  const { job, failed, launcher } = jobExits;
   const [first] = failed;
   const raised = isRaised(deathIn(job).id);
   // A death stays one when the operator then stops the peers that it left waiting.
-  if (raised && first?.exit && departures.ordered && !leftOnRequest(departures) && leftPeersWaiting(job, first)) {
-    return [deathWarning(departures, { rank: first, shownBy: 'exits' })];
+  if (raised && first?.exit && jobExits.ordered && !leftOnRequest(jobExits) && leftPeersWaiting(job, first)) {
+    return [deathWarning(jobExits, { rank: first, shownBy: 'exits' })];
   }
 
   // The launcher's own exit and last words come a little after its ranks'.
@@ -126,9 +124,9 @@ function judgeEnd(departures: Departures, { now, jobs, isRaised, exitsOf }: Live
   const relaunched = jobs.some((other) => other.launcher.pid === job.launcher.pid && isLiving(other));
   if (!complete && !waited && !relaunched && !raised) return [];
 
-  const death = firstDeath(departures);
+  const death = firstDeath(jobExits);
   if (death === 'none') return [];
-  return [death === 'unclear' ? unclearNote(departures) : deathWarning(departures, death)];
+  return [death === 'unclear' ? unclearNote(jobExits) : deathWarning(jobExits, death)];
 }
 
 const leftPeersWaiting = ({ ranks }: Job, { exitedAt: diedAt = Infinity }: Rank) =>
@@ -137,15 +135,15 @@ const leftPeersWaiting = ({ ranks }: Job, { exitedAt: diedAt = Infinity }: Rank)
 export function judgeExits(job: Job, evidence: LiveEvidence): Warning[] {
   const living = livingRanks(job).length;
   if (living === job.ranks.length) return [];
-  const departures = departuresOf(job, evidence.exitsOf(job), evidence.exitReasonOf(job));
-  return (living ? judgeSurvivors : judgeEnd)(departures, evidence);
+  const jobExits = jobExitsOf(job, evidence.exitsOf(job), evidence.exitReasonOf(job));
+  return (living ? judgeSurvivors : judgeEnd)(jobExits, evidence);
 }
 
 /** A rank that was gone before watching began, as when an operator first looks at a job that hangs. */
 export function judgeAbsences(job: Job, { now }: LiveEvidence): Warning[] {
   const { size = 0, startedAt = now, ranks } = job;
   if (ranks.length >= size || now - startedAt < START_UP_MS || !isLiving(job)) return [];
-  const present = named('rank', numbersOf(ranks));
+  const present = nameRanks(ranks);
   const warning: Warning = {
     ...onRanks(job, []),
     id: `peer-absent:${job.id}`,

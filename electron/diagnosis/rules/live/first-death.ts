@@ -3,9 +3,9 @@ import type { Job, Rank, SeenExit, SeenExits } from '../../../../native-bridge/e
 import type { ExitReason } from '../../logs/exit-reason';
 
 /** `error` is code 1, which Python also gives for Ctrl-C. `fault` is what no request to stop ends in. */
-type Manner = 'finished' | 'interrupted' | 'terminated' | 'killed' | 'error' | 'fault' | 'unseen';
+type ExitKind = 'finished' | 'interrupted' | 'terminated' | 'killed' | 'error' | 'fault' | 'unseen';
 
-const MANNERS: Record<string, Manner> = {
+const EXIT_KINDS: Record<string, ExitKind> = {
   0: 'finished',
   1: 'error',
   SIGINT: 'interrupted',
@@ -18,12 +18,12 @@ const MANNERS: Record<string, Manner> = {
   137: 'killed',
 };
 
-const mannerOf = (exit: Rank['exit']): Manner =>
-  exit ? (MANNERS[exit.signal ?? exit.code ?? ''] ?? 'fault') : 'unseen';
+const kindOf = (exit: Rank['exit']): ExitKind =>
+  exit ? (EXIT_KINDS[exit.signal ?? exit.code ?? ''] ?? 'fault') : 'unseen';
 
-const isStop = (manner?: Manner) => manner === 'interrupted' || manner === 'terminated';
+const isStop = (kind?: ExitKind) => kind === 'interrupted' || kind === 'terminated';
 
-export interface Departures {
+export interface JobExits {
   job: Job;
   /** The ranks that have exited and are not known to have finished, the earliest first. */
   failed: Rank[];
@@ -36,7 +36,7 @@ export interface Departures {
   said?: ExitReason;
 }
 
-export function departuresOf(job: Job, exits: SeenExits, said?: ExitReason): Departures {
+export function jobExitsOf(job: Job, exits: SeenExits, said?: ExitReason): JobExits {
   const earlier = (a: Rank, b: Rank) => {
     const [one, other] = [exits.get(a.pid), exits.get(b.pid)];
     return one && other ? one.order - other.order : (a.exitedAt ?? 0) - (b.exitedAt ?? 0);
@@ -46,31 +46,31 @@ export function departuresOf(job: Job, exits: SeenExits, said?: ExitReason): Dep
   const seen = first && exits.get(first.pid);
   const launcher = exits.get(job.launcher.pid);
   const launcherFirst = !!launcher && !!seen && launcher.order < seen.order;
-  const departures = { job, failed, ordered: !first || !second || earlier(first, second) < 0, seen, said };
+  const jobExits = { job, failed, ordered: !first || !second || earlier(first, second) < 0, seen, said };
   // A script that starts the ranks and leaves says nothing of how they end.
   return launcherFirst && launcher.exit?.code === 0
-    ? { ...departures, launcherFirst: false }
-    : { ...departures, launcher, launcherFirst };
+    ? { ...jobExits, launcherFirst: false }
+    : { ...jobExits, launcher, launcherFirst };
 }
 
 /** Whether the first rank ended in a way that only a request to stop the whole job explains. */
-export function leftOnRequest({ failed: [first], seen }: Departures): boolean {
-  const manner = mannerOf(first?.exit);
-  return manner === 'interrupted' || (manner === 'terminated' && !seen?.peerGotNoSigterm);
+export function leftOnRequest({ failed: [first], seen }: JobExits): boolean {
+  const kind = kindOf(first?.exit);
+  return kind === 'interrupted' || (kind === 'terminated' && !seen?.peerGotNoSigterm);
 }
 
 /** Whether anything shows that the operator has asked the job to stop. */
-export const isStopping = (departures: Departures): boolean =>
-  departures.said?.stopped === true || isStop(mannerOf(departures.launcher?.exit)) || leftOnRequest(departures);
+export const isStopping = (jobExits: JobExits): boolean =>
+  jobExits.said?.stopped === true || isStop(kindOf(jobExits.launcher?.exit)) || leftOnRequest(jobExits);
 
 /** Whether the first rank's end differs from its peers' in a way that stopping them all would not give. */
-function diedAlone({ job, failed, ordered, seen, launcher, launcherFirst }: Departures): boolean {
+function diedAlone({ job, failed, ordered, seen, launcher, launcherFirst }: JobExits): boolean {
   const [first, ...later] = failed;
   if (!first || !ordered || launcherFirst) return false;
-  const own = mannerOf(first.exit);
-  const ofLauncher = mannerOf(launcher?.exit);
-  const peers = later.map(({ exit }) => mannerOf(exit));
-  const differ = (ranks: Rank[]) => ranks.some(({ exit }) => exit && mannerOf(exit) !== own);
+  const own = kindOf(first.exit);
+  const ofLauncher = kindOf(launcher?.exit);
+  const peers = later.map(({ exit }) => kindOf(exit));
+  const differ = (ranks: Rank[]) => ranks.some(({ exit }) => exit && kindOf(exit) !== own);
   const launcherFailed = ['error', 'fault', 'killed'].includes(ofLauncher);
   switch (own) {
     case 'fault':
@@ -97,23 +97,23 @@ function diedAlone({ job, failed, ordered, seen, launcher, launcherFirst }: Depa
   }
 }
 
-function wasStopped({ job, failed, launcher }: Departures): boolean {
-  const manners = failed.map(({ exit }) => mannerOf(exit));
-  const ofLauncher = mannerOf(launcher?.exit);
-  if (manners.includes('fault')) return isStop(manners[0]);
-  if (isStop(manners[0]) || isStop(ofLauncher) || manners.includes('interrupted')) return true;
+function wasStopped({ job, failed, launcher }: JobExits): boolean {
+  const kinds = failed.map(({ exit }) => kindOf(exit));
+  const ofLauncher = kindOf(launcher?.exit);
+  if (kinds.includes('fault')) return isStop(kinds[0]);
+  if (isStop(kinds[0]) || isStop(ofLauncher) || kinds.includes('interrupted')) return true;
   // A server that is asked to stop kills its ranks and exits with 0. vLLM also exits so when its only rank is killed.
-  return ofLauncher === 'finished' && (manners[0] === 'unseen' || (manners[0] === 'killed' && job.ranks.length > 1));
+  return ofLauncher === 'finished' && (kinds[0] === 'unseen' || (kinds[0] === 'killed' && job.ranks.length > 1));
 }
 
 export type Death = { rank: Rank; shownBy: 'exits' | 'log' } | 'none' | 'unclear';
 
 /** For a job whose ranks have all exited. */
-export function firstDeath(departures: Departures): Death {
-  const { failed, said } = departures;
+export function firstDeath(jobExits: JobExits): Death {
+  const { failed, said } = jobExits;
   const [first] = failed;
   if (said?.stopped) return 'none';
-  if (first && diedAlone(departures)) return { rank: first, shownBy: 'exits' };
+  if (first && diedAlone(jobExits)) return { rank: first, shownBy: 'exits' };
   if (said?.rank) return { rank: said.rank, shownBy: 'log' };
-  return !said && (!first || wasStopped(departures)) ? 'none' : 'unclear';
+  return !said && (!first || wasStopped(jobExits)) ? 'none' : 'unclear';
 }

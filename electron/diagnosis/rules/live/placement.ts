@@ -1,8 +1,8 @@
 import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import { livingRanks, valueOf } from '../../../../native-bridge/evidence/values';
-import { named, sentence } from '../../../present/format';
+import { sentence } from '../../../present/format';
 import { groupBy } from '../../../present/grouping';
-import { blaming, type LiveEvidence, onRanks, type Warning } from './evidence';
+import { blaming, type LiveEvidence, nameRanks, onRanks, type Warning } from './evidence';
 
 /** A starting rank may touch GPU 0 before it chooses its own. */
 const SHARING_AFTER_MS = 3000;
@@ -10,12 +10,6 @@ const SHARING_AFTER_MS = 3000;
 /** Ranks whose key is unknown are left out. */
 const ranksBy = <Key>(job: Job, keyOf: (rank: Rank) => Key | undefined): [Key, Rank[]][] =>
   groupBy(livingRanks(job), keyOf).flatMap(([key, ranks]) => (key === undefined ? [] : [[key, ranks]]));
-
-const nameRanks = (ranks: Rank[]) =>
-  named(
-    'rank',
-    ranks.map(({ rank }) => rank),
-  );
 
 /** The GPU that a rank works on. It may hold a small stray context on another. */
 const mainGpu = ({ gpus: [first, second] }: Rank) =>

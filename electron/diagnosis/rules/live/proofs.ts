@@ -5,7 +5,7 @@ import { hardwareExchange } from '../../checks';
 import type { Reproducible } from '../../conclude';
 import type { LiveEvidence, Warning } from './evidence';
 
-/** Pairs whose latest test failed: nothing passive shows that, and it holds until they pass or the host changes. */
+/** Pairs whose latest test failed. Monitoring cannot see this, so it stays until they pass or the host changes. */
 export function judgeProofs({ proofs }: LiveEvidence): (Warning & Reproducible)[] {
   const failed = proofs.filter(({ state, stale }) => state === 'failed' && !stale);
   return groupsBy(failed, ({ cause }) => cause).map((alike) => {
@@ -20,7 +20,8 @@ export function judgeProofs({ proofs }: LiveEvidence): (Warning & Reproducible)[
       gpus,
       summary: `The latest test of sharing memory failed for GPU ${pairs(alike)}.`,
       evidence: groupsBy(alike, ({ transport }) => transport).map(
-        (some) => `${TRANSPORT_NAMES[some[0].transport]}: ${pairs(some)}, at ${new Date(some[0].at).toISOString()}`,
+        (some) =>
+          `${TRANSPORT_NAMES[some[0].transport]}: ${pairs(some)}, at ${new Date(some[0].at).toISOString()}`,
       ),
       verify: { kind: 'pairs', gpus },
       reproduce: hardwareExchange(gpus, alike[0].transport),

@@ -11,7 +11,7 @@ import type { Suspicion } from '../../suspicion';
 import { blaming } from './evidence';
 import { describeExit } from './exits';
 
-export type Judged = Result & { outcome: JobOutcome };
+export type JobResult = Result & { outcome: JobOutcome };
 
 /** The rank that failed while its peers still ran: once one dies, a launcher soon ends the rest. */
 function firstToFail(job: Job, suspicions: Suspicion[]) {
@@ -33,7 +33,7 @@ export const afterTheEnd = (suspicions: Suspicion[]): Suspicion[] =>
 const isUnrelated = ({ cause }: Finding) => causeOf(cause).inLogs === 'unrelated';
 
 /** A launcher may exit with 0 although a rank failed, so the output still counts. */
-function judgeSuccess(how: string, logged: Judged): Judged {
+function judgeSuccess(how: string, logged: JobResult): JobResult {
   const endedBadly = logged.outcome === 'crashed' || logged.outcome === 'stalled';
   const failed = logged.verdict === 'failing' || (endedBadly && logged.findings.length > 0);
   if (!failed) return { ...resultOf([], { emulated: logged.emulated, healthy: how }), outcome: 'finished' };
@@ -41,7 +41,7 @@ function judgeSuccess(how: string, logged: Judged): Judged {
   return { ...logged, summary: `${how.slice(0, -1)}, but its output shows an error. ${logged.summary}`, outcome };
 }
 
-function outcomeOf(ending: Ending, { outcome }: Judged): JobOutcome {
+function outcomeOf(ending: Ending, { outcome }: JobResult): JobOutcome {
   if (outcome === 'stalled') return outcome;
   const stopped = wasStopped(ending) || ending.signal === 'SIGPIPE';
   return outcome === 'stopped' || (stopped && outcome !== 'crashed') ? 'stopped' : 'crashed';
@@ -50,9 +50,9 @@ function outcomeOf(ending: Ending, { outcome }: Judged): JobOutcome {
 /** The verdict on a job that has ended: what its output says comes first, then what was seen of its ranks. */
 export function judgeRun(
   ending: Ending,
-  logged: Judged,
+  logged: JobResult,
   { jobs, suspicions = [], emulated = false }: LocalEvidence,
-): Judged {
+): JobResult {
   const { code, signal, unstarted } = ending;
   const how = signal ? `The job was ended by ${signal}.` : `The job exited with code ${code}.`;
   if (unstarted) return { ...resultOf([], { emulated, healthy: how, unknown: unstarted }), outcome: 'unknown' };

@@ -30,21 +30,18 @@ export function judgeXids({ now, snapshot }: LiveEvidence): Warning[] {
   return snapshot.gpus.flatMap(({ index, lost }): Warning[] => {
     const events = recent.filter(({ gpu }) => gpu === index);
     const numbers = [...new Set(events.map(({ xid }) => xid))];
-    const xids = numbers.map((xid) => ({ xid })).filter((seen) => actionOf(seen) !== 'ignore');
+    const serious = numbers.filter((xid) => actionOf({ xid }) !== 'ignore');
+    const xids = serious.map((xid) => ({ xid }));
     const cause = XID_CAUSES.find((each) => xids.some((seen) => causeOfXid(seen) === each));
     // A GPU that is still lost has a finding of its own.
     if (!cause || (lost && numbers.includes(FALLEN_OFF_THE_BUS))) return [];
-    const reported = named(
-      'Xid',
-      xids.map(({ xid }) => xid),
-    );
     const warning: Warning = {
       id: `xid:${cause}:${index}`,
       cause,
       severity: severityOf(xids),
       confidence: 'confirmed',
       gpus: [index],
-      summary: `GPU ${index} reported ${reported}: ${XID_ADVICE[actionForAll(xids)]}.`,
+      summary: `GPU ${index} reported ${named('Xid', serious)}: ${XID_ADVICE[actionForAll(xids)]}.`,
       evidence: events.slice(-8).map(({ at, xid }) => `Xid ${xid} at ${new Date(at).toISOString()}`),
       situation: { xids },
     };

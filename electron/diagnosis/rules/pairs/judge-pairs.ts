@@ -14,8 +14,8 @@ import type { Suspicion } from '../../suspicion';
 import { causeOfCall } from '../exchange/call';
 import { suspectBlockedP2p } from '../p2p-blocked';
 
-type Judgement = Pick<Suspicion, 'cause' | 'severity' | 'confidence' | 'alternatives'>;
-type Judged = MatrixCell & Judgement;
+type CellCause = Pick<Suspicion, 'cause' | 'severity' | 'confidence' | 'alternatives'>;
+type JudgedCell = MatrixCell & CellCause;
 
 const MOST_EVIDENCE = 8;
 
@@ -32,19 +32,19 @@ const SUMMARIES: Partial<Record<CauseId, (pairs: string, transports: string) => 
     'FABRIC handles are advertised, but with no IMEX channel none could be made. Ranks on one host can use POSIX fds instead.',
 };
 
-const grave = (cause: CauseId, ...alternatives: CauseId[]): Judgement => ({
+const confirmedError = (cause: CauseId, ...alternatives: CauseId[]): CellCause => ({
   cause,
   severity: 'error',
   confidence: 'confirmed',
   alternatives,
 });
 
-function judgeCell(cell: MatrixCell, snapshot: GpuSnapshot): Judgement | undefined {
+function judgeCell(cell: MatrixCell, snapshot: GpuSnapshot): CellCause | undefined {
   const { outcome, error, transport } = cell;
   const onLink: CauseId[] = cell.from === cell.to ? [] : ['p2p-blocked-iommu-acs', 'bar1-p2p-mapping'];
-  if (outcome === 'corrupt') return grave('data-mismatch', ...onLink);
-  if (outcome === 'hung') return grave('peer-stalled', ...(crossedLink(cell) ? onLink : []), 'driver-hung');
-  if (outcome === 'crashed') return grave('peer-died');
+  if (outcome === 'corrupt') return confirmedError('data-mismatch', ...onLink);
+  if (outcome === 'hung') return confirmedError('peer-stalled', ...(crossedLink(cell) ? onLink : []), 'driver-hung');
+  if (outcome === 'crashed') return confirmedError('peer-died');
   if (!error || outcome === 'verified' || outcome === 'untested') return undefined;
 
   const judged = causeOfCall(error, transport);
@@ -86,7 +86,7 @@ function evidenceOf(cells: MatrixCell[]): string[] {
   return lines.slice(0, MOST_EVIDENCE);
 }
 
-function suspicionOf(cells: [Judged, ...Judged[]], matrix: MatrixCell[]): Suspicion & Reproducible {
+function suspicionOf(cells: [JudgedCell, ...JudgedCell[]], matrix: MatrixCell[]): Suspicion & Reproducible {
   const { cause, severity, confidence, alternatives, transport } =
     cells.find((cell) => cell.severity === 'error') ?? cells[0];
   const pairs = describePairs(cells, matrix);
@@ -107,7 +107,7 @@ function suspicionOf(cells: [Judged, ...Judged[]], matrix: MatrixCell[]): Suspic
 
 /** The IOMMU or ACS, as the cause behind transfers that went wrong on PCIe, where /sys bears that out. */
 function blockedLink(
-  judged: Judged[],
+  judged: JudgedCell[],
   matrix: MatrixCell[],
   snapshot: GpuSnapshot,
   blockers: P2pBlockers,

@@ -22,11 +22,8 @@ export function doubtAboutRun({ driver, gpus, checks, matrix, skipped }: Run, ca
   if (cancelled) return `The run was cancelled after ${plural(matrix.length - untested.length, 'pair test')}.`;
   if (skipped.length) {
     const reasons = groupsBy(skipped, ({ busy, reason }) => busy ?? reason).map((alike) => {
-      const which = named(
-        'GPU',
-        alike.map(({ gpu }) => gpu),
-      );
-      return `${which} (${alike[0].busy ? 'a job may be disturbed' : alike[0].reason})`;
+      const gpus = alike.map(({ gpu }) => gpu);
+      return `${named('GPU', gpus)} (${alike[0].busy ? 'a job may be disturbed' : alike[0].reason})`;
     });
     return `No error was found, but not everything was tested. Left out: ${reasons.join('; ')}.`;
   }

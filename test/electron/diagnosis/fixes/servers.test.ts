@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { CAUSE_IDS } from '../../../../electron/api/cause-ids';
-import { customAllReduceOff } from '../../../../electron/diagnosis/fixes/frameworks';
-import { hasRelease } from '../../../../electron/diagnosis/fixes/versions';
+import { customAllReduceOff } from '../../../../electron/diagnosis/fixes';
+import { hasRelease } from '../../../../electron/diagnosis/fixes/servers';
 import { serverStartedBy, stepsOf, textOf } from '../../../support/fixes';
 
 const sglang = (...flags) => ({ framework: 'sglang', command: ['sglang', 'serve', ...flags] });

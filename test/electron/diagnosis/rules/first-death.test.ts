@@ -1,7 +1,7 @@
 // What real processes cannot show on one kernel: exits whose status or order was not seen.
 import { expect, test } from 'vitest';
 import { createLogAnalyzer } from '../../../../electron/diagnosis/logs/analyzer';
-import { departuresOf, firstDeath } from '../../../../electron/diagnosis/rules/live/first-death';
+import { jobExitsOf, firstDeath } from '../../../../electron/diagnosis/rules/live/first-death';
 import { AT, sampleJob, sampleRank } from '../../../support/sample-runs';
 
 function readExitReason(log, job) {
@@ -19,7 +19,7 @@ function blamed(hows, ofLauncher, seen = {}, framework = 'torchrun') {
   const job = sampleJob({ framework, ranks });
   const exits = new Map(ranks.map(({ pid }, order) => [pid, { order, ...(order === 0 && seen) }]));
   exits.set(job.launcher.pid, { order: ranks.length, exit: exitOf(ofLauncher) });
-  const death = firstDeath(departuresOf(job, exits));
+  const death = firstDeath(jobExitsOf(job, exits));
   return death.rank?.rank ?? death;
 }
 
@@ -53,7 +53,7 @@ test('without pidfds, only an earlier sample puts a rank first', () => {
       sampleRank(0, { exitedAt: peerExitedAt, exit: { code: 1 } }),
       sampleRank(1, { exitedAt: AT, exit: { signal: 'SIGKILL' } }),
     ];
-    return firstDeath(departuresOf(sampleJob({ ranks }), new Map()));
+    return firstDeath(jobExitsOf(sampleJob({ ranks }), new Map()));
   };
   expect(deathAt(AT + 1000)).toMatchObject({ rank: { rank: 1 } });
   expect(deathAt(AT)).toBe('unclear');

@@ -1,10 +1,9 @@
 // Mended needs a failure and a pass of the same check on the same subject, or a job that has run past the place.
-import type { Finding } from '../api/finding';
-import { isFailureOf } from './verify/failures';
-import { judgeRunAgain } from './verify/job';
-import { judgePass, type Retest } from './verify/passes';
-import { runningJobOf } from './verify/restart';
-import { couldNotTell, jobIdOf, type Judgement, type SeenFinding, showsCause, stillThere } from './verify/seen';
+import type { Finding } from '../../api/finding';
+import { isFailureOf } from './failures';
+import { judgeRunAgain } from './job';
+import { judgePass, type Retest } from './passes';
+import { couldNotTell, jobIdOf, type Judgement, runningJobOf, type SeenFinding, showsCause, stillThere } from './seen';
 
 export interface VerifyEvidence extends Omit<Retest, 'logged'> {
   /** The finding under Verify, if the engine has seen it. */
