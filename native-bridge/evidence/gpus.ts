@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { reading } from './reading';
+import type { HandleType } from './transports';
 
 export const Driver = z.object({
   /** `unknown`: ipcscope's own worker failed, so the driver was not asked. */
@@ -34,7 +35,7 @@ export const CudaDevice = z.object({
     'posix-fd': reading(z.boolean()),
     fabric: reading(z.boolean()),
     'legacy-ipc': reading(z.boolean()),
-  }),
+  } satisfies Record<HandleType, z.ZodType>),
 });
 export type CudaDevice = z.infer<typeof CudaDevice>;
 

@@ -7,7 +7,7 @@ import { share } from './share';
 import { sweepSocketFolders } from './socket-folder';
 import type { Answers } from './steps';
 
-/** An exchange with every choice made, but for `auto`, which only the ranks can settle. */
+/** An exchange with every choice made, except for transport `auto`, which the ranks decide. */
 export interface Plan {
   /** Ranks on one GPU share one `gpu` object. */
   ranks: { gpu?: { index: number; uuid: string } }[];
@@ -25,12 +25,13 @@ export interface Plan {
   workstation?: string;
 }
 
-export interface RunOptions {
+interface RunOptions {
   signal?: AbortSignal;
   /** Called after every event, with a way to get the exchange so far. That is a copy, so ask only as often as needed. */
   onChange?(snapshot: () => Exchange): void;
 }
 
+/** sglang's rule for `auto`. */
 function agree(started: Answers['start'][]): { transport: Transport; reason: string } {
   const unable = started.findIndex(({ fabric }) => !fabric?.exported);
   if (unable < 0) return { transport: 'fabric', reason: 'FABRIC handles, since every rank exported one.' };
@@ -38,7 +39,7 @@ function agree(started: Answers['start'][]): { transport: Transport; reason: str
   return { transport: 'posix-fd', reason: `POSIX fds, since rank ${unable} could not export FABRIC (${why}).` };
 }
 
-/** Checked again with what the ranks see, now that their contexts have taken their share. */
+/** Checked again with what the ranks see, now that their contexts use memory too. */
 function checkFit({ ranks, handles }: Plan, sizeBytes: number, started: Answers['start'][]): void {
   ranks.forEach(({ gpu }, rank) => {
     const sharers = ranks.filter((other) => other.gpu === gpu).length;
@@ -90,9 +91,9 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
       processes.push(process);
       own.pid = process.pid;
       const input = { rank, worldSize: facts.ranks.length, gpuUuid, limits, timeoutMs };
-      const conduct = { tryFabric: plan.transport === 'auto', fault: fault?.rank === rank ? fault.name : undefined };
-      starting.push(process.ask('start', { ...input, ...conduct }, timeoutMs));
-      // Starting a process blocks; between two, the window and a cancel get their turn.
+      const extras = { tryFabric: plan.transport === 'auto', fault: fault?.rank === rank ? fault.name : undefined };
+      starting.push(process.ask('start', { ...input, ...extras }, timeoutMs));
+      // Starting a process blocks, so let the window's calls and a cancel run between two starts.
       await new Promise(setImmediate);
     }
     const started = (await Promise.all(starting)).filter((answer) => answer !== undefined);
@@ -107,12 +108,10 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
       facts.reasons.push(reason);
     }
 
-    const members = processes.map((process) => ({ process, handles }));
-    const { transport, sizeBytes } = facts;
-    const transcript = await share({ members, transport, sizeBytes, tempDir, timeoutMs });
+    const answers = await share(processes, facts, timeoutMs);
     for (const own of facts.ranks) {
-      own.inFlightRetries = transcript.exchange?.[own.rank]?.inFlightRetries ?? 0;
-      own.leakedFds = transcript.release?.[own.rank]?.leakedFds;
+      own.inFlightRetries = answers.exchange?.[own.rank]?.inFlightRetries ?? 0;
+      own.leakedFds = answers.release?.[own.rank]?.leakedFds;
     }
   }
 

@@ -1,4 +1,4 @@
-// One packet out and one packet in, as sglang sends and receives them, with what the kernel said kept as evidence.
+// Sends and receives one packet as sglang does, and keeps what the kernel reported as evidence.
 import { HEADER_BYTES } from '../evidence/constants';
 import type { Packet } from '../evidence/exchange';
 import { close } from '../ffi/libc';
@@ -14,9 +14,9 @@ export function sendFd(socket: number, srcRank: number, baseIdx: number, fd: num
 }
 
 /** What the wire showed, without the ranks at its ends, which only the caller knows. */
-export type WirePacket = Omit<Packet, 'to' | 'from'>;
+type WirePacket = Omit<Packet, 'to' | 'from'>;
 
-export type Received =
+type Received =
   | { state: 'waiting' }
   | { state: 'ended' }
   /** `packet` is there when asked for, and whenever the kernel flagged the message. */
@@ -24,7 +24,7 @@ export type Received =
   /** Its fds are closed already. */
   | { state: 'refused'; message: string; packet: WirePacket };
 
-export interface ReceiveOptions {
+interface ReceiveOptions {
   /** Describe even an ordinary packet. That lists /proc/self/fd, so it is too slow for every one. */
   describe?: boolean;
   controlBytes?: number;

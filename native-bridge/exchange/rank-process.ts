@@ -14,10 +14,10 @@ const NODE_FLAGS = ['--single-threaded', '--v8-pool-size=1'];
 /** With fewer fds than this to handle, the optimising compiler costs a rank more time than it saves. */
 const FDS_WORTH_OPTIMISING = 20_000;
 
-/** The ranks together weigh as one process on each core, which leaves the window its turn. A step of nice is 1.25×. */
+/** The ranks together get the CPU share of one process per core, so the window responds. One nice step is 1.25×. */
 const niceFor = (ranks: number) => Math.round(Math.log(ranks / availableParallelism()) / Math.log(1.25));
 
-/** The coordinator's end of one rank: it asks for steps, and notices a death or a silence. */
+/** The coordinator's end of one rank: it asks for steps, and notices when the rank dies or stops answering. */
 export class RankProcess {
   /** False once it has died, stalled or been stopped. It is then asked nothing more. */
   usable = true;
@@ -42,7 +42,7 @@ export class RankProcess {
         this.heardAt = performance.now();
         if (!this.usable || message.type === 'alive') return;
         const limited = message.type === 'error' && this.phase === 'start' && limitsBehind(message.error);
-        if (limited) this.lose({ kind: 'worker', message: limited });
+        if (limited) this.fail({ kind: 'worker', message: limited });
         else if (message.type === 'done') this.finish?.(message.answer);
         else observe(message);
       },
@@ -55,7 +55,7 @@ export class RankProcess {
       const code = /\bEMFILE\b/.test(exit.stderr) ? 'EMFILE' : (exit.signal ?? undefined);
       const message = exit.ownFailure ? exit.stderr : `rank ${rank} ${describeDeath(exit)}`;
       // The open-file limit is what an exchange tests, and a job's ranks would get the same one.
-      this.lose({ kind: exit.ownFailure && code !== 'EMFILE' ? 'worker' : 'exit', message, code });
+      this.fail({ kind: exit.ownFailure && code !== 'EMFILE' ? 'worker' : 'exit', message, code });
     });
   }
 
@@ -63,17 +63,17 @@ export class RankProcess {
     return this.worker.pid;
   }
 
-  private lose(trouble: { kind: 'exit' | 'timeout' | 'worker'; message: string; code?: string }): void {
+  private fail(failure: { kind: 'exit' | 'timeout' | 'worker'; message: string; code?: string }): void {
     if (!this.usable) return;
     this.usable = false;
-    this.observe({ type: 'error', error: { rank: this.rank, phase: this.phase, ...trouble } });
+    this.observe({ type: 'error', error: { rank: this.rank, phase: this.phase, ...failure } });
     this.finish?.();
   }
 
   /** Resolves with no answer when the step fails, and when the rank says nothing for `timeoutMs`. */
   ask<P extends Phase>(phase: P, input: Steps[P], timeoutMs: number): Promise<Answers[P] | undefined> {
     if (!this.usable) return Promise.resolve(undefined);
-    const patience = phase === 'start' ? Math.max(timeoutMs, LEAST_START_MS) : timeoutMs;
+    const allowedMs = phase === 'start' ? Math.max(timeoutMs, LEAST_START_MS) : timeoutMs;
     this.phase = phase;
     this.heardAt = performance.now();
     this.observe({ type: 'began', rank: this.rank, phase });
@@ -81,11 +81,11 @@ export class RankProcess {
 
     return new Promise((resolve) => {
       const check = () => {
-        if (!this.started || performance.now() - this.heardAt < patience) return;
-        this.lose({ kind: 'timeout', message: `rank ${this.rank} stopped answering for ${patience / 1000} s` });
+        if (!this.started || performance.now() - this.heardAt < allowedMs) return;
+        this.fail({ kind: 'timeout', message: `rank ${this.rank} stopped answering for ${allowedMs / 1000} s` });
       };
       // Through setImmediate, so that messages which came while this process was busy are read first.
-      const watchdog = setInterval(() => setImmediate(check), Math.min(patience / 4, 250));
+      const watchdog = setInterval(() => setImmediate(check), Math.min(allowedMs / 4, 250));
       this.finish = (answer) => {
         clearInterval(watchdog);
         this.finish = undefined;

@@ -1,7 +1,7 @@
 import type { Exchange, ExchangePair } from '../evidence/exchange';
 import type { RankEvent } from './rank-process';
 
-/** 64 ranks can fail in 4,032 ways that all say the same. */
+/** One fault among 64 ranks can give 4,032 errors that all say the same. */
 const MOST_KEPT = 256;
 
 type Facts = Omit<Exchange, 'outcome' | 'durationMs' | 'transfers' | 'pairs' | 'packets' | 'errors'>;

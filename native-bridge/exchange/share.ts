@@ -1,62 +1,51 @@
-import type { Phase, Transport } from '../evidence/exchange';
+import type { Exchange, Phase } from '../evidence/exchange';
 import type { RankProcess } from './rank-process';
-import { createSocketFolder } from './socket-folder';
+import { socketFolderFor } from './socket-folder';
 import type { Answers, Peer, Steps } from './steps';
 
-export interface Sharing {
-  /** Started ranks, and how many handles each exports. Every rank imports all the others'. */
-  members: { process: RankProcess; handles: number }[];
-  transport: Transport;
-  sizeBytes: number;
-  tempDir: string;
-  timeoutMs: number;
-}
+/** Each phase's answers, by rank. A phase that was never reached is absent. */
+type PhaseAnswers = { [P in Phase]?: (Answers[P] | undefined)[] };
 
-/** Each phase's answers, in the order of the members. A phase that was never reached is absent. */
-export type Transcript = { [P in Phase]?: (Answers[P] | undefined)[] };
+const allAnswered = <T>(answers: (T | undefined)[]): answers is T[] => !answers.includes(undefined);
 
-const everyOne = <T>(answers: (T | undefined)[]): answers is T[] => !answers.includes(undefined);
-
-/** Takes the ranks through one exchange in step. As in sglang, a phase that fails on any rank ends it on all. */
-export async function share(sharing: Sharing): Promise<Transcript> {
-  const { members, transport, sizeBytes, timeoutMs } = sharing;
-  const peers = members.map(({ process: { rank, pid, gpuUuid }, handles }): Peer => ({ rank, pid, gpuUuid, handles }));
-  const byRank = <T>(value: (peer: Peer, index: number) => T) =>
-    Object.fromEntries(peers.map((peer, index) => [peer.rank, value(peer, index)]));
+/** Takes started ranks through each phase together. As in sglang, a phase that fails on any rank ends it on all. */
+export async function share(
+  processes: RankProcess[],
+  { transport, handles, sizeBytes, tempDir }: Pick<Exchange, 'transport' | 'handles' | 'sizeBytes' | 'tempDir'>,
+  timeoutMs: number,
+): Promise<PhaseAnswers> {
+  const peers = processes.map(({ rank, pid, gpuUuid }): Peer => ({ rank, pid, gpuUuid, handles }));
   const seed = Math.floor(Math.random() * 2 ** 32);
-  const transcript: Transcript = {};
+  const answered: PhaseAnswers = {};
+  const folder = socketFolderFor(transport, tempDir);
 
-  async function all<P extends Phase>(phase: P, input: (own: Peer) => Steps[P]) {
+  async function all<P extends Phase>(phase: P, input: (rank: number) => Steps[P]) {
     const answers = await Promise.all(
-      members.map(async ({ process }, index) => {
-        const answer = await process.ask(phase, input(peers[index] as Peer), timeoutMs);
-        // Its peers would wait out the timeout for a rank that cannot go on. They notice one that has ended.
+      processes.map(async (process) => {
+        const answer = await process.ask(phase, input(process.rank), timeoutMs);
+        // Its peers would wait until the timeout for a rank that cannot go on, but they notice one that has ended.
         if (phase === 'exchange' && !answer && process.usable) await process.stop();
         return answer;
       }),
     );
-    Object.assign(transcript, { [phase]: answers });
+    Object.assign(answered, { [phase]: answers });
     return answers;
   }
 
-  const folder = transport === 'posix-fd' ? createSocketFolder(sharing.tempDir) : undefined;
-
   async function phases(): Promise<void> {
-    if (!everyOne(await all('allocate', ({ handles }) => ({ transport, handles, sizeBytes, seed })))) return;
+    if (!allAnswered(await all('allocate', () => ({ transport, handles, sizeBytes, seed })))) return;
     const exported = await all('export', () => ({}));
-    if (!everyOne(exported)) return;
-    if (folder && !everyOne(await all('listen', ({ rank }) => ({ path: folder.pathOf(rank) })))) return;
-
-    const paths = folder && byRank(({ rank }) => folder.pathOf(rank));
-    const exchanged = await all('exchange', (own) => ({ peers: peers.filter((peer) => peer !== own), paths }));
+    if (!allAnswered(exported)) return;
+    if (folder && !allAnswered(await all('listen', (rank) => ({ path: folder.pathOf(rank) })))) return;
+    const paths = folder && peers.map(({ rank }) => folder.pathOf(rank));
+    const exchanged = await all('exchange', (own) => ({ peers: peers.filter(({ rank }) => rank !== own), paths }));
     if (!exchanged.every((answer) => answer?.complete)) return;
-
-    const tokens = byRank((_, index) => exported[index]?.tokens ?? []);
-    if (!everyOne(await all('import', () => ({ tokens })))) return;
+    const tokens = exported.map((answer) => answer.tokens);
+    if (!allAnswered(await all('import', () => ({ tokens })))) return;
     const verified = await all('verify', () => ({ measure: false }));
     const importersOf = (owner: number) =>
-      peers.filter((_, index) => verified[index]?.owners.some(({ rank }) => rank === owner)).map(({ rank }) => rank);
-    await all('confirm', ({ rank }) => ({ importers: importersOf(rank) }));
+      verified.flatMap((answer, importer) => (answer?.owners.some(({ rank }) => rank === owner) ? importer : []));
+    await all('confirm', (rank) => ({ importers: importersOf(rank) }));
   }
 
   try {
@@ -65,5 +54,5 @@ export async function share(sharing: Sharing): Promise<Transcript> {
   } finally {
     folder?.remove();
   }
-  return transcript;
+  return answered;
 }

@@ -1,5 +1,7 @@
 import { lstatSync, mkdirSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Transport } from '../evidence/exchange';
+import { TRANSPORT_TRAITS } from '../evidence/transports';
 import { attempt, errorCode, valueOf } from '../evidence/values';
 import { isAlive } from '../probes/system';
 
@@ -17,7 +19,7 @@ function remove(folder: string): void {
   });
 }
 
-/** Removes the folders of coordinators that were killed before they could. */
+/** Removes the folders of coordinators that were killed before they could clean up. */
 export function sweepSocketFolders(tempDir: string): void {
   for (const name of valueOf(attempt(() => readdirSync(tempDir))) ?? []) {
     const owner = FOLDER.exec(name)?.[1];
@@ -32,6 +34,10 @@ export interface SocketFolder {
   remove(): void;
 }
 
+/** Undefined for a transport that uses no sockets. */
+export const socketFolderFor = (transport: Transport, tempDir: string): SocketFolder | undefined =>
+  TRANSPORT_TRAITS[transport].travels === 'socket' ? createSocketFolder(tempDir) : undefined;
+
 /** A private folder, named for this process. */
 export function createSocketFolder(tempDir: string): SocketFolder {
   const folder = join(tempDir, `ipcscope_${base36(process.pid, 5)}${base36(Math.random() * 36 ** 4, 4)}`);
@@ -39,7 +45,7 @@ export function createSocketFolder(tempDir: string): SocketFolder {
     mkdirSync(folder, { mode: 0o700 });
   } catch (error) {
     if (errorCode(error) === 'EEXIST') return createSocketFolder(tempDir);
-    // A container's TMPDIR may not exist out here. Binding then says so, or that the path is too long in any case.
+    // A container's TMPDIR may not exist on the host. bind() then reports that, or that the path is too long.
   }
   return { pathOf: (rank) => join(folder, `rank_${rank}.sock`), remove: () => remove(folder) };
 }

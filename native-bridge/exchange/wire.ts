@@ -1,9 +1,9 @@
-// sglang's wire format and its receiver's words. A packet is a header of three little-endian u64s and one fd.
+// sglang's wire format and its receiver's error messages. A packet is a header of three little-endian u64s and one fd.
 
 import { HEADER_BYTES } from '../evidence/constants';
 
 /** Exact up to 2^53, which no real rank, index or count comes near. */
-export interface Header {
+interface Header {
   srcRank: number;
   baseIdx: number;
   fdCount: number;

@@ -6,7 +6,7 @@ export class CudaError extends DriverError {}
 const { constants: C, structs } = CUDA_ABI;
 
 const HANDLE_TYPES = { 'posix-fd': C.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, fabric: C.CU_MEM_HANDLE_TYPE_FABRIC };
-export type HandleType = keyof typeof HANDLE_TYPES;
+export type VmmHandleType = keyof typeof HANDLE_TYPES;
 
 const ATTRIBUTES = {
   'unified-addressing': C.CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING,
@@ -18,7 +18,7 @@ const ATTRIBUTES = {
 const ACCESS = { read: C.CU_MEM_ACCESS_FLAGS_PROT_READ, 'read-write': C.CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
 const NAME_BYTES = 256;
 
-function allocationProperties(device: number, type: HandleType): Buffer {
+function allocationProperties(device: number, type: VmmHandleType): Buffer {
   const { size, at } = structs.CUmemAllocationProp;
   const properties = Buffer.alloc(size);
   properties.writeInt32LE(C.CU_MEM_ALLOCATION_TYPE_PINNED, at.type);
@@ -82,11 +82,11 @@ export function loadCuda() {
       return { freeBytes, totalBytes: Number(total.readBigUInt64LE()) };
     },
 
-    granularity: (device: number, type: HandleType) =>
+    granularity: (device: number, type: VmmHandleType) =>
       Number(
         u64('cuMemGetAllocationGranularity', allocationProperties(device, type), C.CU_MEM_ALLOC_GRANULARITY_MINIMUM),
       ),
-    memCreate: (device: number, size: number, type: HandleType) =>
+    memCreate: (device: number, size: number, type: VmmHandleType) =>
       u64('cuMemCreate', size, allocationProperties(device, type), 0),
     exportFd: (handle: bigint) => int('cuMemExportToShareableHandle', handle, HANDLE_TYPES['posix-fd'], 0),
     exportFabric: (handle: bigint) =>

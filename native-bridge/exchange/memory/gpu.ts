@@ -1,6 +1,15 @@
-import { CudaError, loadCuda, type Cuda } from '../../ffi/cuda';
+import type { HandleType } from '../../evidence/transports';
+import { CudaError, loadCuda, type Cuda, type VmmHandleType } from '../../ffi/cuda';
 import { close } from '../../ffi/libc';
-import { CHUNK_BYTES, type Allocation, type Bytes, type Import, type Mapping, type MemoryBackend } from './memory';
+import {
+  CHUNK_BYTES,
+  type Allocator,
+  type Bytes,
+  type Import,
+  type Mapping,
+  type MemoryBackend,
+  type Token,
+} from './memory';
 
 const MEASURE_SECONDS = 0.002;
 
@@ -17,6 +26,8 @@ function undoOnError<T>(undo: () => void, work: () => T): T {
     throw error;
   }
 }
+
+const bytesOf = (token: Token) => Buffer.from(String(token), 'hex');
 
 function devicesByUuid(cuda: Cuda): Map<string, number> {
   const devices = Array.from({ length: cuda.deviceCount() }, (_, ordinal) => cuda.device(ordinal));
@@ -52,7 +63,7 @@ export function openGpuMemory(uuid: string): MemoryBackend {
     },
   });
 
-  /** A copy straight to the host could bypass the link, so a peer's bytes go device to device through our own. */
+  /** A copy straight to the host could bypass the link, so a peer's bytes go through this GPU's staging buffer. */
   const peerBytes = (pointer: bigint, size: number, unmap: () => void): Mapping => ({
     unmap,
     read(offset, into) {
@@ -84,23 +95,54 @@ export function openGpuMemory(uuid: string): MemoryBackend {
     release: () => cuda.release(handle),
   });
 
-  const vmmAllocation = (size: number, type: 'fabric' | 'posix-fd'): Allocation => {
+  const vmmAllocation = (size: number, type: VmmHandleType) => {
     const handle = cuda.memCreate(device, size, type);
-    const { pointer, unmap } = undoOnError(
-      () => cuda.release(handle),
-      () => mapHandle(handle, size),
-    );
-    let fd: number | undefined;
-    return {
-      ...ownBytes(pointer),
-      exportFd: () => (fd ??= cuda.exportFd(handle)),
-      exportHandle: () => cuda.exportFabric(handle),
-      free() {
-        if (fd !== undefined) close(fd);
-        unmap();
-        cuda.release(handle);
+    const release = () => cuda.release(handle);
+    const { pointer, unmap } = undoOnError(release, () => mapHandle(handle, size));
+    return { handle, bytes: ownBytes(pointer), free: () => (unmap(), release()) };
+  };
+
+  const allocators: Record<HandleType, Allocator> = {
+    'posix-fd': {
+      allocate(size) {
+        const { handle, bytes, free } = vmmAllocation(size, 'posix-fd');
+        let fd: number | undefined;
+        return {
+          ...bytes,
+          export: () => (fd ??= cuda.exportFd(handle)),
+          free() {
+            if (fd !== undefined) close(fd);
+            free();
+          },
+        };
       },
-    };
+      import(fd, size) {
+        try {
+          return vmmImport(cuda.importFd(Number(fd)), size);
+        } finally {
+          close(Number(fd));
+        }
+      },
+    },
+    fabric: {
+      allocate(size) {
+        const { handle, bytes, free } = vmmAllocation(size, 'fabric');
+        return { ...bytes, export: () => cuda.exportFabric(handle).toString('hex'), free };
+      },
+      import: (token, size) => vmmImport(cuda.importFabric(bytesOf(token)), size),
+    },
+    'legacy-ipc': {
+      allocate(size) {
+        const pointer = cuda.memAlloc(size);
+        const free = () => cuda.memFree(pointer);
+        return { ...ownBytes(pointer), export: () => cuda.ipcGet(pointer).toString('hex'), free };
+      },
+      import(token, size) {
+        // Opening a legacy handle maps it, and closing it unmaps it.
+        const pointer = cuda.ipcOpen(bytesOf(token));
+        return { map: () => peerBytes(pointer, size, () => {}), release: () => cuda.ipcClose(pointer) };
+      },
+    },
   };
 
   const exportsFds = cuda.attribute(device, 'vmm') && cuda.attribute(device, 'posix-fd');
@@ -109,27 +151,7 @@ export function openGpuMemory(uuid: string): MemoryBackend {
     granularity: exportsFds ? cuda.granularity(device, 'posix-fd') : 2 * 2 ** 20,
     freeBytes: () => cuda.memGetInfo().freeBytes,
 
-    allocate(size, transport) {
-      if (transport !== 'legacy-ipc') return vmmAllocation(size, transport === 'fabric' ? 'fabric' : 'posix-fd');
-      const pointer = cuda.memAlloc(size);
-      return { ...ownBytes(pointer), exportHandle: () => cuda.ipcGet(pointer), free: () => cuda.memFree(pointer) };
-    },
-
-    importFd(fd, size) {
-      try {
-        return vmmImport(cuda.importFd(fd), size);
-      } finally {
-        close(fd);
-      }
-    },
-
-    importHandle(handle, size, transport) {
-      if (transport === 'fabric') return vmmImport(cuda.importFabric(handle), size);
-      // Opening a legacy handle maps it, and closing it unmaps it.
-      const pointer = cuda.ipcOpen(handle);
-      return { map: () => peerBytes(pointer, size, () => {}), release: () => cuda.ipcClose(pointer) };
-    },
-
+    allocatorFor: (type) => allocators[type],
     canAccess(peerUuid) {
       const peer = devices.get(peerUuid);
       try {

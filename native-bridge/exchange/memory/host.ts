@@ -1,8 +1,9 @@
 import { readSync, writeSync } from 'node:fs';
+import type { HandleType } from '../../evidence/transports';
 import { close } from '../../ffi/libc';
 import { copyFrom, copyTo, createMemfd, isSealedMemfd, mapShared, pageSize, unmap } from '../../ffi/memfd';
 import { describeFd } from '../fd-table';
-import type { Import, Mapping, MemoryBackend } from './memory';
+import type { Allocator, Import, Mapping, MemoryBackend } from './memory';
 
 export class NotExportedMemory extends Error {
   constructor(fd: number) {
@@ -42,23 +43,32 @@ class HostImport implements Import, Mapping {
 }
 
 /** memfd in place of a GPU. Like an exported GPU allocation, each one takes one slot in its owner's fd table. */
-export const hostMemory: MemoryBackend = {
-  granularity: pageSize,
-
+const memfds: Allocator = {
   allocate(size) {
     const fd = createMemfd(size);
     return {
       read: (offset, into) => void readSync(fd, into, 0, into.length, offset),
       write: (offset, from) => void writeSync(fd, from, 0, from.length, offset),
-      exportFd: () => fd,
+      export: () => fd,
       free: () => close(fd),
     };
   },
 
-  importFd(fd, size) {
+  import(token, size) {
+    const fd = Number(token);
     if (isSealedMemfd(fd)) return new HostImport(fd, size);
     const error = new NotExportedMemory(fd);
     close(fd);
     throw error;
+  },
+};
+
+const ALLOCATORS: Record<HandleType, Allocator | null> = { 'posix-fd': memfds, fabric: null, 'legacy-ipc': null };
+
+export const hostMemory: MemoryBackend = {
+  granularity: pageSize,
+  allocatorFor(type) {
+    if (!ALLOCATORS[type]) throw new Error(`host memory has no ${type} handles`);
+    return ALLOCATORS[type];
   },
 };

@@ -1,4 +1,4 @@
-import type { Transport } from '../../evidence/exchange';
+import type { HandleType } from '../../evidence/transports';
 
 /** The most that is copied at once. */
 export const CHUNK_BYTES = 4 * 2 ** 20;
@@ -8,12 +8,13 @@ export interface Bytes {
   write(offset: number, from: Buffer): void;
 }
 
+/** An exported handle: an fd, or bytes in hex. */
+export type Token = number | string;
+
 /** Memory that this rank owns. */
 export interface Allocation extends Bytes {
-  /** The fd stays open until `free`. Legacy IPC memory has none. */
-  exportFd?(): number;
-  /** A FABRIC or legacy IPC handle. */
-  exportHandle?(): Buffer;
+  /** An fd stays open until `free`. */
+  export(): Token;
   free(): void;
 }
 
@@ -29,14 +30,19 @@ export interface Import {
   release(): void;
 }
 
+/** The memory that is shared through one type of handle. */
+export interface Allocator {
+  allocate(size: number): Allocation;
+  /** Takes an fd over, even when it throws. */
+  import(token: Token, size: number): Import;
+}
+
 /** One kind of memory, as one rank uses it. */
 export interface MemoryBackend {
   granularity: number;
   freeBytes?(): number;
-  allocate(size: number, transport: Transport): Allocation;
-  /** Takes the fd over, even when it throws. */
-  importFd(fd: number, size: number): Import;
-  importHandle?(handle: Buffer, size: number, transport: Transport): Import;
+  /** Throws if this memory has no such handles. */
+  allocatorFor(type: HandleType): Allocator;
   /** Undefined for the rank's own GPU, and where the driver will not say. */
   canAccess?(gpuUuid: string): boolean | undefined;
 }

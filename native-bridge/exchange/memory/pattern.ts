@@ -22,7 +22,7 @@ let noise = new Uint32Array(0);
 /** Kept between rounds, since fresh pages cost more than the comparison. */
 let scratch = Buffer.alloc(0);
 
-/** The same in every process. Stamps overwrite only the words that the next stamps overwrite again. */
+/** The same in every process. It can be reused, since every stamp overwrites the same words. */
 function noiseOf(words: number): Uint32Array {
   if (noise.length < words) {
     noise = new Uint32Array(words);
@@ -31,13 +31,13 @@ function noiseOf(words: number): Uint32Array {
   return noise;
 }
 
-/** What is done for each handle keeps clear of Buffer's ranged methods, whose checks cost more than a page's bytes. */
+/** The code that runs for each handle avoids Buffer's ranged methods: their checks cost more than copying a page. */
 export class Pattern {
   private readonly words: Uint32Array;
   private readonly answerWords = new Int32Array(SLOT_WORDS);
   private readonly answer = Buffer.from(this.answerWords.buffer);
   private readonly slotsAt: number;
-  /** The pieces in which all that lies before the slots is copied. They share their memory. */
+  /** The bytes before the slots, in the pieces in which they are copied. All pieces use the same two buffers. */
   private readonly chunks: { offset: number; expected: Buffer; found: Buffer }[];
 
   /** `size` is a whole number of pages. */

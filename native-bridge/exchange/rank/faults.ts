@@ -1,4 +1,4 @@
-// Each fault, really done to the wire or the process. Nothing here tells anyone: it must be found from evidence.
+// Injects each fault into the real packets or process. Nothing here reports it: diagnosis must find it from evidence.
 import { closeSync, openSync } from 'node:fs';
 import { HEADER_BYTES } from '../../evidence/constants';
 import type { FaultName } from '../../evidence/exchange';
@@ -9,8 +9,8 @@ import { receiveFd, sendFd } from '../fd-channel';
 import type { Bytes } from '../memory/memory';
 import { writeHeader } from '../wire';
 
-/** The points at which a rank can misbehave. */
-export interface Conduct {
+/** The points at which a fault can change what a rank does. */
+export interface FaultHooks {
   afterFill(first: Bytes): void;
   /** The fd offered for the first handle. */
   firstFd(fd: number): number;
@@ -21,7 +21,7 @@ export interface Conduct {
   receive: typeof receiveFd;
 }
 
-const HONEST: Conduct = {
+const NO_FAULT: FaultHooks = {
   afterFill() {},
   firstFd: (fd) => fd,
   beforeExchange() {},
@@ -30,7 +30,7 @@ const HONEST: Conduct = {
   receive: receiveFd,
 };
 
-const sending = ({ length = HEADER_BYTES, claimed = 1, attached = 1, bigEndian = false }): Partial<Conduct> => ({
+const sending = ({ length = HEADER_BYTES, claimed = 1, attached = 1, bigEndian = false }): Partial<FaultHooks> => ({
   send(socket, rank, index, fd) {
     writeHeader(payload, rank, index, claimed);
     if (bigEndian) Buffer.from(payload.buffer, payload.byteOffset, HEADER_BYTES).swap64();
@@ -39,10 +39,10 @@ const sending = ({ length = HEADER_BYTES, claimed = 1, attached = 1, bigEndian =
 });
 
 const CORRUPT_OFFSET = 1234;
-/** /dev/null, in a worker. */
+/** A worker's stdin is /dev/null. */
 const STDIN = 0;
 
-const FAULTS: Record<FaultName, Partial<Conduct>> = {
+const FAULTS: Record<FaultName, Partial<FaultHooks>> = {
   'fd-limit': {
     // Only while receiving: sockets come and go between packets, and would free a slot by chance.
     receive(socket, options) {
@@ -77,4 +77,4 @@ const FAULTS: Record<FaultName, Partial<Conduct>> = {
   },
 };
 
-export const conductOf = (fault?: FaultName): Conduct => ({ ...HONEST, ...(fault && FAULTS[fault]) });
+export const hooksFor = (fault?: FaultName): FaultHooks => ({ ...NO_FAULT, ...(fault && FAULTS[fault]) });

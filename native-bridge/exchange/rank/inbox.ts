@@ -2,8 +2,8 @@ import { close } from '../../ffi/libc';
 import { accept, peerPid } from '../../ffi/socket';
 import type { Peer } from '../steps';
 import { duplicateText, mismatchText, type Key } from '../wire';
-import type { Conduct } from './faults';
-import type { Reporter, Trouble } from './reporter';
+import type { FaultHooks } from './faults';
+import type { Reporter, Failure } from './reporter';
 
 /** How many ordinary packets each rank describes, as examples for the inspector. */
 const EXAMPLES = 2;
@@ -27,7 +27,7 @@ export class Inbox {
 
   constructor(
     private readonly peers: Peer[],
-    private readonly conduct: Conduct,
+    private readonly hooks: FaultHooks,
     private readonly report: Reporter,
   ) {
     this.awaited = new Set(peers);
@@ -38,7 +38,7 @@ export class Inbox {
     return [...this.senders].map(({ socket }) => socket);
   }
 
-  /** Takes the next connection. The kernel says whose it is, so a stranger's cannot use up a peer's turn. */
+  /** Takes the next connection. The kernel gives its pid, so one from any other process is closed and not counted. */
   accept(listener: number): void {
     const socket = accept(listener);
     const pid = peerPid(socket);
@@ -53,7 +53,7 @@ export class Inbox {
     this.report.pair(peer.rank, this.report.rank, 'failed');
   }
 
-  /** Reads all that is waiting. Returns whether anything moved. */
+  /** Reads all that is waiting. Returns whether anything was read. */
   drain(): boolean {
     let moved = false;
     for (const sender of this.senders) {
@@ -64,7 +64,7 @@ export class Inbox {
 
   private receive(sender: Sender): boolean {
     const from = sender.peer.rank;
-    const received = this.conduct.receive(sender.socket, { describe: this.examples < EXAMPLES });
+    const received = this.hooks.receive(sender.socket, { describe: this.examples < EXAMPLES });
     if (received.state === 'waiting') return false;
     if (received.state === 'ended') {
       this.hangUp(sender);
@@ -95,9 +95,9 @@ export class Inbox {
     return true;
   }
 
-  private refuse(sender: Sender, trouble: Trouble): void {
+  private refuse(sender: Sender, failure: Failure): void {
     this.refused = true;
-    this.report.error({ ...trouble, peer: sender.peer.rank });
+    this.report.error({ ...failure, peer: sender.peer.rank });
     this.report.pair(sender.peer.rank, this.report.rank, 'failed');
     this.hangUp(sender);
   }

@@ -1,7 +1,7 @@
 import { errorCode } from '../../evidence/values';
 import { close } from '../../ffi/libc';
 import { connectTo } from '../../ffi/socket';
-import type { Conduct } from './faults';
+import type { FaultHooks } from './faults';
 
 /** Sends this rank's fds to each peer in turn, over one connection at a time as sglang does, without ever blocking. */
 export class Outbox {
@@ -16,17 +16,17 @@ export class Outbox {
     private readonly rank: number,
     private readonly fds: number[],
     private readonly destinations: { rank: number; path: string }[],
-    private readonly conduct: Conduct,
+    private readonly hooks: FaultHooks,
   ) {
-    this.order = conduct.sendOrder([...fds.keys()]);
+    this.order = hooks.sendOrder([...fds.keys()]);
   }
 
-  /** The peer being served, until all have been. */
+  /** The peer that is being sent to; undefined once all are done. */
   get peer(): number | undefined {
     return this.destinations[0]?.rank;
   }
 
-  /** Sends until the kernel takes no more. Returns whether anything moved. */
+  /** Sends until the kernel takes no more. Returns whether it made progress. */
   pump(): boolean {
     let moved = false;
     for (let next; (next = this.destinations[0]); moved = true) {
@@ -35,7 +35,7 @@ export class Outbox {
       const outcome =
         this.socket === undefined || index === undefined
           ? 'closed'
-          : this.conduct.send(this.socket, this.rank, index, this.fds[index] as number);
+          : this.hooks.send(this.socket, this.rank, index, this.fds[index] as number);
       this.throttled = outcome === 'too-many-in-flight';
       if (this.throttled) this.inFlightRetries++;
       if (outcome === 'sent') this.sent++;
@@ -45,7 +45,7 @@ export class Outbox {
     return moved;
   }
 
-  /** A peer that has hung up or died is passed over: it, or its exit, says why, and our broken pipe would only echo. */
+  /** A peer that has hung up or died is skipped. Its own error or its exit gives the reason, so none is added here. */
   private connect(path: string): number | undefined {
     try {
       return connectTo(path);

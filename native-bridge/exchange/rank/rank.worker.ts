@@ -9,22 +9,23 @@ import { openGpuMemory } from '../memory/gpu';
 import { hostMemory } from '../memory/host';
 import type { MemoryBackend } from '../memory/memory';
 import type { Answers, RankMessage, Step, Steps } from '../steps';
-import { conductOf } from './faults';
-import { Reporter, troubleOf } from './reporter';
+import { hooksFor } from './faults';
+import { Reporter, failureOf } from './reporter';
 import { Round, type Setting } from './round';
 
 const parent = connectToParent<Step, RankMessage>();
 const report = new Reporter(parent.send);
 let setting: Setting;
 let round: Round;
-let fdsAtRest = 0;
+let fdsBefore = 0;
 
-/** The attribute says yes on hosts where this fails, so only a real export counts. */
+/** A GPU can advertise FABRIC handles and still fail to export one, so only a real export counts. */
 function tryFabric(memory: MemoryBackend): Answers['start']['fabric'] {
   try {
-    const allocation = memory.allocate(memory.granularity, 'fabric');
+    const allocation = memory.allocatorFor('fabric').allocate(memory.granularity);
     try {
-      return { exported: allocation.exportHandle?.() !== undefined };
+      allocation.export();
+      return { exported: true };
     } finally {
       allocation.free();
     }
@@ -35,9 +36,9 @@ function tryFabric(memory: MemoryBackend): Answers['start']['fabric'] {
 
 function start(input: Steps['start']): Answers['start'] {
   report.rank = input.rank;
-  report.beatSeconds = Math.min(0.1, input.timeoutMs / 4000);
+  report.heartbeatSeconds = Math.min(0.1, input.timeoutMs / 4000);
   const memory = input.gpuUuid === undefined ? hostMemory : openGpuMemory(input.gpuUuid);
-  setting = { ...input, memory, report, conduct: conductOf(input.fault) };
+  setting = { ...input, memory, report, hooks: hooksFor(input.fault) };
   const fabric = input.tryFabric ? tryFabric(memory) : undefined;
   setFileLimits(input.limits);
   return { granularity: memory.granularity, freeBytes: memory.freeBytes?.(), fabric };
@@ -48,8 +49,8 @@ function perform(step: Step): Answers[Phase] {
     case 'start':
       return start(step.input);
     case 'allocate':
-      fdsAtRest = fdTable().open;
-      growFdTable(fdsAtRest + (step.input.handles + 1) * setting.worldSize);
+      fdsBefore = fdTable().open;
+      growFdTable(fdsBefore + (step.input.handles + 1) * setting.worldSize);
       round = new Round(setting, step.input);
       return round.allocate();
     case 'export':
@@ -66,7 +67,7 @@ function perform(step: Step): Answers[Phase] {
       return round.confirm(step.input);
     case 'release':
       round.release();
-      return { leakedFds: fdTable().open - fdsAtRest };
+      return { leakedFds: fdTable().open - fdsBefore };
   }
 }
 
@@ -76,9 +77,9 @@ for (const step of parent.requests()) {
     parent.send({ type: 'done', answer: perform(step) });
   } catch (error) {
     if (OUT_OF_RESOURCES.test(messageOf(error))) throw error;
-    const trouble = troubleOf(error);
-    const exporting = step.phase === 'export' && trouble.kind === 'call';
-    report.error(exporting ? { ...trouble, message: `VMM handle export failed: ${trouble.message}` } : trouble);
+    const failure = failureOf(error);
+    const exporting = step.phase === 'export' && failure.kind === 'call';
+    report.error(exporting ? { ...failure, message: `VMM handle export failed: ${failure.message}` } : failure);
     parent.send({ type: 'done' });
   }
 }

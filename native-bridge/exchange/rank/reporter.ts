@@ -8,10 +8,10 @@ import { NotExportedMemory } from '../memory/host';
 import { WrongByte } from '../memory/pattern';
 import type { RankMessage } from '../steps';
 
-export type Trouble = Omit<RankError, 'rank' | 'phase'>;
+export type Failure = Omit<RankError, 'rank' | 'phase'>;
 
 /** Evidence from whatever was thrown. Call it before closing any fd, which would hide a full table. */
-export function troubleOf(error: unknown): Trouble {
+export function failureOf(error: unknown): Failure {
   const message = messageOf(error);
   if (error instanceof WrongByte) return { kind: 'data', message, offset: error.offset };
   if (error instanceof SocketPathTooLong) return { kind: 'socket-path', message };
@@ -28,21 +28,21 @@ export function troubleOf(error: unknown): Trouble {
 export class Reporter {
   rank = 0;
   phase: Phase = 'start';
-  beatSeconds = 0.1;
-  private nextBeat = 0;
+  heartbeatSeconds = 0.1;
+  private nextHeartbeat = 0;
 
   constructor(private readonly send: (message: RankMessage) => void) {}
 
-  /** Call it often: a rank that says nothing for the whole timeout is taken to have stalled. */
+  /** Call it often: a rank that says nothing for the whole timeout counts as stalled. */
   readonly tick = (): void => {
     const now = process.uptime();
-    if (now < this.nextBeat) return;
-    this.nextBeat = now + this.beatSeconds;
+    if (now < this.nextHeartbeat) return;
+    this.nextHeartbeat = now + this.heartbeatSeconds;
     this.send({ type: 'alive' });
   };
 
-  error(trouble: Trouble): void {
-    this.send({ type: 'error', error: { rank: this.rank, phase: this.phase, ...trouble } });
+  error(failure: Failure): void {
+    this.send({ type: 'error', error: { rank: this.rank, phase: this.phase, ...failure } });
   }
 
   packet(packet: Packet): void {

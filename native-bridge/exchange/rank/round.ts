@@ -1,31 +1,33 @@
+import { TRANSPORT_TRAITS } from '../../evidence/transports';
 import { messageOf } from '../../evidence/values';
 import { DriverError } from '../../ffi/driver-library';
 import { close, SystemError } from '../../ffi/libc';
 import { listenAt } from '../../ffi/socket';
 import { NotExportedMemory } from '../memory/host';
-import type { Allocation, Import, MemoryBackend } from '../memory/memory';
+import type { Allocation, Allocator, Import, MemoryBackend, Token } from '../memory/memory';
 import { Pattern } from '../memory/pattern';
 import type { Answers, Peer, Steps } from '../steps';
-import type { Conduct } from './faults';
+import { CARRIERS, type Carrier } from './carriers';
+import type { FaultHooks } from './faults';
 import { Inbox } from './inbox';
 import { Outbox } from './outbox';
-import { troubleOf, type Reporter } from './reporter';
+import { failureOf, type Reporter } from './reporter';
 import { swapFds } from './swap-fds';
-import { CARRIERS, type Carrier } from './transports';
 
 export interface Setting extends Pick<Steps['start'], 'rank' | 'worldSize' | 'timeoutMs'> {
   memory: MemoryBackend;
-  conduct: Conduct;
+  hooks: FaultHooks;
   report: Reporter;
 }
 
-/** One rank's part in one exchange, from its allocations to their release. A method is a phase. */
+/** One rank's part in one exchange, from its allocations to their release. Each public method is one phase. */
 export class Round {
   private readonly carrier: Carrier;
+  private readonly allocator: Allocator;
   private readonly pattern: Pattern;
   private readonly allocations: Allocation[] = [];
   private readonly imports = new Map<Peer, Import[]>();
-  private tokens: (number | string)[] = [];
+  private tokens: Token[] = [];
   private owners: Peer[] = [];
   private listener: number | undefined;
   private inbox: Inbox | undefined;
@@ -35,28 +37,29 @@ export class Round {
     private readonly plan: Steps['allocate'],
   ) {
     this.carrier = CARRIERS[plan.transport];
+    this.allocator = setting.memory.allocatorFor(TRANSPORT_TRAITS[plan.transport].handleType);
     this.pattern = new Pattern(plan.seed, plan.sizeBytes, setting.worldSize);
   }
 
   allocate(): object {
-    const { memory, rank, report, conduct } = this.setting;
+    const { rank, report, hooks } = this.setting;
     for (let index = 0; index < this.plan.handles; index++) {
-      const allocation = memory.allocate(this.plan.sizeBytes, this.plan.transport);
+      const allocation = this.allocator.allocate(this.plan.sizeBytes);
       this.allocations.push(allocation);
       this.pattern.fill(allocation, rank, index, report.tick);
-      if (index === 0) conduct.afterFill(allocation);
+      if (index === 0) hooks.afterFill(allocation);
     }
     return {};
   }
 
   export(): Answers['export'] {
-    const { report, conduct } = this.setting;
+    const { report, hooks } = this.setting;
     this.tokens = this.allocations.map((allocation, index) => {
       report.tick();
-      const token = this.carrier.export(allocation);
-      return index === 0 && typeof token === 'number' ? conduct.firstFd(token) : token;
+      const token = allocation.export();
+      return index === 0 && typeof token === 'number' ? hooks.firstFd(token) : token;
     });
-    return { tokens: this.plan.transport === 'posix-fd' ? [] : this.tokens.map(String) };
+    return { tokens: TRANSPORT_TRAITS[this.plan.transport].travels === 'socket' ? [] : this.tokens.map(String) };
   }
 
   listen({ path }: Steps['listen']): object {
@@ -65,16 +68,16 @@ export class Round {
   }
 
   exchange({ peers, paths }: Steps['exchange']): Answers['exchange'] {
-    const { rank, timeoutMs, conduct, report } = this.setting;
+    const { rank, timeoutMs, hooks, report } = this.setting;
     this.owners = peers.filter(({ handles }) => handles > 0);
-    conduct.beforeExchange();
+    hooks.beforeExchange();
     if (!paths || this.listener === undefined) return { complete: true, inFlightRetries: 0 };
 
     // Each rank starts with the one after it, so that no receiver has a queue of senders.
     const turn = [...peers.filter((peer) => peer.rank > rank), ...peers.filter((peer) => peer.rank < rank)];
     const destinations = this.tokens.length ? turn.map((peer) => ({ ...peer, path: paths[peer.rank] ?? '' })) : [];
-    const outbox = new Outbox(rank, this.tokens.map(Number), destinations, conduct);
-    this.inbox = new Inbox(this.owners, conduct, report);
+    const outbox = new Outbox(rank, this.tokens.map(Number), destinations, hooks);
+    this.inbox = new Inbox(this.owners, hooks, report);
     try {
       const complete = swapFds(this.listener, this.inbox, outbox, timeoutMs, report) && this.inbox.isComplete();
       return { complete, inFlightRetries: outbox.inFlightRetries };
@@ -84,7 +87,7 @@ export class Round {
   }
 
   import({ tokens }: Steps['import']): object {
-    const { memory, rank, report } = this.setting;
+    const { rank, report } = this.setting;
     for (const owner of this.owners) {
       const imports: Import[] = [];
       const received = this.inbox?.fds.get(owner.rank) ?? [];
@@ -92,7 +95,7 @@ export class Round {
         for (let index = 0; index < owner.handles; index++) {
           const token = received[index] ?? tokens[owner.rank]?.[index] ?? '';
           received[index] = undefined;
-          imports.push(this.carrier.import(memory, token, this.plan.sizeBytes, owner.pid));
+          imports.push(this.carrier.import(this.allocator, token, this.plan.sizeBytes, owner.pid));
           report.tick();
         }
         this.imports.set(owner, imports);
@@ -105,7 +108,7 @@ export class Round {
     return {};
   }
 
-  /** The words of sglang, or of PyTorch for pidfd. */
+  /** The message that sglang would give, or PyTorch for pidfd. */
   private importFailure(owner: Peer, error: unknown): string {
     if (error instanceof SystemError) return `${error.call}: ${error.text}`;
     if (error instanceof DriverError) return `${this.carrier.importCall(owner.rank)}: CUresult.${error.code}`;
@@ -116,7 +119,7 @@ export class Round {
   private fail(owner: Peer, error: unknown, message = messageOf(error)): void {
     const { memory, rank, report } = this.setting;
     const peerAccess = owner.gpuUuid === undefined ? undefined : memory.canAccess?.(owner.gpuUuid);
-    report.error({ ...troubleOf(error), message, peer: owner.rank, peerAccess });
+    report.error({ ...failureOf(error), message, peer: owner.rank, peerAccess });
     report.pair(owner.rank, rank, 'failed');
   }
 
@@ -141,7 +144,7 @@ export class Round {
         this.fail(owner, error);
       }
     }
-    // Now, since freeing legacy IPC memory that a peer still has open is undefined, and owners free theirs together.
+    // Before any owner frees its memory: freeing legacy IPC memory that a peer still has open is undefined behaviour.
     this.releaseImports();
     return { owners };
   }
@@ -157,7 +160,7 @@ export class Round {
           check(importer);
         } catch (error) {
           answering.delete(importer);
-          report.error({ ...troubleOf(error), peer: importer });
+          report.error({ ...failureOf(error), peer: importer });
           report.pair(rank, importer, 'failed', index);
         }
       }

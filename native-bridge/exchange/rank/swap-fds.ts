@@ -6,12 +6,12 @@ import type { Outbox } from './outbox';
 import type { Reporter } from './reporter';
 
 const IDLE_MS = 20;
-/** Nothing can be polled for fewer fds being in flight. */
+/** poll() cannot wait for the number of fds in flight to fall, so a throttled sender retries this often. */
 const THROTTLED_MS = 1;
 
 /**
- * Sends and receives at once until every peer is done with. One thread does both, so a sender that the kernel holds
- * back goes on draining its own socket, which is what lets the others go on. Returns false after a timeout.
+ * Sends to and receives from every peer. One thread does both, so a sender that the kernel throttles keeps reading
+ * its own socket, which frees fds in flight for the others. Returns false after a timeout.
  */
 export function swapFds(listener: number, inbox: Inbox, outbox: Outbox, timeoutMs: number, report: Reporter): boolean {
   let lastMove = process.uptime();

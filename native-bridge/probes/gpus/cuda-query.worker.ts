@@ -1,5 +1,6 @@
 // Lists what libcuda advertises, and exits. It creates no context, so it takes no GPU memory from a job.
 import type { CudaDevice } from '../../evidence/gpus';
+import type { HandleType } from '../../evidence/transports';
 import { CudaError, loadCuda, type Cuda } from '../../ffi/cuda';
 import { connectToParent } from '../../workers/child';
 import { OUT_OF_RESOURCES } from '../../workers/failures';
@@ -17,7 +18,7 @@ function describe(cuda: Cuda, ordinal: number): CudaDevice {
       'posix-fd': driverReading(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'posix-fd')),
       fabric: driverReading(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'fabric')),
       'legacy-ipc': driverReading(() => cuda.attribute(device, 'unified-addressing')),
-    },
+    } satisfies Record<HandleType, unknown>,
   };
 }
 

@@ -1,10 +1,10 @@
 import type { PairTest, RankError, Transport } from '../evidence/exchange';
+import type { GpuProcess } from './gpu-process';
 import { CHUNK_BYTES } from './memory/memory';
-import type { Seat } from './pair-seat';
-import { createSocketFolder, type SocketFolder } from './socket-folder';
+import { type SocketFolder, socketFolderFor } from './socket-folder';
 import type { Steps } from './steps';
 
-export type Proved = Pick<PairTest, 'outcome' | 'error' | 'bytesPerSecond'>;
+export type PairResult = Pick<PairTest, 'outcome' | 'error' | 'bytesPerSecond'>;
 type Plan = Omit<Steps['allocate'], 'handles'>;
 
 function outcomeOf({ kind, phase, code }: RankError): PairTest['outcome'] {
@@ -12,13 +12,13 @@ function outcomeOf({ kind, phase, code }: RankError): PairTest['outcome'] {
   if (kind === 'timeout') return 'hung';
   if (kind === 'exit' || kind === 'internal') return 'crashed';
   if (kind === 'data') return 'corrupt';
-  // A GPU that a job has filled says nothing of its links.
+  // A GPU whose memory is full could not be tested, which is not a failure of its links.
   if (phase === 'start' || code === 'CUDA_ERROR_OUT_OF_MEMORY') return 'untested';
   return phase === 'allocate' || phase === 'export' ? 'unexported' : 'refused';
 }
 
-/** A death or a silence explains what the other side then said. With no error at all, the run was cancelled. */
-function failureOf(errors: RankError[]): Proved {
+/** An exit or a timeout comes first, since it causes the other side's error. With no error, the run was cancelled. */
+function failureOf(errors: RankError[]): PairResult {
   const error =
     errors.find(({ kind }) => kind === 'worker') ??
     errors.find(({ kind, peer }) => kind === 'exit' || (kind === 'timeout' && peer === undefined)) ??
@@ -27,53 +27,53 @@ function failureOf(errors: RankError[]): Proved {
 }
 
 /** One allocation of one GPU, exported once over one transport, for the other GPUs to import in turn. */
-export class Offer {
+export class PairExport {
   /** With no tokens, the owner could not export. */
-  private standing: { plan: Plan; tokens?: string[] } | undefined;
+  private exported: { plan: Plan; tokens?: string[] } | undefined;
   private folder: SocketFolder | undefined;
 
   constructor(
-    private readonly owner: Seat,
-    private readonly terms: { transport: Transport; copyTimeoutMs: number; tempDir: string },
+    private readonly owner: GpuProcess,
+    private readonly setting: { transport: Transport; copyTimeoutMs: number; tempDir: string },
   ) {}
 
-  async proveWith(importer: Seat): Promise<Proved> {
+  async testWith(importer: GpuProcess): Promise<PairResult> {
     const { owner } = this;
-    const [{ plan, tokens }] = await Promise.all([this.standing ?? this.make(), importer.fill()]);
+    const [{ plan, tokens }] = await Promise.all([this.exported ?? this.export(), importer.start()]);
     if (!tokens) return failureOf(owner.errors);
 
-    const proved = (await this.take(importer, plan, tokens)) ?? failureOf([...importer.errors, ...owner.errors]);
-    const { outcome, error } = proved;
+    const result = (await this.import(importer, plan, tokens)) ?? failureOf([...importer.errors, ...owner.errors]);
+    const { outcome, error } = result;
     // A fault during a copy can poison the context, which would then fail every later pair.
     const poisoned = error?.phase === 'verify' && error.kind === 'call' && error.call !== 'cuMemSetAccess';
-    await (poisoned ? importer.vacate() : importer.release());
-    // A broken link may have spoilt the bytes, for which the next importer would be blamed.
-    if (poisoned || owner.errors.length || (outcome !== 'verified' && outcome !== 'refused')) await this.withdraw();
-    return proved;
+    await (poisoned ? importer.stop() : importer.release());
+    // A broken link may have corrupted the bytes, which would make the next importer fail too.
+    if (poisoned || owner.errors.length || (outcome !== 'verified' && outcome !== 'refused')) await this.release();
+    return result;
   }
 
-  async withdraw(): Promise<void> {
-    if (this.standing) await this.owner.release();
+  async release(): Promise<void> {
+    if (this.exported) await this.owner.release();
     this.folder?.remove();
-    this.standing = this.folder = undefined;
+    this.exported = this.folder = undefined;
   }
 
-  private async make() {
+  private async export() {
     const { owner } = this;
-    const { transport, tempDir } = this.terms;
+    const { transport, tempDir } = this.setting;
     const plan = { transport, sizeBytes: CHUNK_BYTES, seed: Math.floor(Math.random() * 2 ** 32) };
-    if (transport === 'posix-fd') this.folder = createSocketFolder(tempDir);
-    await owner.fill();
+    this.folder = socketFolderFor(transport, tempDir);
+    await owner.start();
     const exported = (await owner.ask('allocate', { ...plan, handles: 1 })) && (await owner.ask('export', {}));
-    return (this.standing = { plan, tokens: exported && (await this.listen(owner)) ? exported.tokens : undefined });
+    return (this.exported = { plan, tokens: exported && (await this.listen(owner)) ? exported.tokens : undefined });
   }
 
-  private async listen(seat: Seat): Promise<boolean> {
-    return !this.folder || Boolean(await seat.ask('listen', { path: this.folder.pathOf(seat.rank) }));
+  private async listen(process: GpuProcess): Promise<boolean> {
+    return !this.folder || Boolean(await process.ask('listen', { path: this.folder.pathOf(process.rank) }));
   }
 
   /** Undefined as soon as a step fails. */
-  private async take(importer: Seat, plan: Plan, tokens: string[]): Promise<Proved | undefined> {
+  private async import(importer: GpuProcess, plan: Plan, tokens: string[]): Promise<PairResult | undefined> {
     const { owner, folder } = this;
     if (!(await importer.ask('allocate', { ...plan, handles: 0 })) || !(await this.listen(importer))) return undefined;
     const paths = folder && Object.fromEntries([owner, importer].map(({ rank }) => [rank, folder.pathOf(rank)]));
@@ -84,7 +84,7 @@ export class Offer {
     if (!exchanged.every((answer) => answer?.complete)) return undefined;
 
     await importer.ask('import', { tokens: { [owner.rank]: tokens } });
-    const [read] = (await importer.ask('verify', { measure: true }, this.terms.copyTimeoutMs))?.owners ?? [];
+    const [read] = (await importer.ask('verify', { measure: true }, this.setting.copyTimeoutMs))?.owners ?? [];
     const confirmed = read && (await owner.ask('confirm', { importers: [importer.rank] })) && !owner.errors.length;
     return confirmed ? { outcome: 'verified', bytesPerSecond: read.bytesPerSecond } : undefined;
   }

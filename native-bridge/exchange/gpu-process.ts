@@ -3,9 +3,9 @@ import { readFileLimits } from '../probes/limits';
 import { RankProcess } from './rank-process';
 import type { Answers, Peer, Steps } from './steps';
 
-/** A GPU's place in the pair tests. The process in it is replaced when it hangs or dies. */
-export class Seat {
-  /** Of the present process, since `fill` or since its last release. */
+/** The rank process that the pair tests run on one GPU. It is replaced when it hangs or dies. */
+export class GpuProcess {
+  /** Of the present process, since its start or its last release. */
   errors: RankError[] = [];
   private process: RankProcess | undefined;
   private closed = false;
@@ -16,18 +16,14 @@ export class Seat {
     private readonly setting: { env: NodeJS.ProcessEnv; worldSize: number; timeoutMs: number },
   ) {}
 
-  get usable(): boolean {
-    return this.process?.usable ?? false;
-  }
-
   asPeer(handles: number): Peer {
     return { rank: this.rank, pid: this.process?.pid ?? 0, gpuUuid: this.gpu.uuid, handles };
   }
 
-  /** A GPU on which no process could start is not tried again, and keeps its error. */
-  async fill(): Promise<void> {
-    if (this.usable) return;
-    await this.vacate();
+  /** Does nothing if one is running. A GPU on which none could start is not tried again, and keeps its error. */
+  async start(): Promise<void> {
+    if (this.process?.usable) return;
+    await this.stop();
     if (this.closed) return;
     const { rank, gpu } = this;
     const { env, worldSize, timeoutMs } = this.setting;
@@ -40,7 +36,7 @@ export class Seat {
     if (!(await this.ask('start', input))) await this.close();
   }
 
-  /** No answer means that the step failed, or that the seat is empty. */
+  /** No answer means that the step failed, or that no process is running. */
   async ask<P extends Phase>(
     phase: P,
     input: Steps[P],
@@ -49,18 +45,19 @@ export class Seat {
     return this.process?.ask(phase, input, timeoutMs);
   }
 
-  /** Readies the process for its next test. One that cannot let go of its memory is ended. */
+  /** Readies the process for its next test. One that cannot release its memory is ended. */
   async release(): Promise<void> {
     if (await this.ask('release', {})) this.errors = [];
-    else await this.vacate();
+    else await this.stop();
   }
 
-  async vacate(): Promise<void> {
+  async stop(): Promise<void> {
     await this.process?.stop();
   }
 
+  /** Stops it for good. */
   close(): Promise<void> {
     this.closed = true;
-    return this.vacate();
+    return this.stop();
   }
 }
