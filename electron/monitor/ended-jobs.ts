@@ -20,14 +20,14 @@ const isDeath = ({ cause, severity }: Warning) => cause === 'peer-died' && sever
 export class EndedJobs {
   private readonly ended = new Map<string, Ended>();
   /** The ids of the last sample's warnings. */
-  private told = new Set<string>();
+  private lastIds = new Set<string>();
 
   /** Those that still have a finding. */
   get jobs(): Job[] {
     return [...this.ended.values()].filter(({ warnings }) => warnings.length).map(({ job }) => job);
   }
 
-  /** This sample's warnings, less those that are over, and with those of jobs that are no longer listed. */
+  /** This sample's warnings, without those that are over, and with those of jobs that are no longer listed. */
   update(warnings: Warning[], jobs: Job[], now: number): Warning[] {
     for (const job of jobs.filter((each) => !isLiving(each))) {
       const { dismissed = new Set<string>(), restarted = false } = this.ended.get(job.id) ?? {};
@@ -44,7 +44,7 @@ export class EndedJobs {
       // A launcher that restarts its ranks at once must not hide the death: it is raised, and then it clears.
       const lasts = (warning: Warning) =>
         entry.restarted
-          ? !wasRestarted && isDeath(warning) && !this.told.has(warning.id)
+          ? !wasRestarted && isDeath(warning) && !this.lastIds.has(warning.id)
           : warning.severity !== 'info' || now - endOf(job) < NOTE_KEPT_MS;
       entry.warnings = entry.warnings.filter(lasts);
       if (!jobs.some((each) => each.id === id) && !entry.warnings.some(isDeath)) this.ended.delete(id);
@@ -52,10 +52,10 @@ export class EndedJobs {
     const unlisted = [...this.ended.keys()].filter((id) => !jobs.some((job) => job.id === id));
     for (const id of unlisted.slice(0, -MOST_KEPT)) this.ended.delete(id);
 
-    // The latest death comes first, and trouble in a running job before any.
+    // The latest death comes first, after any trouble in a running job.
     const kept = [...this.ended.values()].sort((a, b) => endOf(b.job) - endOf(a.job)).flatMap((each) => each.warnings);
     const all = [...warnings.filter(({ job = '' }) => !this.ended.has(job)), ...kept];
-    this.told = new Set(all.map(({ id }) => id));
+    this.lastIds = new Set(all.map(({ id }) => id));
     return all;
   }
 

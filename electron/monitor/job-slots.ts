@@ -2,7 +2,7 @@ import type { Job } from '../../native-bridge/evidence/jobs';
 import { isLiving } from '../../native-bridge/evidence/values';
 import { isRestartOf } from '../diagnosis/restarts';
 
-/** Gives each job a number among those of its framework, which names it and which it keeps when others end. */
+/** Gives each job a number among those of its framework, for its name. It keeps the number when others end. */
 export class JobSlots {
   private last: Job[] = [];
 

@@ -9,7 +9,7 @@ interface Entry {
   warning: Warning;
   firstAt: number;
   lastAt: number;
-  /** The worst severity that it has been raised with; absent while it has yet to last long enough. */
+  /** The worst severity that it has been raised with; absent until it has lasted long enough. */
   raisedAs?: Severity;
 }
 
@@ -31,7 +31,7 @@ export class Latch {
     return [...this.entries.keys()].some((id) => !this.isRaised(id));
   }
 
-  /** `raised` are the ids that are new or have grown worse. `exact` lets nothing linger that this sample lacks. */
+  /** `raised` are the ids that are new or have grown worse. `exact` clears at once what this sample lacks. */
   update(warnings: Warning[], now: number, exact = false): { active: Warning[]; raised: Set<string> } {
     const lingers = ({ raisedAs, lastAt }: Entry) => !exact && raisedAs && now - lastAt < CLEAR_AFTER_MS;
     const next = new Map<string, Entry>();

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { messageOf } from '../../native-bridge/evidence/values';
@@ -24,7 +25,7 @@ export interface MonitorOptions extends Scope {
 }
 
 export interface Monitor {
-  /** The latest sample, or with `fresh` a new one that reads everything anew. */
+  /** The latest sample, or with `fresh` a new one that reads everything again. */
   status(options?: { fresh: boolean }): Promise<Status>;
   /** Takes an ordinary sample now. */
   sample(): Promise<Sample>;
@@ -38,11 +39,13 @@ const warn = (error: unknown) => console.warn(`ipcscope: a sample failed: ${mess
 
 /** Watches the GPUs and the jobs, passively. Throws a Refusal if the process to watch does not exist. */
 export function startMonitor(options: MonitorOptions): Monitor {
-  const { env, pid = watchedPid(env), commandPid, intervalMs = 1000, clock = Date.now, onError = warn } = options;
+  const { env, commandPid, intervalMs = 1000, clock = Date.now, onError = warn } = options;
+  const { IPCSCOPE_WATCH_PID: watched } = env;
+  const pid = options.pid ?? (watched ? parsePid(watched, 'IPCSCOPE_WATCH_PID') : undefined);
   const observer = new Observer({ pid, commandPid });
   const sampler = startGpuSampler(env);
   let latest: Status | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
+  const inTurn = pLimit(1);
   let timer: NodeJS.Timeout | undefined;
   let stopped = false;
 
@@ -58,16 +61,10 @@ export function startMonitor(options: MonitorOptions): Monitor {
     return sample;
   }
 
-  function inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = queue.then(work);
-    queue = done.catch(() => {});
-    return done;
-  }
-
   async function tick(periodMs: number): Promise<void> {
     const began = performance.now();
     await inTurn(() => take(false)).catch((error: unknown) => stopped || onError(error));
-    // However slow a sample was, a rest follows it.
+    // Even a slow sample is followed by a pause.
     const restMs = Math.max(periodMs / 4, periodMs - (performance.now() - began));
     if (!stopped) timer = setTimeout(() => void tick(periodMs), restMs);
   }
@@ -104,7 +101,3 @@ export function parsePid(text: string, from: string): number {
   if (!/^[1-9]\d{0,9}$/.test(text)) throw new Refusal(`${from} must be a process id, not "${text}".`);
   return Number(text);
 }
-
-/** The process that IPCSCOPE_WATCH_PID limits the scan to, with its descendants. */
-export const watchedPid = ({ IPCSCOPE_WATCH_PID: text }: NodeJS.ProcessEnv): number | undefined =>
-  text ? parsePid(text, 'IPCSCOPE_WATCH_PID') : undefined;

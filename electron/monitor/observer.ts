@@ -1,7 +1,7 @@
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { ExitWatch } from '../../native-bridge/probes/jobs/exit-watch';
-import { createJobScanner, type JobScanner, type Scope } from '../../native-bridge/probes/jobs/scanner';
+import { createJobScanner, type Scope } from '../../native-bridge/probes/jobs/scanner';
 import type { Finding } from '../api/finding';
 import type { Proof, Status } from '../api/status';
 import { jobName } from '../present/status/jobs';
@@ -14,7 +14,7 @@ import { EndedJobs } from './ended-jobs';
 import { JobLogs } from './job-logs';
 import { JobSlots } from './job-slots';
 import { Latch } from './latch';
-import { LinkMemory } from './link-memory';
+import { LinkHistory } from './link-history';
 import { TrendStore } from './trends';
 import { liveResult } from './verdict';
 
@@ -31,12 +31,12 @@ export interface Sample {
 /** Joins what the driver said to the jobs, their logs and the recent past, and judges the whole. */
 export class Observer {
   readonly trends = new TrendStore();
-  private readonly scanner: JobScanner;
+  private readonly scanner: ReturnType<typeof createJobScanner>;
   private readonly exits = new ExitWatch();
   private readonly slots = new JobSlots();
   private readonly ended = new EndedJobs();
   private readonly logs = new JobLogs();
-  private readonly links = new LinkMemory();
+  private readonly links = new LinkHistory();
   private readonly latch = new Latch();
 
   constructor(scope: Scope) {

@@ -20,12 +20,12 @@ function sglangOf({ framework }: Job, { pid }: Rank): Pick<RankRecord, 'fingerpr
   return { fingerprint: valueOf(build?.module)?.fingerprint, version: build?.version };
 }
 
-/** Keeps what a log's error will need of each rank, since by the time it is read the rank may have let go or died. */
+/** Keeps each rank's peak fd count and its build: when its error is read, it may have closed its fds or exited. */
 export class RankHistory {
   private byPid = new Map<number, RankRecord>();
   private seen: Job[] = [];
 
-  /** `hold` keeps old peaks too, for the sake of an error that rests on one. */
+  /** `hold` keeps old peaks too, because a finding depends on one. */
   record(jobs: Job[], now: number, hold = false): void {
     const next = new Map<number, RankRecord>();
     for (const job of jobs) {
@@ -40,7 +40,7 @@ export class RankHistory {
     this.seen = jobs;
   }
 
-  /** The jobs last noted, each rank as near to its limit as it has lately been seen. */
+  /** The jobs last recorded, with each rank's recent peak in place of its fd count. */
   get jobs(): Job[] {
     return this.seen.map((job) => ({
       ...job,
@@ -53,7 +53,7 @@ export class RankHistory {
     return version ? { versions: { sglang: version } } : undefined;
   };
 
-  /** Adds every rank's fingerprint: the sender at fault is seldom the rank that complains. */
+  /** Adds every rank's fingerprint: the sender at fault is seldom the rank that reports the error. */
   withFingerprints<T extends Pick<Finding, 'job' | 'fingerprints'>>(error: T): T {
     const fingerprints = this.seen
       .filter(({ id }) => id === (error.job ?? id))

@@ -1,10 +1,10 @@
 // Stands in for sglang's launch_server: it starts the ranks and waits.
 import { connectToParent } from '../workers/child';
-import { type DemoRank, startStandIn } from './stand-in';
+import { type DemoRank, startStandIn } from './job';
 
 const parent = connectToParent<DemoRank[], 'ready'>();
 const [ranks = []] = parent.requests();
-// Short, since a title has only the room of the arguments that it replaces.
+// Short, since a title cannot be longer than the arguments that it overwrites.
 process.title = `python -m sglang.launch_server --tp ${ranks.length} --model demo`;
 
 Promise.all(ranks.map((rank) => startStandIn('demo-rank', process.env, rank))).then(

@@ -4,7 +4,7 @@ import { close } from '../ffi/libc';
 import { getFileLimits, setFileLimits } from '../ffi/process';
 import { listenAt } from '../ffi/socket';
 import { connectToParent } from '../workers/child';
-import type { DemoRank } from './stand-in';
+import type { DemoRank } from './job';
 
 const FILE_LIMIT = 512;
 /** Slow enough to last four minutes, and fast enough to be noticed in ten seconds. */
@@ -32,7 +32,7 @@ setFileLimits({ soft: limit, hard: limit });
 const leaked: number[] = [];
 let ticksAtLimit = 0;
 
-/** After a while at the limit it lets go and begins again, so that a demo left open keeps moving. */
+/** After a while at the limit it closes the fds and begins again, so that a demo left open keeps moving. */
 function leak(): void {
   try {
     leaked.push(cuda.exportFd(shared));

@@ -1,9 +1,28 @@
 import { Refusal } from '../evidence/refusal';
 import { messageOf } from '../evidence/values';
 import { queryCuda } from '../probes/gpus/cuda-query';
-import { type DemoRank, startStandIn } from './stand-in';
+import { startWorker, type Worker } from '../workers/parent';
 
 const MOST_RANKS = 8;
+
+export interface DemoRank {
+  title: string;
+  rank: number;
+  leaks: boolean;
+}
+
+/** Starts a stand-in process, and waits until it has set itself up. */
+export function startStandIn<Request>(
+  name: string,
+  env: NodeJS.ProcessEnv,
+  request: Request,
+): Promise<Worker<Request>> {
+  return new Promise((resolve, reject) => {
+    const worker = startWorker<Request, 'ready'>(name, { env, onMessage: () => resolve(worker) });
+    void worker.exited.then(({ stderr }) => reject(new Error(stderr || `${name} ended as it started`)));
+    worker.send(request);
+  });
+}
 
 /** Starts stand-ins for an sglang job on the emulated workstation, one to a GPU. One of them leaks fds. */
 export async function startDemoJob(env: NodeJS.ProcessEnv): Promise<{ stop(): Promise<void> }> {
@@ -23,5 +42,5 @@ export async function startDemoJob(env: NodeJS.ProcessEnv): Promise<{ stop(): Pr
     throw new Refusal(`The demo job cannot start: ${messageOf(error)}`, 'unavailable');
   });
   // The ranks die with their launcher.
-  return { stop: async () => void (await launcher.kill()) };
+  return { stop: launcher.kill };
 }

@@ -7,7 +7,7 @@ function pick<T>(items: T[], index: number, what: string): T {
   return item;
 }
 
-/** Ways to break and mend a playing workstation. `publish` shows each change to the programs running on it. */
+/** Ways to break and repair a running workstation. `publish` shows each change to the programs running on it. */
 export function controlsOf(machine: Machine, publish: () => void) {
   const gpuAt = (gpu: number) => pick(machine.gpus, gpu, 'GPU');
   const linkAt = (gpu: number, link: number) => pick(gpuAt(gpu).nvlinks, link, 'NVLink');
@@ -17,7 +17,7 @@ export function controlsOf(machine: Machine, publish: () => void) {
   }
 
   return {
-    /** Unloading ends every session for good. `mismatch` only turns new ones away. */
+    /** Unloading ends every session for good. `mismatch` only refuses new ones. */
     setDriver: (driverState: Machine['driverState']) =>
       set(machine, { driverState, driverLoads: machine.driverLoads + Number(driverState === 'unloaded') }),
     /** Ends every session, and brings back a hung driver and lost GPUs. */
@@ -27,7 +27,7 @@ export function controlsOf(machine: Machine, publish: () => void) {
     },
     /** A CUresult such as 802, or 0 to let cuInit succeed again. */
     failCudaInit: (cudaInitResult: number) => set(machine, { cudaInitResult }),
-    /** Makes one function, named by its exported symbol, return that result. 0 mends it. */
+    /** Makes one function, named by its exported symbol, return that result. 0 makes it work again. */
     failCall: (call: string, result: number) => set(machine, { failing: { call, result } }),
     loseGpu: (gpu: number) => set(gpuAt(gpu), { lost: true }),
     setMig: (gpu: number, migOn: boolean) => set(gpuAt(gpu), { migOn }),

@@ -28,10 +28,10 @@ export interface EmulatedGpu extends Model, Slot {
   }[];
 }
 
-/** A workstation with every address worked out, and with all that can change while it plays. */
+/** A workstation with every address worked out, and with all that can change while it runs. */
 export interface Machine {
   name: string;
-  /** Keeps one playing of a workstation from accepting another's handles. */
+  /** Keeps one instance of a workstation from accepting another's handles. */
   id: number;
   driverVersion: string;
   cudaVersion: number;

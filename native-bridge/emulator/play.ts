@@ -2,11 +2,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../evidence/refusal';
 import { distPath } from '../workers/paths';
-import { readCallCounts } from './call-counts';
 import { controlsOf } from './controls';
 import { assembleMachine } from './machine';
 import { writeMachineFile } from './machine-file';
-import { createStateFolder, removeStateFolder } from './state-folder';
+import { createStateFolder, readCallCounts, removeStateFolder } from './state-folder';
 import { writeIommu, writeSysroot, type IommuType } from './sysroot';
 import { WORKSTATIONS } from './workstations';
 
@@ -17,8 +16,8 @@ const LIBRARIES = distPath('emulator');
 /** Why there can be no demo, or undefined when there can. */
 export function emulatorUnavailable(): string | undefined {
   if (process.platform !== 'linux') return 'The demo needs Linux.';
-  const excuse = join(LIBRARIES, 'unavailable.txt');
-  if (existsSync(excuse)) return readFileSync(excuse, 'utf8').trim();
+  const reasonFile = join(LIBRARIES, 'unavailable.txt');
+  if (existsSync(reasonFile)) return readFileSync(reasonFile, 'utf8').trim();
   if (existsSync(join(LIBRARIES, 'libcuda.so.1'))) return undefined;
   return 'The demo’s GPU emulator has not been built. Run `npm run build`.';
 }
@@ -60,5 +59,3 @@ export function playWorkstation(name: string, ownEnv = process.env) {
     contextsCreated: () => readCallCounts(folder)['contexts created'] ?? 0,
   };
 }
-
-export type PlayingWorkstation = ReturnType<typeof playWorkstation>;

@@ -1,4 +1,4 @@
-import { lstatSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Refusal } from '../evidence/refusal';
@@ -9,7 +9,7 @@ const PREFIX = 'ipcscope-demo-';
 
 export const removeStateFolder = (folder: string): void => rmSync(folder, { recursive: true, force: true });
 
-/** Removes this user's folders whose owners were killed before they could. */
+/** Removes this user's folders whose owners were killed before they could clean up. */
 function sweep(parent: string): void {
   for (const name of readdirSync(parent)) {
     const owner = name.startsWith(PREFIX) && parseInt(name.slice(PREFIX.length));
@@ -29,4 +29,20 @@ export function createStateFolder(): string {
   } catch (error) {
     throw new Refusal(`The demo needs a folder in ${parent}: ${messageOf(error)}`, 'unavailable');
   }
+}
+
+// `struct counter` in common/ledger.h.
+const MAX_COUNTERS = 256;
+const COUNTER = { size: 64, count: 8, name: 16 };
+
+/** How often each function of either library has been called, by all processes together. */
+export function readCallCounts(folder: string): Record<string, number> {
+  const path = join(folder, 'ledger');
+  const table = existsSync(path) ? readFileSync(path).subarray(0, MAX_COUNTERS * COUNTER.size) : Buffer.alloc(0);
+  const counts: Record<string, number> = {};
+  for (let at = 0; at < table.length; at += COUNTER.size) {
+    const name = table.toString('latin1', at + COUNTER.name, table.indexOf(0, at + COUNTER.name));
+    if (name) counts[name] = Number(table.readBigUInt64LE(at + COUNTER.count));
+  }
+  return counts;
 }

@@ -13,22 +13,39 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 
 export const errorCode = (error: unknown): string | undefined => (error as { code?: string } | undefined)?.code;
 
-/** Turns the outcome of reading a file into a reading: absent is `unsupported`, forbidden is `denied`. */
+/** By errno, CUresult or NVML result. Any other error is `failed`. */
+const UNREAD_STATES: Record<string, Unread['state']> = {
+  ENOENT: 'unsupported',
+  EACCES: 'denied',
+  EPERM: 'denied',
+  SYMBOL_MISSING: 'unsupported',
+  // libcuda's answer for an attribute that is newer than itself.
+  CUDA_ERROR_INVALID_VALUE: 'unsupported',
+  NVML_ERROR_NOT_SUPPORTED: 'unsupported',
+  NVML_ERROR_FUNCTION_NOT_FOUND: 'unsupported',
+  NVML_ERROR_ARGUMENT_VERSION_MISMATCH: 'unsupported',
+  NVML_ERROR_NO_PERMISSION: 'denied',
+  NVML_ERROR_TIMEOUT: 'timed-out',
+};
+
+export const unreadFrom = (error: unknown): Unread =>
+  unread(UNREAD_STATES[errorCode(error) ?? ''] ?? 'failed', messageOf(error));
+
+/** Turns the result of reading a file, or of a driver call, into a reading. */
 export function attempt<T>(read: () => T): Reading<T> {
   try {
     return ok(read());
   } catch (error) {
-    const code = errorCode(error);
-    const state = code === 'EACCES' || code === 'EPERM' ? 'denied' : code === 'ENOENT' ? 'unsupported' : 'failed';
-    return unread(state, messageOf(error));
+    return unreadFrom(error);
   }
 }
 
+/** The same where the reason does not matter. */
+export const orUndefined = <T>(read: () => T): T | undefined => valueOf(attempt(read));
 export const livingRanks = ({ ranks }: Pick<Job, 'ranks'>): Rank[] =>
   ranks.filter(({ exitedAt }) => exitedAt === undefined);
 
-export const isLiving = ({ ranks }: Pick<Job, 'ranks'>): boolean =>
-  ranks.some(({ exitedAt }) => exitedAt === undefined);
+export const isLiving = (job: Pick<Job, 'ranks'>): boolean => livingRanks(job).length > 0;
 
 /** The first folder that Python's tempfile, and so sglang's exchange, tries in an environment. */
 export const namedTempDir = (environment: Record<string, string | undefined>): string =>

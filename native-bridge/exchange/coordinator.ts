@@ -1,5 +1,6 @@
 import type { Exchange, Fault, Memory, Transport } from '../evidence/exchange';
 import { WorkerFailure } from '../evidence/refusal';
+import { withStop } from '../workers/parent';
 import { checkGpuFit, checkHostFit, roundUp } from './fit';
 import { RankProcess, type RankEvent } from './rank-process';
 import { ExchangeRecord } from './record';
@@ -72,15 +73,13 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
   const observe = (event: RankEvent) => {
     if (event.type === 'error' && event.error.kind === 'worker') {
       ownFailure ??= event.error.message;
-      return cancel();
+      return void stopAll();
     }
     record.add(event);
     onChange?.(running);
   };
   const processes: RankProcess[] = [];
   const stopAll = () => Promise.all(processes.map((process) => process.stop()));
-  const cancel = () => void stopAll();
-
   async function run(): Promise<void> {
     const starting: Promise<Answers['start'] | undefined>[] = [];
     for (const own of facts.ranks) {
@@ -116,13 +115,9 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
   }
 
   sweepSocketFolders(tempDir);
-  signal?.addEventListener('abort', cancel);
-  try {
+  return withStop(signal, stopAll, async () => {
     await run();
     if (ownFailure) throw new WorkerFailure(ownFailure, plan.workstation);
     return record.snapshot(signal?.aborted ? 'cancelled' : undefined);
-  } finally {
-    signal?.removeEventListener('abort', cancel);
-    await stopAll();
-  }
+  });
 }

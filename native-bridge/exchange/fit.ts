@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { Refusal } from '../evidence/refusal';
-import { attempt, valueOf } from '../evidence/values';
+import { procText } from '../probes/jobs/proc-files';
 
 /** What a rank process needs of its own, rounded up. */
 const RANK_BYTES = 32 * 2 ** 20;
@@ -28,13 +27,12 @@ function check({ ranks, handles, sizeBytes }: Load, perRank: number, where: stri
   );
 }
 
-/** `load` counts only the ranks on this GPU. `perRank` is for the contexts that have yet to be made. */
+/** `load` counts only the ranks on this GPU. `perRank` is for the contexts that are not yet created. */
 export const checkGpuFit = (load: Load, gpu: number, freeBytes: number, perRank = 0): void =>
   check(load, perRank, `the memory of GPU ${gpu}`, freeBytes);
 
-/** Past this, the kernel would kill some process to make room, and it might be the operator's job. */
+/** Above the free memory, the kernel would kill some process to make room, and it might be the operator's job. */
 export function checkHostFit(load: Load): void {
-  const meminfo = valueOf(attempt(() => readFileSync('/proc/meminfo', 'utf8'))) ?? '';
-  const available = Number(/^MemAvailable:\s+(\d+)/m.exec(meminfo)?.[1] ?? Infinity) * 1024;
+  const available = Number(/^MemAvailable:\s+(\d+)/m.exec(procText('meminfo'))?.[1] ?? Infinity) * 1024;
   check(load, RANK_BYTES, 'host memory', Math.min(available, process.constrainedMemory() || Infinity));
 }

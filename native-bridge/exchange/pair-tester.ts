@@ -1,6 +1,7 @@
 import type { PairTest, Transport } from '../evidence/exchange';
 import { TRANSPORTS } from '../evidence/transports';
 import { findTempDir } from '../probes/system';
+import { withStop } from '../workers/parent';
 import { GpuProcess } from './gpu-process';
 import { PairExport, type PairResult } from './pair-export';
 import { sweepSocketFolders } from './socket-folder';
@@ -56,16 +57,11 @@ export async function testPairs(options: PairOptions): Promise<PairTest[]> {
   }
 
   const closeAll = () => Promise.all(processes.map((each) => each.close()));
-  const cancel = () => void closeAll();
   sweepSocketFolders(tempDir);
-  signal?.addEventListener('abort', cancel);
-  try {
+  return withStop(signal, closeAll, async () => {
     onProgress?.(0, total, 'Starting one process on each GPU');
-    if (!signal?.aborted) await Promise.all(processes.map((each) => each.start()));
+    await Promise.all(processes.map((each) => each.start()));
     for (const owner of owners) for (const transport of TRANSPORTS) await testOwner(owner, transport);
     return results.sort((a, b) => a.from - b.from || a.to - b.to);
-  } finally {
-    signal?.removeEventListener('abort', cancel);
-    await closeAll();
-  }
+  });
 }

@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, readdirSync, rmdirSync, unlinkSync } from 'node:f
 import { join } from 'node:path';
 import type { Transport } from '../evidence/exchange';
 import { TRANSPORT_TRAITS } from '../evidence/transports';
-import { attempt, errorCode, valueOf } from '../evidence/values';
+import { attempt, errorCode, orUndefined } from '../evidence/values';
 import { isAlive } from '../probes/system';
 
 // As long as sglang's `sgl_ar_fd_XXXXXXXX`, so that a path is too long here exactly when it is too long there.
@@ -21,25 +21,21 @@ function remove(folder: string): void {
 
 /** Removes the folders of coordinators that were killed before they could clean up. */
 export function sweepSocketFolders(tempDir: string): void {
-  for (const name of valueOf(attempt(() => readdirSync(tempDir))) ?? []) {
+  for (const name of orUndefined(() => readdirSync(tempDir)) ?? []) {
     const owner = FOLDER.exec(name)?.[1];
     if (!owner || isAlive(parseInt(owner, 36))) continue;
-    const found = valueOf(attempt(() => lstatSync(join(tempDir, name))));
+    const found = orUndefined(() => lstatSync(join(tempDir, name)));
     if (found?.isDirectory() && found.uid === process.getuid?.()) remove(join(tempDir, name));
   }
 }
 
-export interface SocketFolder {
-  pathOf(rank: number): string;
-  remove(): void;
-}
-
+export type SocketFolder = ReturnType<typeof createSocketFolder>;
 /** Undefined for a transport that uses no sockets. */
 export const socketFolderFor = (transport: Transport, tempDir: string): SocketFolder | undefined =>
   TRANSPORT_TRAITS[transport].travels === 'socket' ? createSocketFolder(tempDir) : undefined;
 
 /** A private folder, named for this process. */
-export function createSocketFolder(tempDir: string): SocketFolder {
+export function createSocketFolder(tempDir: string): { pathOf(rank: number): string; remove(): void } {
   const folder = join(tempDir, `ipcscope_${base36(process.pid, 5)}${base36(Math.random() * 36 ** 4, 4)}`);
   try {
     mkdirSync(folder, { mode: 0o700 });

@@ -1,7 +1,5 @@
 import { CUDA_ABI } from './cuda-abi';
-import { cString, DriverError, openDriverLibrary } from './driver-library';
-
-export class CudaError extends DriverError {}
+import { cString, openDriverLibrary } from './driver-library';
 
 const { constants: C, structs } = CUDA_ABI;
 
@@ -37,15 +35,15 @@ function accessDescription(device: number, access: keyof typeof ACCESS): Buffer 
   return description;
 }
 
-/** The driver reads a whole handle, however short the buffer that it is given. */
-function whole(handle: Uint8Array, { size }: { size: number }): Uint8Array {
+/** The driver reads a whole handle, even from a buffer that is too short. */
+function checkLength(handle: Uint8Array, { size }: { size: number }): Uint8Array {
   if (handle.length !== size) throw new RangeError(`A CUDA handle has ${size} bytes, not ${handle.length}`);
   return handle;
 }
 
-/** Loads libcuda without initialising it. This and every method throw CudaError. */
+/** Loads libcuda without initialising it. This and every method throw DriverError. */
 export function loadCuda() {
-  const { workstation, call } = openDriverLibrary(CUDA_ABI, CudaError);
+  const { workstation, call } = openDriverLibrary(CUDA_ABI);
 
   // Whatever a CUDA function returns, it writes through its first argument.
   const scratch = Buffer.alloc(8);
@@ -94,7 +92,7 @@ export function loadCuda() {
     /** The fd's value goes in place of the pointer. The fd stays the caller's to close. */
     importFd: (fd: number) => u64('cuMemImportFromShareableHandle', BigInt(fd), HANDLE_TYPES['posix-fd']),
     importFabric: (exported: Uint8Array) =>
-      u64('cuMemImportFromShareableHandle', whole(exported, structs.CUmemFabricHandle), HANDLE_TYPES.fabric),
+      u64('cuMemImportFromShareableHandle', checkLength(exported, structs.CUmemFabricHandle), HANDLE_TYPES.fabric),
     addressReserve: (size: number) => u64('cuMemAddressReserve', size, 0, 0, 0),
     addressFree: (pointer: bigint, size: number) => call('cuMemAddressFree', pointer, size),
     map: (pointer: bigint, size: number, handle: bigint) => call('cuMemMap', pointer, size, 0, handle, 0),
@@ -109,14 +107,14 @@ export function loadCuda() {
     ipcOpen: (exported: Uint8Array) =>
       u64(
         'cuIpcOpenMemHandle_v2',
-        { bytes: whole(exported, structs.CUipcMemHandle) },
+        { bytes: checkLength(exported, structs.CUipcMemHandle) },
         C.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS,
       ),
     ipcClose: (pointer: bigint) => call('cuIpcCloseMemHandle', pointer),
 
     copyToDevice: (to: bigint, from: Uint8Array) => call('cuMemcpyHtoD_v2', to, from, from.length),
     copyFromDevice: (to: Uint8Array, from: bigint) => call('cuMemcpyDtoH_v2', to, from, to.length),
-    /** It may return before it is done: `synchronize` before another process looks. */
+    /** It may return before it is done: call `synchronize` before another process reads the bytes. */
     copyOnDevice: (to: bigint, from: bigint, size: number) => call('cuMemcpyDtoD_v2', to, from, size),
   };
 }

@@ -1,4 +1,4 @@
-// The ends of processes that are not our children. A pidfd only refers to a process, and does nothing to it.
+// Watches for the exits of processes that are not our children. A pidfd only refers to a process, and does nothing to it.
 import koffi from 'koffi';
 import { attempt } from '../evidence/values';
 import { checked, close } from './libc';
@@ -19,22 +19,14 @@ const PIDFD_INFO_EXIT = 8;
 const PIDFD_INFO_WORDS = 16;
 const EXIT_CODE_WORD = 15;
 
-export interface ExitQueue {
-  /** Returns the pidfd that stands for the process. Throws before Linux 5.3. */
-  add(pid: number): number;
-  remove(pidfd: number): void;
-  /** The pidfds of the processes that have ended since the last call, in the order in which they ended. */
-  take(): number[];
-  close(): void;
-}
-
 /** epoll lists fds in the order in which they became ready, so the order holds however late it is read. */
-export function openExitQueue(onExit: () => void): ExitQueue {
+export function openExitQueue(onExit: () => void) {
   const epoll = epollCreate(C.EPOLL_CLOEXEC);
   const poll = koffi.node.poll(epoll, { readable: true }, onExit);
   poll.unref();
   return {
-    add(pid) {
+    /** Returns the pidfd that stands for the process. Throws before Linux 5.3. */
+    add(pid: number): number {
       const pidfd = pidfdOpen(pid);
       try {
         epollControl(epoll, C.EPOLL_CTL_ADD, pidfd, Uint32Array.of(C.EPOLLIN | C.EPOLLONESHOT, 0, pidfd, 0));
@@ -44,12 +36,13 @@ export function openExitQueue(onExit: () => void): ExitQueue {
       }
       return pidfd;
     },
-    remove(pidfd) {
-      // Closing alone leaves it in the queue while a child that has yet to exec holds a copy.
+    remove(pidfd: number) {
+      // Closing alone leaves it in the queue while a forked child holds a copy before its exec.
       attempt(() => epollControl(epoll, C.EPOLL_CTL_DEL, pidfd, new Uint32Array(4)));
       close(pidfd);
     },
-    take() {
+    /** The pidfds of the processes that have ended since the last call, in the order in which they ended. */
+    take(): number[] {
       const event = new Uint32Array(4);
       const ended: number[] = [];
       while (epollWait(epoll, event, 1, 0)) ended.push(event[DATA_WORD] ?? -1);

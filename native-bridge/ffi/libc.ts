@@ -34,7 +34,7 @@ const NAMED = { ...ERRNO, ETOOMANYREFS };
 
 export const errno = (): number => koffi.errno();
 
-/** Binds a function that returns -1 and sets errno. The result restarts after EINTR and throws a SystemError. */
+/** Binds a function that fails with -1 and errno. The binding retries after EINTR, and else throws a SystemError. */
 export function checked<Args extends unknown[]>(prototype: string, name?: string): (...args: Args) => number {
   const native = libc.func(prototype);
   const call = name ?? /(\w+)\(/.exec(prototype)?.[1] ?? prototype;

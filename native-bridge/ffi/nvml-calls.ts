@@ -1,8 +1,6 @@
 import { errorCode } from '../evidence/values';
-import { cString, DriverError, openDriverLibrary } from './driver-library';
+import { cString, openDriverLibrary } from './driver-library';
 import { NVML_ABI } from './nvml-abi';
-
-export class NvmlError extends DriverError {}
 
 /** Exact below 2^53, and much cheaper than going through a bigint. */
 export const u64At = (buffer: Buffer, at: number): number =>
@@ -21,7 +19,7 @@ const TOO_NEW = [
   'NVML_ERROR_INVALID_ARGUMENT',
 ];
 
-/** Asks in the newer way, and in the older if the driver does not know that one. */
+/** Makes the newer call, or the older one if the driver does not know the newer. */
 export function orOlder<T>(newer: () => T, older: () => T): T {
   try {
     return newer();
@@ -31,9 +29,9 @@ export function orOlder<T>(newer: () => T, older: () => T): T {
   }
 }
 
-/** The ways in which NVML's functions answer. Most write through their last argument. */
+/** Calls NVML's functions by the type of their result. Most write it through their last argument. */
 export function openNvmlCalls() {
-  const library = openDriverLibrary(NVML_ABI, NvmlError);
+  const library = openDriverLibrary(NVML_ABI);
   const { call } = library;
   type Call = Parameters<typeof call>;
   // As long as NVML's longest text, and longer than any of its structs that we read.

@@ -14,15 +14,10 @@ const ERROR_FIELDS = [
 ];
 const TRAFFIC_FIELDS = [C.NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX, C.NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX];
 
-export interface LinkErrors {
-  replay: number;
-  recovery: number;
-  crc: number;
-}
-
+export type LinkErrors = Record<'replay' | 'recovery' | 'crc', number>;
 /** NVLink's counters. Newer drivers give many in one call, as fields; older ones give errors one at a time. */
 export function counterQueries({ call, check, struct }: NvmlCalls) {
-  /** Prepares one call for these fields of each of these links. Its answer gives the nth value, or throws. */
+  /** Prepares one call for these fields of each of these links. It returns a getter for the nth value. */
   function batch(device: bigint, links: number[], fieldIds: number[]) {
     const count = links.length * fieldIds.length;
     const fields = Buffer.alloc(count * size);
@@ -44,7 +39,7 @@ export function counterQueries({ call, check, struct }: NvmlCalls) {
   }
 
   return {
-    /** Each reading asks about all the links at once, and answers by place in `links`. */
+    /** Each reading asks about all the links at once, and answers by position in `links`. */
     nvlinkErrorReader(device: bigint, links: number[]): () => (place: number) => LinkErrors {
       const read = batch(device, links, ERROR_FIELDS);
       return () => {

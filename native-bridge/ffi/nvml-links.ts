@@ -1,6 +1,7 @@
-import type { NvLink } from '../evidence/gpus';
+import type { Gpu, NvLink } from '../evidence/gpus';
+import { DriverError } from './driver-library';
 import { NVML_ABI } from './nvml-abi';
-import { busIdIn, NvmlError, orOlder, type NvmlCalls } from './nvml-calls';
+import { busIdIn, orOlder, type NvmlCalls } from './nvml-calls';
 
 const { constants: C, structs } = NVML_ABI;
 const KIB = 1024;
@@ -39,11 +40,7 @@ const P2P: Record<number, { advertised: boolean; reason?: string }> = {
   [C.NVML_P2P_STATUS_NOT_SUPPORTED]: { advertised: false, reason: 'not supported' },
 };
 
-interface Fabric {
-  state: 'not-started' | 'in-progress' | 'complete';
-  healthy?: boolean;
-}
-
+type Fabric = Extract<Gpu['fabric'], { state: 'ok' }>['value'];
 const FABRIC_STATES: Record<number, Fabric['state']> = {
   [C.NVML_GPU_FABRIC_STATE_NOT_STARTED]: 'not-started',
   [C.NVML_GPU_FABRIC_STATE_IN_PROGRESS]: 'in-progress',
@@ -53,7 +50,7 @@ const FABRIC_STATES: Record<number, Fabric['state']> = {
 /** How GPUs are connected. Where NVML answers that it does not know, these throw as if it were not supported. */
 export function linkQueries({ struct, uint, versioned }: NvmlCalls) {
   function known<T>(symbol: string, value: T | undefined): T {
-    if (value === undefined) throw new NvmlError(symbol, 'NVML_ERROR_NOT_SUPPORTED');
+    if (value === undefined) throw new DriverError(symbol, 'NVML_ERROR_NOT_SUPPORTED');
     return value;
   }
 

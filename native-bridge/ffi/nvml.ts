@@ -7,7 +7,7 @@ import { linkQueries } from './nvml-links';
 
 const { constants: C, structs } = NVML_ABI;
 
-/** Loads NVML without initialising it. This and every method throw NvmlError. A device is its handle. */
+/** Loads NVML without initialising it. This and every method throw DriverError. A device is its handle. */
 export function loadNvml() {
   const calls = openNvmlCalls();
   const { call, struct, uint, text } = calls;

@@ -32,7 +32,7 @@ export const pidfdGetfd = (pidfd: number, fd: number): number => getPidfdFd(C.SY
 
 const pipe2 = checked<[Int32Array, number]>('int pipe2(void *, int)');
 
-/** A real pipe. What Node calls one is a socket, which a child cannot reopen as /dev/stdout. */
+/** A real pipe. Node's `stdio: 'pipe'` is a socket, which a child cannot reopen as /dev/stdout. */
 export function createPipe(): { readFd: number; writeFd: number } {
   const fds = new Int32Array(2);
   // The kernel defines SOCK_CLOEXEC as O_CLOEXEC.

@@ -1,7 +1,9 @@
-import { readFileSync, readlinkSync } from 'node:fs';
+import { readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import { SGLANG_FILE_LIMIT } from '../evidence/constants';
 import type { FileLimits } from '../evidence/exchange';
+import { orUndefined } from '../evidence/values';
+import { readProc } from './jobs/proc-files';
 
 /** "unlimited" has no JSON number, and the kernel caps open files below this. */
 const UNLIMITED = 2 ** 31 - 1;
@@ -14,29 +16,17 @@ export function parseFileLimits(text: string): FileLimits | undefined {
 }
 
 export function readFileLimits(pid: number): FileLimits {
-  const limits = parseFileLimits(readFileSync(`/proc/${pid}/limits`, 'utf8'));
+  const limits = parseFileLimits(readProc(`${pid}/limits`));
   if (!limits) throw new Error(`process ${pid} has exited`);
   return limits;
 }
 
-function parentOf(pid: number): number {
-  return Number(/^PPid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]);
-}
-
+const parentOf = (pid: number) => Number(/^PPid:\s+(\d+)/m.exec(readProc(`${pid}/status`))?.[1]);
 const isNode = (pid: number) => /^(node|nodejs|electron|ipcscope)\b/.test(basename(readlinkSync(`/proc/${pid}/exe`)));
 
 /** npm and npx start a command through `sh -c`, which only inherits their raised limit. */
 const isNpmShell = (pid: number) =>
-  /^(npm|npx)\b/.test(readFileSync(`/proc/${parentOf(pid)}/cmdline`, 'utf8')) &&
-  readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')[1] === '-c';
-
-function holds(test: (pid: number) => boolean, pid: number): boolean {
-  try {
-    return test(pid);
-  } catch {
-    return false; // Another user's process, or init: not one that started us through Node.
-  }
-}
+  /^(npm|npx)\b/.test(readProc(`${parentOf(pid)}/cmdline`)) && readProc(`${pid}/cmdline`).split('\0')[1] === '-c';
 
 /**
  * The limits that a job started from the operator's shell would get. Node raises its own soft limit to the hard one
@@ -46,7 +36,8 @@ export function operatorLimits(): FileLimits {
   const own = readFileLimits(process.pid);
   try {
     let pid = process.ppid;
-    while (holds(isNode, pid) || holds(isNpmShell, pid)) pid = parentOf(pid);
+    // A process that cannot be read is another user's, or init, and so did not start us through Node.
+    while (orUndefined(() => isNode(pid)) || orUndefined(() => isNpmShell(pid))) pid = parentOf(pid);
     return { soft: Math.min(readFileLimits(pid).soft, own.hard), hard: own.hard };
   } catch {
     return own; // No ancestor is visible, as for a container's first process.

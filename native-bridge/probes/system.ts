@@ -1,7 +1,7 @@
 import { accessSync, constants, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Reading } from '../evidence/reading';
-import { attempt, errorCode, valueOf } from '../evidence/values';
+import { attempt, errorCode, orUndefined } from '../evidence/values';
 
 /**
  * The path of a host-wide file under /sys, /dev, /etc or /proc (never /proc/PID). IPCSCOPE_SYSROOT moves them all,
@@ -14,7 +14,7 @@ export const readSystemText = <T>(env: NodeJS.ProcessEnv, path: string, parse: (
   attempt(() => parse(readFileSync(systemPath(env, path), 'utf8').trim()));
 
 const isWritableFolder = (path: string) =>
-  valueOf(attempt(() => (accessSync(path, constants.W_OK | constants.X_OK), statSync(path).isDirectory())));
+  orUndefined(() => (accessSync(path, constants.W_OK | constants.X_OK), statSync(path).isDirectory()));
 
 /** The folder that Python's tempfile would pick with these variables, here or among the files of process `pid`. */
 export function findTempDir({ TMPDIR, TEMP, TMP }: NodeJS.ProcessEnv, pid?: number): string {

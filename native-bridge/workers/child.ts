@@ -4,15 +4,8 @@ import { killMeWhenParentDies, leaveProcessGroup } from '../ffi/process';
 const CHANNEL = 3;
 const NEWLINE = 10;
 
-export interface Parent<Request, Message> {
-  /** Blocks until the next request, and ends when the parent closes the channel. */
-  requests(): Generator<Request>;
-  /** Synchronous, so that the parent hears it even if the next driver call never returns. */
-  send(message: Message): void;
-}
-
 /** The first call of every `*.worker.ts`. From here on the worker cannot outlive its parent. */
-export function connectToParent<Request, Message>(): Parent<Request, Message> {
+export function connectToParent<Request, Message>() {
   killMeWhenParentDies();
   if (process.ppid !== Number(process.argv[2])) process.exit(1);
   leaveProcessGroup();
@@ -20,7 +13,8 @@ export function connectToParent<Request, Message>(): Parent<Request, Message> {
   writeSync(CHANNEL, '\n');
 
   return {
-    *requests() {
+    /** Blocks until the next request, and ends when the parent closes the channel. */
+    *requests(): Generator<Request> {
       const chunk = Buffer.allocUnsafe(1 << 16);
       let pending = Buffer.alloc(0);
       for (let size; (size = readSync(CHANNEL, chunk)) > 0;) {
@@ -30,7 +24,8 @@ export function connectToParent<Request, Message>(): Parent<Request, Message> {
         }
       }
     },
-    send(message) {
+    /** Synchronous, so that the parent gets it even if the next driver call never returns. */
+    send(message: Message): void {
       const line = Buffer.from(`${JSON.stringify(message)}\n`);
       for (let written = 0; written < line.length;) written += writeSync(CHANNEL, line, written);
     },

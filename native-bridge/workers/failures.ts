@@ -10,7 +10,7 @@ export interface WorkerExit {
   ownFailure?: boolean;
 }
 
-/** In the words of Node, V8, libstdc++ and the loader. */
+/** The messages of Node, V8, libstdc++ and the loader. */
 export const OUT_OF_RESOURCES =
   /uv_thread_create|pthread_create|std::bad_alloc|Fatal \w+ (OOM|out of memory)|FATAL ERROR: .*(Allocation failed|out of memory)|Array buffer allocation failed|failed to map segment|cannot map zero-fill|shared object.*Cannot allocate memory/i;
 
@@ -23,7 +23,7 @@ export const describeOwnFailure = (started: boolean, how: string): string =>
     ...memoryLimits(),
   ]);
 
-/** libcuda makes threads and reserves much address space as it starts. The reason, if our limits explain its error. */
+/** libcuda creates threads and reserves much address space as it starts. Says so if our limits explain its error. */
 export function limitsBehind({ call, code }: { call?: string; code?: string }): string | undefined {
   const ofMemory = code === 'CUDA_ERROR_OUT_OF_MEMORY' && call === 'cuInit';
   if (!ofMemory && code !== 'CUDA_ERROR_OPERATING_SYSTEM') return undefined;

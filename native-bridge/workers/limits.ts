@@ -1,12 +1,13 @@
 // The limits that can keep a worker from starting. A worker inherits ours.
-import { readFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { access, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { attempt, valueOf } from '../evidence/values';
+import { orUndefined } from '../evidence/values';
 
-/** Other workers may have ended since the failure, so a limit this near to the count is still named. */
+/** Other workers may have ended since the failure, so a limit this close to the count is still reported. */
 const SPARE_THREADS = 256;
 
-const textOf = (path: string) => valueOf(attempt(() => readFileSync(path, 'utf8'))) ?? '';
+const textOf = (path: string) => orUndefined(() => readFileSync(path, 'utf8')) ?? '';
 
 /** NaN where there is none. */
 const softLimit = (name: string) =>
@@ -39,3 +40,22 @@ export const memoryLimits = (): string[] =>
     const bytes = softLimit(name);
     return bytes ? `the limit on ${name} (ulimit ${flag}) is ${Math.round(bytes / 1024)} KiB` : [];
   });
+
+let reserved = false;
+
+/**
+ * libuv creates its thread pool at the first asynchronous file call, and aborts the process if it cannot. So near a
+ * process limit, this creates a pool of one thread before the workers use up the rest.
+ */
+export function reserveThreadPool(): void {
+  if (reserved) return;
+  reserved = true;
+  if (!processLimits().length) return;
+  // Only starting a process shows whether there is room for even that one.
+  if (spawnSync('/bin/sh', ['-c', ':'], { stdio: 'ignore' }).error) return;
+  const size = process.env.UV_THREADPOOL_SIZE;
+  process.env.UV_THREADPOOL_SIZE = '1';
+  access('/', () => {});
+  if (size === undefined) delete process.env.UV_THREADPOOL_SIZE;
+  else process.env.UV_THREADPOOL_SIZE = size;
+}

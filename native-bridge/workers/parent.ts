@@ -5,20 +5,20 @@ import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { attempt, errorCode, messageOf } from '../evidence/values';
 import { describeDeath, describeOwnFailure, OUT_OF_RESOURCES, type WorkerExit } from './failures';
+import { reserveThreadPool } from './limits';
 import { packageRoot } from './paths';
 import { watchStart } from './start-watch';
-import { reserveThreadPool } from './thread-pool';
 
 export interface Worker<Request> {
   /** 0 when it could not start. */
   pid: number;
   send(request: Request): void;
-  /** Resolves if it comes to run its own code. Deadlines for the driver count from then. */
+  /** Resolves when it begins to run its own code, if it ever does. Deadlines for the driver count from then. */
   started: Promise<void>;
   /** Resolves once it has ended and its last message has been delivered. */
   exited: Promise<WorkerExit>;
-  /** Resolves false if it is still there after a grace period: a process inside a hung driver call ignores SIGKILL. */
-  kill(): Promise<boolean>;
+  /** Resolves once it has ended, or after a grace period: a process inside a hung driver call ignores SIGKILL. */
+  kill(): Promise<void>;
 }
 
 const KILL_GRACE_MS = 5000;
@@ -30,6 +30,18 @@ const ownFailure = (started: boolean, how: string): WorkerExit => ({
   stderr: describeOwnFailure(started, how),
   ownFailure: true,
 });
+
+/** Runs `work`, and calls `stop` when it ends. An abort calls `stop` early, which must make `work` end. */
+export async function withStop<T>(signal: AbortSignal | undefined, stop: () => unknown, work: () => Promise<T>) {
+  if (signal?.aborted) stop();
+  signal?.addEventListener('abort', stop);
+  try {
+    return await work();
+  } finally {
+    signal?.removeEventListener('abort', stop);
+    await stop();
+  }
+}
 
 /** Starts `NAME.worker.ts`. Messages are JSON lines on fd 3, which a driver that prints cannot garble. */
 export function startWorker<Request, Message>(
@@ -47,13 +59,14 @@ export function startWorker<Request, Message>(
       env: { ...env, ELECTRON_RUN_AS_NODE: '1' },
       stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
       // Out of the terminal's process group, so that Ctrl-C reaches only the parent, which then ends it in order. This
-      // also starts a session, to which the kernel's autogroups give a full share of the CPU; a nice worker leaves later.
+      // also starts a session, and the kernel's autogroups give each session a full share of the CPU. So a worker with
+      // a lower priority is not detached: it leaves the process group itself, in `connectToParent`.
       detached: nice <= 0,
     });
   } catch (error) {
     // Node reports some failures, such as EAGAIN, as an event, and throws others, such as ENOMEM.
     const exited = Promise.resolve(ownFailure(false, messageOf(error)));
-    return { pid: 0, send() {}, started: new Promise(() => {}), exited, kill: async () => true };
+    return { pid: 0, send() {}, started: new Promise(() => {}), exited, async kill() {} };
   }
   const { pid = 0 } = child;
   if (nice > 0 && pid) attempt(() => setPriority(pid, Math.min(19, getPriority() + nice)));
@@ -79,13 +92,9 @@ export function startWorker<Request, Message>(
           endWatch();
           return announceStart();
         }
-        let message: Message;
-        try {
-          message = JSON.parse(line) as Message;
-        } catch {
-          return; // Cut short by the worker's death.
-        }
-        options.onMessage(message);
+        // The last line is incomplete if the worker died while writing it.
+        const message = attempt(() => JSON.parse(line) as Message);
+        if (message.state === 'ok') options.onMessage(message.value);
       });
   }
 
@@ -110,12 +119,9 @@ export function startWorker<Request, Message>(
           channel?.destroy();
           child.stderr?.destroy();
           child.unref();
-          resolve(false);
+          resolve();
         }, KILL_GRACE_MS);
-        void exited.then(() => {
-          clearTimeout(timer);
-          resolve(true);
-        });
+        void exited.then(() => resolve(clearTimeout(timer)));
       }),
   };
 }

@@ -1,5 +1,7 @@
 import type { HandleType } from '../../evidence/transports';
-import { CudaError, loadCuda, type Cuda, type VmmHandleType } from '../../ffi/cuda';
+import { attempt, orUndefined } from '../../evidence/values';
+import { loadCuda, type Cuda, type VmmHandleType } from '../../ffi/cuda';
+import { DriverError } from '../../ffi/driver-library';
 import { close } from '../../ffi/libc';
 import {
   CHUNK_BYTES,
@@ -13,16 +15,12 @@ import {
 
 const MEASURE_SECONDS = 0.002;
 
-/** Runs `work`, and `undo` if it throws. An error from `undo` would hide the one that matters. */
+/** Runs `work`, and `undo` if it throws. An error from `undo` is dropped, since it would hide the first. */
 function undoOnError<T>(undo: () => void, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    try {
-      undo();
-    } catch {
-      // The driver frees it when the process ends.
-    }
+    attempt(undo); // If it fails, the driver frees the memory when the process ends.
     throw error;
   }
 }
@@ -40,7 +38,7 @@ export function openGpuMemory(uuid: string): MemoryBackend {
   cuda.init();
   const devices = devicesByUuid(cuda);
   const device = devices.get(uuid);
-  if (device === undefined) throw new CudaError('cuDeviceGet', 'CUDA_ERROR_INVALID_DEVICE', `${uuid} is not visible`);
+  if (device === undefined) throw new DriverError('cuDeviceGet', 'CUDA_ERROR_INVALID_DEVICE', `${uuid} is not visible`);
   cuda.setCurrentContext(cuda.retainPrimaryContext(device));
 
   // It lasts as long as the context.
@@ -154,11 +152,7 @@ export function openGpuMemory(uuid: string): MemoryBackend {
     allocatorFor: (type) => allocators[type],
     canAccess(peerUuid) {
       const peer = devices.get(peerUuid);
-      try {
-        return peer === undefined || peer === device ? undefined : cuda.canAccessPeer(device, peer);
-      } catch {
-        return undefined;
-      }
+      return peer === undefined || peer === device ? undefined : orUndefined(() => cuda.canAccessPeer(device, peer));
     },
   };
 }

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import type { Build, BuildTest } from '../../evidence/builds';
 import type { Reading } from '../../evidence/reading';
 import { attempt, ok, unread } from '../../evidence/values';
-import { startWorker } from '../../workers/parent';
+import { startWorker, withStop } from '../../workers/parent';
 import { FileView } from './file-view';
 import type { Interpreter } from './interpreter';
 import type { BuildTestRequest } from './run-python';
@@ -11,7 +11,7 @@ import { siteFolders } from './site-folders';
 const DEFAULT_TIMEOUT_MS = 15_000;
 const WORKER_SLACK_MS = 15_000;
 
-export type BuildTestPlan = Omit<BuildTestRequest, 'timeoutMs' | 'path'> & { paths: [string, ...string[]] };
+type BuildTestPlan = Omit<BuildTestRequest, 'timeoutMs' | 'path'> & { paths: [string, ...string[]] };
 
 interface BuildTestOptions {
   env: NodeJS.ProcessEnv;
@@ -28,11 +28,11 @@ export function planBuildTest(interpreter: Interpreter, build: Build, pid?: numb
   const { path, copies = [] } = build.module.value;
   const plan = attempt((): Reading<BuildTestPlan> => {
     const identity = (view: FileView, file: string) => `${view.stat(file)?.dev}:${view.stat(file)?.ino}`;
-    // A container's code must not be let out of it, and its interpreter would lack its libraries here.
+    // A container's code must not run outside it, and its interpreter would lack its libraries here.
     if ([executable, path].some((file) => identity(files, file) !== identity(new FileView(), file))) {
       return unread('unsupported', 'it lives in a container; run ipcscope builds --test inside that');
     }
-    // Nor may another user's code run with our rights.
+    // Another user's code runs as that user, never with our permissions.
     const { uid, gid } = statSync(`/proc/${pid ?? 'self'}`);
     const owner = pid !== undefined && uid !== process.geteuid?.() ? { uid, gid } : undefined;
     return ok({
@@ -57,18 +57,17 @@ async function tryModule(
 
   const worker = startWorker<BuildTestRequest, Reading<BuildTest>>('build-test', { env, onMessage: finish });
   const timer = setTimeout(finish, 2 * timeoutMs + WORKER_SLACK_MS, unread('timed-out', 'the test did not end'));
-  const cancel = () => finish(cancelled);
-  signal?.addEventListener('abort', cancel);
   void worker.exited.then(({ stderr }) => finish(unread('failed', `the test’s worker ended early: ${stderr}`)));
   worker.send({ ...plan, timeoutMs });
 
-  const answer = await answered;
-  clearTimeout(timer);
-  signal?.removeEventListener('abort', cancel);
-  // The worker leads a process group, which holds the interpreter and whatever the code under test has started.
-  if (worker.pid) attempt(() => process.kill(-worker.pid, 'SIGKILL'));
-  await worker.kill();
-  return answer;
+  const stop = () => {
+    finish(cancelled);
+    clearTimeout(timer);
+    // The worker leads a process group, which holds the interpreter and whatever the code under test has started.
+    if (worker.pid) attempt(() => process.kill(-worker.pid, 'SIGKILL'));
+    return worker.kill();
+  };
+  return withStop(signal, stop, () => answered);
 }
 
 /** Runs a build's own send and receive code against the engine's, up to the first copy that does not pass. */

@@ -1,4 +1,4 @@
-// Sets an environment's send code against our receiver, then our sender against its receive code. The packets are few
+// Tests an environment's send code with our receiver, then its receive code with our sender. The packets are few
 // enough to wait in the socket, so each side runs to its end before the other begins.
 import { fstatSync } from 'node:fs';
 import type { BuildTest, Direction } from '../../evidence/builds';
@@ -12,14 +12,14 @@ import { socketPair } from '../../ffi/socket';
 import { connectToParent } from '../../workers/child';
 import { runPython, type BuildTestRequest, Untestable } from './run-python';
 
-const COUNT = 3;
 const MOST_PACKETS = 16;
-/** Unlike 0 it shows a wrong byte order, and unlike any index or count it shows fields that have changed places. */
+/** Not 0, so a wrong byte order shows; and unlike any index or count, so swapped fields show. */
 const SENDER_RANK = 5;
+const TASK = { rank: SENDER_RANK, count: 3 };
 
 const inodeOf = (fd: number) => String(fstatSync(fd, { bigint: true }).ino);
 
-/** Sets the rank, index and inode of what arrived against what went in. */
+/** Compares the rank, index and inode of what arrived with what was sent. */
 function compare(arrived: string[][], fds: number[]): Direction {
   const wrong = (fault: Direction['fault'], message: string) => ({ ok: false, fault, message });
   const counts = `${fds.length} fds went in and ${arrived.length} came out`;
@@ -35,24 +35,21 @@ function compare(arrived: string[][], fds: number[]): Direction {
   return { ok: true };
 }
 
-/** A mock's answers can make sound code raise, or send other numbers. */
-function unlessMocked(outcome: Direction, mocked: string[] = []): Direction {
-  if (outcome.ok || !mocked.length) return outcome;
-  throw new Untestable(`its code failed with a mock in place of ${mocked.join(' and ')} (${outcome.message})`);
+/** A mock's answers can make correct code raise, or send other numbers. */
+function unlessMocked(result: Direction, mocked: string[] = []): Direction {
+  if (result.ok || !mocked.length) return result;
+  throw new Untestable(`its code failed with a mock in place of ${mocked.join(' and ')} (${result.message})`);
 }
 
 function trySending(request: BuildTestRequest, fds: number[]): BuildTest['send'] {
   const [ours, theirs] = socketPair();
-  const { pid, failure, mocked } = runPython(request, { direction: 'send', rank: SENDER_RANK, count: COUNT }, [
-    theirs,
-    ...fds,
-  ]);
+  const { pid, failure, mocked } = runPython(request, { ...TASK, direction: 'send' }, [theirs, ...fds]);
   const packets: Packet[] = [];
   const arrived: string[][] = [];
   while (packets.length < MOST_PACKETS) {
     const next = receiveFd(ours, { describe: true });
     if (next.state === 'waiting' || next.state === 'ended') break;
-    // A socket pair's credentials are those of its maker, so they would name this worker.
+    // A socket pair's credentials are those of the process that created it, so they would name this worker.
     if (next.packet) packets.push({ ...next.packet, senderPid: pid, to: 0 });
     if (next.state === 'accepted') arrived.push([String(next.srcRank), String(next.baseIdx), inodeOf(next.fd)]);
   }
@@ -66,9 +63,7 @@ function tryReceiving(request: BuildTestRequest, fds: number[]): Direction {
   const [ours, theirs] = socketPair();
   fds.forEach((fd, index) => sendFd(ours, SENDER_RANK, index, fd));
   close(ours);
-  const { received, failure, mocked } = runPython(request, { direction: 'receive', rank: SENDER_RANK, count: COUNT }, [
-    theirs,
-  ]);
+  const { received, failure, mocked } = runPython(request, { ...TASK, direction: 'receive' }, [theirs]);
   return unlessMocked(failure ? { ok: false, ...failure } : compare(received, fds), mocked);
 }
 
@@ -76,7 +71,7 @@ function tryReceiving(request: BuildTestRequest, fds: number[]): Direction {
 const parent = connectToParent<BuildTestRequest, Reading<BuildTest>>();
 for (const request of parent.requests()) {
   try {
-    const fds = Array.from({ length: COUNT }, () => createMemfd(pageSize));
+    const fds = Array.from({ length: TASK.count }, () => createMemfd(pageSize));
     const { path } = request;
     parent.send(ok({ send: { ...trySending(request, fds), path }, receive: { ...tryReceiving(request, fds), path } }));
   } catch (error) {

@@ -2,13 +2,13 @@ import { uptime } from 'node:os';
 import type { Build } from '../../evidence/builds';
 import type { Reading } from '../../evidence/reading';
 import { attempt, ok, unread } from '../../evidence/values';
+import { TICKS_PER_SECOND } from '../jobs/proc-files';
 import { openWithAncestors, Process } from '../jobs/process';
 import { readExchangeModule } from './exchange-module';
 import { findPackage } from './find-package';
 import type { Interpreter } from './interpreter';
 import { matchesRecord, readVersion } from './metadata';
 import { interpreterOf } from './process-interpreter';
-import { TICKS_PER_SECOND } from '../jobs/process-table';
 
 /** A process's start time is known only roughly. */
 const CLOCK_SLACK_MS = 2000;
@@ -50,7 +50,7 @@ export function inspectProcess(pid: number): { interpreter?: Interpreter; build:
 
 const cache = new Map<number, { key: string; build: Reading<Build> }>();
 
-/** Read once for each process, which keeps running what it loaded. The answer outlives the process. */
+/** Read once for each process, since it keeps running the code that it loaded. The answer is kept after it exits. */
 export function readBuildOfProcess(pid: number): Reading<Build> {
   const key = Process.open(pid)?.key;
   const cached = cache.get(pid);

@@ -27,13 +27,13 @@ function namesBoundBy({ tokens }: Line): string[] {
   return /^([^=!<>]*=|:)$/.test(tokens[end] ?? '') ? tokens.slice(0, end) : [];
 }
 
-/** What a function assigns is its own, while what an `if` or a `try` assigns is the module's. */
+/** A name assigned inside a function is local; one assigned inside an `if` or a `try` belongs to the module. */
 export const binds = (statement: Statement, name: string): boolean =>
   statement
     .filter(({ depth }) => depth === 0 || !OPENS_SCOPE.test(statement[0]?.tokens[0] ?? ''))
     .some((line) => namesBoundBy(line).includes(name));
 
-/** The names that it mentions, less attributes. */
+/** The names that it mentions, except attributes. */
 const mentions = (statement: Statement) =>
   statement.flatMap(({ tokens }) => tokens.filter((token, at) => isName(token) && tokens[at - 1] !== '.'));
 
@@ -74,7 +74,7 @@ export function collectCode(files: FileView, location: string, path: string, nam
   }
   for (const name of names) need(path, name);
 
-  // In the order of need, so that moving a function within its file changes nothing.
+  // In the order of first use, so that moving a function within its file changes nothing.
   const code = [...used].map((statement) => `${statement.map(spell).join('\n')}\n`).join('\n');
   const paths = [...modules].filter(([, statements]) => statements.some((one) => used.has(one))).map(([file]) => file);
   return { code, paths };

@@ -16,7 +16,7 @@ export const FUNCTION_NAMES = [
 ];
 
 const LIKELY_PATH = /(vmm|shar|peer|ipc|fd|kv|transport|mem_cache|communicators).*\.py$/;
-/** The weight cache has functions of the same names and another protocol; these mark the one that is meant. */
+/** The weight cache has functions of the same names and another protocol; these strings mark the right one. */
 const SAME_PROTOCOL = /expected one fd, got header=|create_peer_mapped_shared_tensor|sgl_(ar|kv)_fd_/;
 const DEEPEST_FOLDER = 6;
 
@@ -37,7 +37,7 @@ function copyIn(files: FileView, location: string, path: string) {
 
 /** The modules that define the send and receive functions. `paths` adds those that they take definitions from. */
 export function readExchangeModule(files: FileView, location: string) {
-  // The code has moved between releases, and the copy for KV sharing has no settled home.
+  // The code has moved between releases, and the copy for KV sharing has no fixed path.
   const candidates = [
     ...KNOWN_MODULES.map((module) => join(location, module)),
     ...otherModules(files, join(location, 'srt')),

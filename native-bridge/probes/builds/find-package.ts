@@ -1,19 +1,11 @@
-// Where `import sglang` would lead. A .pth file's code is never run: the editable installs that it sets up are read.
+// Finds the package that `import sglang` would load. A .pth file's code is never run: the editable installs that it sets up are read.
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { attempt, valueOf } from '../../evidence/values';
+import { orUndefined } from '../../evidence/values';
 import type { FileView } from './file-view';
 import type { Interpreter } from './interpreter';
-import { metadataFolders } from './metadata';
+import { metadataFolders, type Package } from './metadata';
 import { siteFolders } from './site-folders';
-
-export interface Package {
-  /** The `sglang` folder. */
-  location: string;
-  editable: boolean;
-  /** The folder that holds its metadata, if it has any. */
-  installedIn: string;
-}
 
 const lines = (files: FileView, path: string) => (files.text(path) ?? '').split('\n').map((line) => line.trim());
 
@@ -44,14 +36,14 @@ const hookTargets = (files: FileView, site: string) =>
 /** The checkouts that the metadata names, for an editable install by some other means. */
 function declaredCheckouts(files: FileView, site: string): string[] {
   const urls = metadataFolders(files, site).flatMap((folder) => {
-    const checkout = attempt(() => {
+    const checkout = orUndefined(() => {
       const { url, dir_info: info } = JSON.parse(files.text(join(folder, 'direct_url.json')) ?? '{}') as {
         url: string;
         dir_info?: { editable?: boolean };
       };
       return info?.editable ? fileURLToPath(url) : undefined;
     });
-    return valueOf(checkout) ?? [];
+    return checkout ?? [];
   });
   const [eggLink] = lines(files, join(site, 'sglang.egg-link'));
   return [...urls, ...(eggLink ? [resolve(site, eggLink)] : [])].flatMap((root) => [
@@ -86,7 +78,7 @@ export function findPackage(interpreter: Interpreter): Package | undefined {
     ),
     ...sites.flatMap((site) => declaredCheckouts(files, site).map(linked(site))),
   ];
-  // A folder without __init__.py, such as a clone named sglang in the working folder, yields to any real package.
+  // A folder without __init__.py, such as a clone named sglang in the working folder, is used only if there is no real package.
   return (
     candidates.find(({ location }) => files.isFile(join(location, '__init__.py'))) ??
     candidates.find(({ location }) => files.isFolder(join(location, 'srt')))

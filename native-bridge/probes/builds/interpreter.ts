@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { Refusal } from '../../evidence/refusal';
-import { attempt, valueOf } from '../../evidence/values';
+import { attempt, orUndefined } from '../../evidence/values';
 import { FileView } from './file-view';
 
 /** All that decides where a Python finds its packages. */
@@ -19,9 +19,7 @@ export const isPythonName = (path: string): boolean => /^(python|pypy)[\d.]*[a-z
 /** Where a shell would find a command. */
 export function locate(files: FileView, command: string, cwd: string, searchPath = ''): string | undefined {
   const folders = command.includes('/') ? [''] : searchPath.split(':');
-  return folders
-    .map((folder) => resolve(cwd, folder, command))
-    .find((path) => valueOf(attempt(() => files.isFile(path))));
+  return folders.map((folder) => resolve(cwd, folder, command)).find((path) => orUndefined(() => files.isFile(path)));
 }
 
 /** A pyenv shim is a script that picks the interpreter. This makes the same choice without running it. */

@@ -3,7 +3,14 @@ import { dirname, join, relative } from 'node:path';
 import type { Reading } from '../../evidence/reading';
 import { ok, unread } from '../../evidence/values';
 import type { FileView } from './file-view';
-import type { Package } from './find-package';
+
+export interface Package {
+  /** The `sglang` folder. */
+  location: string;
+  editable: boolean;
+  /** The folder that holds its metadata, if it has any. */
+  installedIn: string;
+}
 
 /** sglang's own .dist-info and .egg-info folders, newest version first: a broken upgrade can leave an older one. */
 export const metadataFolders = (files: FileView, site: string): string[] =>

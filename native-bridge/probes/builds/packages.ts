@@ -1,5 +1,5 @@
 import type { Software } from '../../evidence/host';
-import { attempt, valueOf } from '../../evidence/values';
+import { orUndefined } from '../../evidence/values';
 import { openWithAncestors } from '../jobs/process';
 import type { Interpreter } from './interpreter';
 import { interpreterOf } from './process-interpreter';
@@ -11,7 +11,7 @@ const METADATA =
 
 /** Their versions by name, as this interpreter would import them. None of the environment's code runs. */
 export function packageVersions(interpreter: Interpreter): Map<string, string> {
-  const folders = valueOf(attempt(() => siteFolders(interpreter).flatMap((site) => interpreter.files.list(site))));
+  const folders = orUndefined(() => siteFolders(interpreter).flatMap((site) => interpreter.files.list(site)));
   const versions = new Map<string, string>();
   for (const folder of folders ?? []) {
     const [, spelt, version] = METADATA.exec(folder) ?? [];
@@ -24,7 +24,7 @@ export function packageVersions(interpreter: Interpreter): Map<string, string> {
 /** The version of sglang comes from its build, which also finds an editable install. */
 export function readSoftwareOf(pid: number, sglang?: string): Software | undefined {
   const rank = openWithAncestors(pid);
-  const interpreter = rank && valueOf(attempt(() => interpreterOf(rank)));
+  const interpreter = rank && orUndefined(() => interpreterOf(rank));
   if (!interpreter?.executable) return undefined;
   const found = packageVersions(interpreter);
   const nccl = [...found].find(([name]) => name.startsWith('nvidia-nccl'))?.[1];

@@ -1,7 +1,7 @@
-// Which Python a live process runs. /proc/PID/exe has lost the venv, since a venv's interpreter is a link.
+// Which Python a live process runs. /proc/PID/exe does not show the venv, since a venv's interpreter is a link.
 import { readlinkSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { attempt, valueOf } from '../../evidence/values';
+import { orUndefined, valueOf } from '../../evidence/values';
 import { readProc } from '../jobs/proc-files';
 import { type Process, readMaps } from '../jobs/process';
 import { isSupervisor, launcherOf } from '../jobs/programs';
@@ -33,7 +33,7 @@ function parseArguments(words: string[]): { options: string; script?: string } {
   return { options };
 }
 
-/** With no command line to go by: the environment whose extensions it has loaded, or one that it has activated. */
+/** For a process whose command line is hidden: the environment whose extensions it has loaded, or one that it has activated. */
 function guessExecutable(rank: Process, files: FileView, variables: NodeJS.ProcessEnv): string | undefined {
   const exe = readlinkSync(`/proc/${rank.pid}/exe`).replace(/ \(deleted\)$/, '');
   const loaded = / (\/.*)\/lib(?:64)?\/python[\d.]+t?\/site-packages\//.exec(valueOf(readMaps(rank.pid)) ?? '')?.[1];
@@ -48,11 +48,11 @@ export function interpreterOf(rank: Process): Interpreter {
   const files = new FileView(`/proc/${rank.pid}/root/`);
   const launcher = launcherOf(rank);
   const activated = (source: Process) => valueOf(source.variables())?.VIRTUAL_ENV;
-  // A rank that has activated an environment of its own owes nothing to its launcher's.
+  // A rank that has activated an environment of its own does not use its launcher's.
   const inherits = launcher && !isSupervisor(launcher) && [undefined, activated(launcher)].includes(activated(rank));
   const sources = inherits ? [rank, launcher] : [rank];
   const cwd = readlinkSync(`/proc/${rank.pid}/cwd`);
-  const variables = sources.map((source) => valueOf(attempt(() => variablesOf(source)))).find(Boolean) ?? {};
+  const variables = sources.map((source) => orUndefined(() => variablesOf(source))).find(Boolean) ?? {};
 
   // A title hides the command line, and a child of multiprocessing takes its parent's search path.
   const pythons = sources.map(({ command }) => command).filter(([first = '']) => isPythonName(first));

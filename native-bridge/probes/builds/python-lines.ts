@@ -1,4 +1,4 @@
-// Python source as logical lines of tokens: all that bears on what it does, and nothing of how it is laid out.
+// Python source as logical lines of tokens: everything that affects what it does, without its formatting.
 
 export interface Line {
   /** How many blocks deep it is, whatever the width of the indentation. */

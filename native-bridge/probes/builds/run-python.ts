@@ -11,14 +11,14 @@ export interface BuildTestRequest {
   sites: string[];
   /** For each direction. */
   timeoutMs: number;
-  /** Whose rights the code runs with, where they are not ours. */
+  /** The user to run the code as, if that is not us. */
   owner?: { uid: number; gid: number };
 }
 
 /** The environment's code could not be made to run by itself, which says nothing of whether it is right. */
 export class Untestable extends Error {}
 
-export interface PythonRun {
+interface PythonRun {
   pid: number;
   /** The rank, the index and the fd's inode that each call of the receive function returned. */
   received: string[][];

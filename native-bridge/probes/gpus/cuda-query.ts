@@ -1,6 +1,6 @@
 import type { CudaDevice } from '../../evidence/gpus';
 import { describeDeath, limitsBehind } from '../../workers/failures';
-import { startWorker } from '../../workers/parent';
+import { startWorker, withStop } from '../../workers/parent';
 import { SAMPLER_TIMINGS, startAllowanceMs } from './timings';
 
 type Answer = { state: 'ok'; devices: CudaDevice[] } | { state: 'failed'; call: string; code: string; message: string };
@@ -14,15 +14,13 @@ const failed = (code: string, message: string): Answer => ({ state: 'failed', ca
 
 /**
  * Asks libcuda, in a short-lived worker and without a context, which devices `env` shows and what they advertise.
- * Beside CudaError's codes, a failure's is TIMED_OUT, CRASHED, CANCELLED or WORKER_FAILED.
+ * A failure's code is a DriverError's, or TIMED_OUT, CRASHED, CANCELLED or WORKER_FAILED.
  */
 export async function queryCuda(
   env: NodeJS.ProcessEnv,
-  {
-    deadlineMs = startAllowanceMs(env, SAMPLER_TIMINGS) + EXTRA_MS,
-    signal,
-  }: { deadlineMs?: number; signal?: AbortSignal } = {},
+  options: { deadlineMs?: number; signal?: AbortSignal } = {},
 ): Promise<CudaQuery> {
+  const { deadlineMs = startAllowanceMs(env, SAMPLER_TIMINGS) + EXTRA_MS, signal } = options;
   let label: { workstation?: string } = {};
   let settle: (answer: Answer) => void;
   const answered = new Promise<Answer>((resolve) => (settle = resolve));
@@ -44,14 +42,12 @@ export async function queryCuda(
   let timer: NodeJS.Timeout | undefined;
   const timeOut = () => settle(failed('TIMED_OUT', `cuInit gave no answer in ${deadlineMs / 1000} s`));
   void worker.started.then(() => (timer = setTimeout(timeOut, deadlineMs).unref()));
-  const cancel = () => settle(failed('CANCELLED', 'Cancelled before libcuda answered'));
-  if (signal?.aborted) cancel();
-  signal?.addEventListener('abort', cancel);
-
-  const answer = await answered;
-  clearTimeout(timer);
-  signal?.removeEventListener('abort', cancel);
-  await worker.kill();
+  const stop = () => {
+    settle(failed('CANCELLED', 'Cancelled before libcuda answered'));
+    clearTimeout(timer);
+    return worker.kill();
+  };
+  const answer = await withStop(signal, stop, () => answered);
   const limited = answer.state === 'failed' && limitsBehind(answer);
   return { ...(limited ? failed('WORKER_FAILED', limited) : answer), ...label };
 }

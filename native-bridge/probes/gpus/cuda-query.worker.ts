@@ -1,11 +1,12 @@
 // Lists what libcuda advertises, and exits. It creates no context, so it takes no GPU memory from a job.
 import type { CudaDevice } from '../../evidence/gpus';
 import type { HandleType } from '../../evidence/transports';
-import { CudaError, loadCuda, type Cuda } from '../../ffi/cuda';
+import { attempt } from '../../evidence/values';
+import { loadCuda, type Cuda } from '../../ffi/cuda';
+import { DriverError } from '../../ffi/driver-library';
 import { connectToParent } from '../../workers/child';
 import { OUT_OF_RESOURCES } from '../../workers/failures';
 import type { CudaQueryMessage } from './cuda-query';
-import { driverReading } from './driver-reading';
 
 function describe(cuda: Cuda, ordinal: number): CudaDevice {
   const device = cuda.device(ordinal);
@@ -15,9 +16,9 @@ function describe(cuda: Cuda, ordinal: number): CudaDevice {
     name: cuda.deviceName(device),
     totalBytes: cuda.totalMemory(device),
     advertised: {
-      'posix-fd': driverReading(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'posix-fd')),
-      fabric: driverReading(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'fabric')),
-      'legacy-ipc': driverReading(() => cuda.attribute(device, 'unified-addressing')),
+      'posix-fd': attempt(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'posix-fd')),
+      fabric: attempt(() => cuda.attribute(device, 'vmm') && cuda.attribute(device, 'fabric')),
+      'legacy-ipc': attempt(() => cuda.attribute(device, 'unified-addressing')),
     } satisfies Record<HandleType, unknown>,
   };
 }
@@ -30,6 +31,6 @@ try {
   const devices = Array.from({ length: cuda.deviceCount() }, (_, ordinal) => describe(cuda, ordinal));
   parent.send({ state: 'ok', devices });
 } catch (error) {
-  if (!(error instanceof CudaError) || OUT_OF_RESOURCES.test(error.message)) throw error;
+  if (!(error instanceof DriverError) || OUT_OF_RESOURCES.test(error.message)) throw error;
   parent.send({ state: 'failed', call: error.call, code: error.code, message: error.message });
 }

@@ -1,10 +1,11 @@
+import { readFileSync, realpathSync } from 'node:fs';
+import type { Gpu } from '../../evidence/gpus';
 import type { Reading, Unread } from '../../evidence/reading';
-import { errorCode, ok, unread, valueOf } from '../../evidence/values';
+import { attempt, errorCode, ok, orUndefined, unread, unreadFrom } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
-import { driverReading, unreadFrom } from './driver-reading';
+import { systemPath } from '../system';
 import { NO_NVLINK, nvlinkRateReader, nvlinkReader } from './nvlink-readers';
 import type { NvmlGpu } from './nvml-protocol';
-import { readPciPlace } from './pci-place';
 
 const QUICK = ['memory', 'loadPercent', 'temperatureC', 'powerWatts', 'processes', 'nvlinkRates'] as const;
 /** These seldom change, and take many calls: one for each of an H100's 18 links. */
@@ -22,22 +23,36 @@ export interface GpuWatch {
   measurePcieRates(): void;
 }
 
-const LOSSES = ['NVML_ERROR_GPU_IS_LOST', 'NVML_ERROR_RESET_REQUIRED'];
+const GPU_LOST_CODES = ['NVML_ERROR_GPU_IS_LOST', 'NVML_ERROR_RESET_REQUIRED'];
 
 const allUnread = (why: Unread) => Object.fromEntries(FIELDS.map((field) => [field, why])) as Record<Field, Unread>;
+
+const PCI_ADDRESS = /^[\da-f]{4,}:[\da-f]{2}:[\da-f]{2}\.\d$/;
+
+/** Where /sys puts a device: its folder lies inside those of the bridges above it. */
+export function readPciLocation(env: NodeJS.ProcessEnv, busId: string): Pick<Gpu, 'bridges' | 'numaNode'> {
+  const folder = systemPath(env, `/sys/bus/pci/devices/${busId}`);
+  const above = orUndefined(() => realpathSync.native(folder).split('/').slice(0, -1)) ?? [];
+  const numaNode = attempt(() => Number(readFileSync(`${folder}/numa_node`, 'utf8')));
+  const unassigned = numaNode.state === 'ok' && !(numaNode.value >= 0);
+  return {
+    bridges: above.filter((name) => PCI_ADDRESS.test(name)),
+    numaNode: unassigned ? unread('unsupported', 'The firmware gives this GPU no NUMA node') : numaNode,
+  };
+}
 
 function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWatch {
   const device = nvml.device(index);
   const uuid = nvml.uuid(device);
   // An integrated GPU is on no PCI bus.
-  const busId = valueOf(driverReading(() => nvml.busId(device))) ?? '';
+  const busId = orUndefined(() => nvml.busId(device)) ?? '';
   let changes: Partial<NvmlGpu> = {
     index,
     uuid,
     name: nvml.name(device),
     busId,
     lost: false,
-    ...readPciPlace(env, busId),
+    ...readPciLocation(env, busId),
     ...allUnread(unread('untested', 'Not measured yet')),
   };
   const stateful = { nvlinks: nvlinkReader(nvml, device), nvlinkRates: nvlinkRateReader(nvml, device) };
@@ -58,7 +73,7 @@ function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWat
       reading = read(field);
     } catch (error) {
       reading = unreadFrom(error);
-      lost = LOSSES.includes(errorCode(error) ?? '');
+      lost = GPU_LOST_CODES.includes(errorCode(error) ?? '');
       if (lost) return void Object.assign(changes, { lost }, allUnread(reading));
     }
     if (reading.state === 'unsupported') unsupported.add(field);
@@ -82,7 +97,7 @@ function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWat
   };
 }
 
-/** NVML counts a GPU that is lost or forbidden, but will not even say what it is. */
+/** NVML counts a GPU that is lost or forbidden, but gives no name or address for it. */
 function watchUnopenedGpu(index: number, error: unknown): GpuWatch {
   const why = unreadFrom(error);
   const gpu: NvmlGpu = {

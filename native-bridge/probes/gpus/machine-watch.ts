@@ -1,12 +1,10 @@
 import type { Reading } from '../../evidence/reading';
-import { unread, valueOf } from '../../evidence/values';
+import { attempt, ok, unread, valueOf } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
-import { driverReading } from './driver-reading';
 import { watchGpu, type GpuWatch } from './gpu-watch';
-import type { NvmlChanges, NvmlGpu, NvmlPair } from './nvml-protocol';
-import { watchXids } from './xid-watch';
+import type { NvmlChanges, NvmlGpu, NvmlPair, Xid } from './nvml-protocol';
 
-/** The GPUs take turns at their slow fields, so that no pause between samples is filled. */
+/** Only one GPU in this many has its slow fields read after a sample, so that the reads end before the next. */
 const TURNS = 4;
 const RATES_TURNS = 8;
 /** Measuring PCIe traffic blocks, and would hold up samples that come in quick succession. */
@@ -28,10 +26,35 @@ function readPairs(nvml: Nvml, gpus: GpuWatch[]): NvmlPair[] {
       const ask = <T>(query: (first: bigint, second: bigint) => T): Reading<T> =>
         first === undefined || second === undefined
           ? unread('failed', 'One of the two GPUs cannot be opened')
-          : driverReading(() => query(first, second));
+          : attempt(() => query(first, second));
       return { a, b: a + 1 + offset, ancestor: ask(nvml.ancestor), p2p: ask(nvml.p2p) };
     }),
   );
+}
+
+/** A storm of events must not keep a sample from ending. */
+const MOST_PER_SAMPLE = 100;
+
+/** Returns a function that gives the Xids raised since its last call. `devices` is by GPU index. */
+export function watchXids(nvml: Nvml, devices: (bigint | undefined)[]): () => Reading<Xid[]> {
+  const set = attempt(nvml.createEventSet);
+  if (set.state !== 'ok') return () => set;
+  const outcomes = devices.flatMap((device) =>
+    device === undefined ? [] : attempt(() => nvml.listenForXids(device, set.value)),
+  );
+  const refusals = outcomes.filter((outcome) => outcome.state !== 'ok');
+  if (refusals.length === outcomes.length) return () => refusals[0] ?? unread('unsupported', 'No GPU can be opened');
+
+  return () => {
+    const xids: Xid[] = [];
+    const drained = attempt(() => {
+      for (let event; xids.length < MOST_PER_SAMPLE && (event = nvml.nextXid(set.value));) {
+        xids.push({ at: Date.now(), gpu: devices.indexOf(event.device), xid: event.xid });
+      }
+    });
+    // The call after a fatal Xid fails, but that Xid must still be reported.
+    return drained.state === 'ok' || xids.length ? ok(xids) : drained;
+  };
 }
 
 /** Follows every GPU of an initialised NVML. `onProgress` is called as each one is opened. */
@@ -68,7 +91,7 @@ export function watchMachine(nvml: Nvml, env: NodeJS.ProcessEnv, onProgress: () 
       if (nvml.deviceCount() !== gpus.length) throw new Error('the number of GPUs has changed');
       return changes;
     },
-    /** For the time between samples. What it finds goes with the next. */
+    /** For the time between samples. What it reads is sent with the next sample. */
     readSlowFields(): void {
       for (const gpu of whoseTurn(turn++, TURNS)) gpu.readSlowFields();
       if (Math.abs(Date.now() - ratesAt) < RATES_GAP_MS) return;

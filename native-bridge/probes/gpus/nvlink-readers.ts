@@ -1,9 +1,8 @@
 import type { Gpu, NvLink } from '../../evidence/gpus';
 import type { Reading } from '../../evidence/reading';
-import { errorCode, ok, unread, valueOf } from '../../evidence/values';
+import { attempt, errorCode, ok, orUndefined, unread, unreadFrom } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
 import type { LinkErrors } from '../../ffi/nvml-counters';
-import { driverReading, unreadFrom } from './driver-reading';
 
 /** The most that any NVML allows. An older one refuses the higher numbers. */
 const MAX_LINKS = 36;
@@ -36,23 +35,21 @@ function isUp(nvml: Nvml, device: bigint, link: number): boolean {
 
 function describeFarEnd(nvml: Nvml, device: bigint, link: number): Pick<NvLink, 'version' | 'peer' | 'peerBusId'> {
   return {
-    version: valueOf(driverReading(() => nvml.nvlinkVersion(device, link))),
-    peer: valueOf(driverReading(() => nvml.nvlinkPeer(device, link))) ?? 'unknown',
-    peerBusId: valueOf(driverReading(() => nvml.nvlinkPeerBusId(device, link))),
+    version: orUndefined(() => nvml.nvlinkVersion(device, link)),
+    peer: orUndefined(() => nvml.nvlinkPeer(device, link)) ?? 'unknown',
+    peerBusId: orUndefined(() => nvml.nvlinkPeerBusId(device, link)),
   };
 }
 
-type ErrorsOf = (place: number, link: number) => LinkErrors;
+type ErrorsOf = (position: number, link: number) => LinkErrors;
 
 /** Whichever way of counting errors this GPU supports, tried once on a link that is up. */
 function chooseErrorReader(nvml: Nvml, device: bigint, links: number[]): Reading<() => ErrorsOf> {
-  const place = Math.max(
-    0,
-    links.findIndex((link) => isUp(nvml, device, link)),
-  );
-  const tried = (reader: () => ErrorsOf) => driverReading(() => (reader()(place, links[place] ?? 0), reader));
+  const firstUp = links.findIndex((link) => isUp(nvml, device, link));
+  const position = Math.max(0, firstUp);
+  const tried = (reader: () => ErrorsOf) => attempt(() => (reader()(position, links[position] ?? 0), reader));
   const batched = tried(nvml.nvlinkErrorReader(device, links));
-  return batched.state === 'ok' ? batched : tried(() => (_place, link) => nvml.nvlinkErrors(device, link));
+  return batched.state === 'ok' ? batched : tried(() => (_position, link) => nvml.nvlinkErrors(device, link));
 }
 
 function watchLinks(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
@@ -63,13 +60,13 @@ function watchLinks(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
   const farEnds = new Map<number, ReturnType<typeof describeFarEnd>>();
 
   return () => {
-    const errorsOf = errorReader.state === 'ok' ? driverReading(errorReader.value) : errorReader;
+    const errorsOf = errorReader.state === 'ok' ? attempt(errorReader.value) : errorReader;
     return ok(
-      links.map((link, place) => {
+      links.map((link, position) => {
         const up = isUp(nvml, device, link);
         if (up && !farEnds.has(link)) farEnds.set(link, describeFarEnd(nvml, device, link));
         const { version, peer = 'unknown', peerBusId } = farEnds.get(link) ?? {};
-        const errors = errorsOf.state === 'ok' ? driverReading(() => errorsOf.value(place, link)) : errorsOf;
+        const errors = errorsOf.state === 'ok' ? attempt(() => errorsOf.value(position, link)) : errorsOf;
         return { link, up, version, peer, peerBusId, errors };
       }),
     );

@@ -5,7 +5,7 @@ export type NvmlGpu = Omit<Gpu, 'cuda'>;
 export type NvmlPair = Omit<GpuPair, 'nvlinks'>;
 export type Xid = { at: number; gpu: number; xid: number };
 
-/** One sample, as what has changed since the last: the first of a worker holds everything. */
+/** One sample, as what has changed since the last: a worker's first sample holds everything. */
 export interface NvmlChanges {
   /** By index. */
   gpus: Partial<NvmlGpu>[];
@@ -20,5 +20,5 @@ export type NvmlMessage =
   /** Sent at each step of starting, which can be slow without being hung. */
   | { type: 'starting'; workstation?: string }
   | { type: 'sample'; driver: Driver; changes: NvmlChanges }
-  /** The worker's last word. */
+  /** The worker exits after this. */
   | { type: 'failed'; driver: Driver };

@@ -1,28 +1,28 @@
 import type { Driver } from '../../evidence/gpus';
 import { describeDeath } from '../../workers/failures';
 import { startWorker, type Worker } from '../../workers/parent';
-import { NvmlPicture } from './nvml-picture';
 import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
+import { NvmlState } from './nvml-state';
 import { startAllowanceMs, type SamplerTimings } from './timings';
 
 // The worker makes little garbage and runs for a moment each second: helper threads and the optimising compiler
 // would cost more than they save.
 const NODE_FLAGS = ['--single-threaded', '--no-opt', '--max-semi-space-size=1'];
 
-/** Keeps one NVML worker going. It has no timer of its own: all happens when it is asked, or when the worker speaks. */
+/** Keeps one NVML worker going. It has no timer: it acts only when it is called, or when the worker sends a message. */
 export class NvmlSupervisor {
-  readonly picture = new NvmlPicture();
+  readonly latest = new NvmlState();
   driver: Driver = { state: 'starting', reason: 'The driver has not answered yet' };
   workstation: string | undefined;
   /** How often the driver has failed or gone away. */
   outages = 0;
 
   private worker: Worker<NvmlRequest> | undefined;
-  /** Until the worker runs its own code it is `spawning`, and its silence is not the driver's. */
+  /** Until the worker runs its own code it is `spawning`, and a delay is not the driver's fault. */
   private phase: 'spawning' | 'starting' | 'sampling' | 'ending' = 'spawning';
   private startedAt = 0;
   private heardAt = 0;
-  private question: { answered: Promise<void>; settle(): void } | undefined;
+  private request: { answered: Promise<void>; settle(): void } | undefined;
   private failures = 0;
   private retryAt = 0;
 
@@ -32,26 +32,26 @@ export class NvmlSupervisor {
   ) {}
 
   get awaitsAnswer(): boolean {
-    return this.question !== undefined;
+    return this.request !== undefined;
   }
 
-  /** Asks for a sample unless one is on its way. Resolves when it has come or cannot, which a hung driver delays. */
+  /** Asks for a sample unless one is on its way. Resolves when it comes or fails; a hung driver delays that. */
   ask(thorough: boolean): Promise<void> {
-    if (this.question) return this.question.answered;
+    if (this.request) return this.request.answered;
     if (!this.worker && performance.now() >= this.retryAt) this.start();
     if (!this.worker || this.phase === 'ending') return Promise.resolve();
 
     let settle = () => {};
     const answered = new Promise<void>((resolve) => (settle = resolve));
-    this.question = { answered, settle };
+    this.request = { answered, settle };
     this.heardAt = performance.now();
     this.worker.send({ thorough });
     return answered;
   }
 
-  /** Calls the driver hung if an answer is overdue. A slow one may still come, so the worker is given longer. */
+  /** Marks the driver as hung if an answer is late. The answer may still come, so the worker is replaced only later. */
   checkDeadline(): void {
-    if (!this.question || this.phase === 'spawning') return;
+    if (!this.request || this.phase === 'spawning') return;
     const { hungMs, replaceMs } = this.timings;
     const allowedMs = this.phase === 'starting' ? startAllowanceMs(this.env, this.timings) : hungMs;
     const silentMs = performance.now() - this.heardAt;
@@ -77,7 +77,7 @@ export class NvmlSupervisor {
     this.worker = startWorker<NvmlRequest, NvmlMessage>('nvml', {
       env: this.env,
       nodeFlags: NODE_FLAGS,
-      onMessage: (message) => this.hear(message),
+      onMessage: (message) => this.onMessage(message),
     });
     void this.worker.started.then(() => {
       if (this.phase !== 'spawning') return;
@@ -94,7 +94,7 @@ export class NvmlSupervisor {
     });
   }
 
-  private hear(message: NvmlMessage): void {
+  private onMessage(message: NvmlMessage): void {
     if (this.phase === 'ending') return;
     this.heardAt = performance.now();
     if (message.type === 'starting') return void (this.workstation = message.workstation);
@@ -103,10 +103,10 @@ export class NvmlSupervisor {
     if (this.phase === 'sampling') this.failures = 0;
     this.phase = 'sampling';
     this.driver = message.driver;
-    this.picture.apply(message.changes);
-    this.settleQuestion();
+    this.latest.apply(message.changes);
+    this.settleRequest();
     // A GPU that has been reset comes back only to a new session.
-    const mayBeBack = this.picture.gpus.some((gpu) => gpu.memory.state === 'failed');
+    const mayBeBack = this.latest.gpus.some((gpu) => gpu.memory.state === 'failed');
     if (mayBeBack && this.heardAt - this.startedAt >= this.timings.replaceMs) void this.endWorker();
   }
 
@@ -116,18 +116,18 @@ export class NvmlSupervisor {
     this.retryAt = performance.now() + (driver.state === 'absent' ? absentRetryMs : backoffMs);
     this.outages++;
     this.driver = driver;
-    if (driver.state !== 'failed' && driver.state !== 'unknown') this.picture.forgetGpus(driver.reason ?? driver.state);
+    if (driver.state !== 'failed' && driver.state !== 'unknown') this.latest.forgetGpus(driver.reason ?? driver.state);
     void this.endWorker();
   }
 
   private async endWorker(): Promise<void> {
     this.phase = 'ending';
-    this.settleQuestion();
+    this.settleRequest();
     await this.worker?.kill();
   }
 
-  private settleQuestion(): void {
-    this.question?.settle();
-    this.question = undefined;
+  private settleRequest(): void {
+    this.request?.settle();
+    this.request = undefined;
   }
 }

@@ -1,11 +1,10 @@
 // Samples NVML when asked. At the first failure of the driver as a whole it says why and exits, because only a new
 // process loads the libraries of a driver that has been replaced.
 import type { Driver } from '../../evidence/gpus';
-import { errorCode, messageOf, valueOf } from '../../evidence/values';
+import { errorCode, messageOf, orUndefined } from '../../evidence/values';
 import { loadNvml } from '../../ffi/nvml';
 import { connectToParent } from '../../workers/child';
 import { OUT_OF_RESOURCES } from '../../workers/failures';
-import { driverReading } from './driver-reading';
 import { watchMachine } from './machine-watch';
 import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
 
@@ -25,7 +24,7 @@ try {
   const reportProgress = () => parent.send({ type: 'starting', workstation: nvml.workstation });
   reportProgress();
   nvml.init();
-  driver = { state: 'ok', version: nvml.driverVersion(), cudaVersion: valueOf(driverReading(nvml.cudaVersion)) };
+  driver = { state: 'ok', version: nvml.driverVersion(), cudaVersion: orUndefined(nvml.cudaVersion) };
   const machine = watchMachine(nvml, process.env, reportProgress);
   for (const { thorough } of parent.requests()) {
     parent.send({ type: 'sample', driver, changes: machine.sample(thorough) });

@@ -1,16 +1,8 @@
 import type { GpuSnapshot } from '../../evidence/gpus';
+import { withStop } from '../../workers/parent';
 import { CudaJoin } from './cuda-join';
 import { NvmlSupervisor } from './nvml-supervisor';
-import { SAMPLER_TIMINGS, type SamplerTimings } from './timings';
-
-export interface GpuSampler {
-  /**
-   * Answers promptly whatever the driver does, and never rejects. A `thorough` sample instead gives both libraries
-   * until their deadlines, and reads the slow fields anew.
-   */
-  sample(options?: { thorough?: boolean }): Promise<GpuSnapshot>;
-  stop(): Promise<void>;
-}
+import { SAMPLER_TIMINGS } from './timings';
 
 function atMost(ms: number, work: Promise<void>): Promise<void> {
   return new Promise((resolve) => {
@@ -21,45 +13,47 @@ function atMost(ms: number, work: Promise<void>): Promise<void> {
 }
 
 /** Watches the GPUs through workers, which it starts at the first sample and replaces as the driver comes and goes. */
-export function startGpuSampler(env: NodeJS.ProcessEnv, timings: SamplerTimings = SAMPLER_TIMINGS): GpuSampler {
+export function startGpuSampler(env: NodeJS.ProcessEnv, timings = SAMPLER_TIMINGS) {
   const nvml = new NvmlSupervisor(env, timings);
   const cuda = new CudaJoin(env, timings);
   let first = true;
   let stopped = false;
 
-  async function askNvml(patienceMs: number, thorough = false): Promise<void> {
-    await atMost(nvml.driver.state === 'hung' ? 0 : patienceMs, nvml.ask(thorough));
+  async function askNvml(waitMs: number, thorough = false): Promise<void> {
+    await atMost(nvml.driver.state === 'hung' ? 0 : waitMs, nvml.ask(thorough));
     nvml.checkDeadline();
-    if (nvml.driver.state === 'ok' && !stopped) cuda.refresh(nvml.outages, nvml.picture.gpus);
+    if (nvml.driver.state === 'ok' && !stopped) cuda.refresh(nvml.outages, nvml.latest.gpus);
   }
 
   async function askThoroughly(): Promise<void> {
-    do await askNvml(timings.patienceMs, true);
+    do await askNvml(timings.waitMs, true);
     while (nvml.awaitsAnswer && nvml.driver.state !== 'hung');
     if (nvml.driver.state === 'ok') await cuda.settled;
   }
 
-  /** A first picture with both libraries in it is worth a little longer. */
-  const askFirst = (ms: number) =>
-    atMost(
-      ms,
-      askNvml(ms).then(() => cuda.settled),
-    );
-
+  /** The first sample waits a little longer, so that it can include libcuda's answer. */
+  function askFirst(ms: number): Promise<void> {
+    const both = askNvml(ms).then(() => cuda.settled);
+    return atMost(ms, both);
+  }
   return {
-    async sample({ thorough = false } = {}) {
-      await (thorough ? askThoroughly() : first ? askFirst(timings.firstPatienceMs) : askNvml(timings.patienceMs));
+    /**
+     * Answers promptly whatever the driver does, and never rejects. A `thorough` sample instead waits for both
+     * libraries until their deadlines, and reads the slow fields again.
+     */
+    async sample({ thorough = false } = {}): Promise<GpuSnapshot> {
+      await (thorough ? askThoroughly() : first ? askFirst(timings.firstWaitMs) : askNvml(timings.waitMs));
       first = false;
-      const { driver, workstation, picture } = nvml;
-      const gpus = picture.gpus.map((gpu) => ({ ...gpu, cuda: cuda.readingFor(gpu.uuid) }));
+      const { driver, workstation, latest } = nvml;
+      const gpus = latest.gpus.map((gpu) => ({ ...gpu, cuda: cuda.readingFor(gpu.uuid) }));
       const workerFailure = driver.state === 'unknown' ? driver.reason : driver.state === 'ok' && cuda.workerFailure;
       return {
         driver,
         ...(workstation && { workstation }),
         ...(workerFailure && { workerFailure }),
         gpus,
-        pairs: picture.pairs,
-        xids: picture.xids,
+        pairs: latest.pairs,
+        xids: latest.xids,
       };
     },
     async stop() {
@@ -70,18 +64,7 @@ export function startGpuSampler(env: NodeJS.ProcessEnv, timings: SamplerTimings 
 }
 
 /** One thorough snapshot. Rates need two, and are `untested`. Aborting returns what is known by then. */
-export async function readGpus(
-  env: NodeJS.ProcessEnv,
-  { signal }: { signal?: AbortSignal } = {},
-): Promise<GpuSnapshot> {
-  const sampler = startGpuSampler(env);
-  const stop = () => void sampler.stop();
-  if (signal?.aborted) stop();
-  signal?.addEventListener('abort', stop);
-  try {
-    return await sampler.sample({ thorough: true });
-  } finally {
-    signal?.removeEventListener('abort', stop);
-    await sampler.stop();
-  }
+export function readGpus(env: NodeJS.ProcessEnv, { signal }: { signal?: AbortSignal } = {}): Promise<GpuSnapshot> {
+  const { sample, stop } = startGpuSampler(env);
+  return withStop(signal, stop, () => sample({ thorough: true }));
 }

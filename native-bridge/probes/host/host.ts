@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import type { Gpu } from '../../evidence/gpus';
 import type { Host } from '../../evidence/host';
 import type { Job } from '../../evidence/jobs';
-import { attempt, livingRanks, ok, valueOf } from '../../evidence/values';
+import { livingRanks, ok, orUndefined, valueOf } from '../../evidence/values';
 import { readLaunch } from '../jobs/launch';
+import { procText } from '../jobs/proc-files';
 import { operatorLimits } from '../limits';
 import { readSystemText, systemPath } from '../system';
 import { readP2pBlockers } from './iommu';
@@ -36,11 +37,7 @@ function readImexMajor(env: NodeJS.ProcessEnv): number | undefined {
 
 // comm keeps fifteen characters of "nv-fabricmanager".
 const seesFabricManager = () =>
-  readdirSync('/proc').some(
-    (pid) =>
-      /^\d+$/.test(pid) && valueOf(attempt(() => readFileSync(`/proc/${pid}/comm`, 'utf8'))) === 'nv-fabricmanage\n',
-  );
-
+  readdirSync('/proc').some((pid) => /^\d+$/.test(pid) && procText(`${pid}/comm`) === 'nv-fabricmanage\n');
 /** Everything that the host checks look at. It only reads files, and needs no driver. */
 export async function readHost(env: NodeJS.ProcessEnv, { gpus, jobs }: { gpus: Gpu[]; jobs: Job[] }): Promise<Host> {
   const ranks = jobs.flatMap((job) =>
@@ -48,7 +45,7 @@ export async function readHost(env: NodeJS.ProcessEnv, { gpus, jobs }: { gpus: G
   );
   const hasSwitch =
     gpus.some(({ nvlinks }) => valueOf(nvlinks)?.some(({ peer }) => peer === 'switch')) ||
-    valueOf(attempt(() => readdirSync(systemPath(env, '/proc/driver/nvidia-nvswitch/devices'))))?.length;
+    orUndefined(() => readdirSync(systemPath(env, '/proc/driver/nvidia-nvswitch/devices')))?.length;
   return {
     kernelRelease: readSystemText(env, '/proc/sys/kernel/osrelease', String),
     ptraceScope: readSystemText(env, '/proc/sys/kernel/yama/ptrace_scope', Number),

@@ -1,20 +1,12 @@
-import {
-  accessSync,
-  constants,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  statfsSync,
-  statSync,
-} from 'node:fs';
+import { accessSync, constants, existsSync, readdirSync, realpathSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ProcessSettings } from '../../evidence/host';
 import type { Framework, Rank } from '../../evidence/jobs';
 import type { Reading } from '../../evidence/reading';
-import { attempt, ok, unread, valueOf } from '../../evidence/values';
+import { attempt, ok, orUndefined, unread, valueOf } from '../../evidence/values';
 import { readBuildOfProcess } from '../builds/build';
 import { readSoftwareOf } from '../builds/packages';
+import { readProc } from '../jobs/proc-files';
 import { readMaps } from '../jobs/process';
 import { findTempDir, systemPath } from '../system';
 
@@ -32,7 +24,7 @@ function readShm(root: string) {
 }
 
 function readPrivileges(pid: number) {
-  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  const status = readProc(`${pid}/status`);
   return {
     sysPtrace: (BigInt(`0x${/^CapEff:\s+(\w+)/m.exec(status)?.[1] ?? 0}`) & CAP_SYS_PTRACE) !== 0n,
     seccompFilter: /^Seccomp:\s+2/m.test(status),
@@ -66,11 +58,11 @@ function readCommon(pid: number, root: string, environment: Reading<Record<strin
     tempDir: environment.state === 'ok' ? attempt(() => findTempDir(environment.value, pid)) : environment,
     shm: attempt(() => readShm(root)),
     privileges: attempt(() => readPrivileges(pid)),
-    securityLabel: attempt(() => readFileSync(`/proc/${pid}/attr/current`, 'utf8').replaceAll('\0', '').trim()),
+    securityLabel: attempt(() => readProc(`${pid}/attr/current`).replaceAll('\0', '').trim()),
   };
 }
 
-/** Our own settings, which are the operator's shell's. */
+/** Our own settings, which were inherited from the operator's shell. */
 export function readShellSettings(env: NodeJS.ProcessEnv): ProcessSettings {
   const variables = Object.entries(env).flatMap(([name, value]) =>
     value !== undefined && SHELL_VARIABLES.test(name) ? [[name, value] as const] : [],
@@ -89,7 +81,7 @@ export function readRankSettings(
 ): ProcessSettings {
   const build = valueOf(readBuildOfProcess(pid));
   const root = `/proc/${pid}/root`;
-  const mounts = (of: number) => valueOf(attempt(() => statSync(`/proc/${of}/ns/mnt`).ino));
+  const mounts = (of: number) => orUndefined(() => statSync(`/proc/${of}/ns/mnt`).ino);
   const channels = mounts(pid) === mounts(process.pid) ? systemPath(env, IMEX_CHANNELS) : join(root, IMEX_CHANNELS);
   return {
     ...readCommon(pid, root, environment),

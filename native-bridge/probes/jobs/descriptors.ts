@@ -1,10 +1,9 @@
 // A process's open files, through /proc alone: nothing here opens, duplicates or connects to any of them.
 import { readdirSync, readlinkSync, statSync } from 'node:fs';
 import type { ExchangeSocket, Rank } from '../../evidence/jobs';
-import { attempt, errorCode, valueOf } from '../../evidence/values';
+import { attempt, errorCode, orUndefined, valueOf } from '../../evidence/values';
 import { parseFileLimits } from '../limits';
-import { readProc } from './proc-files';
-import { parseQueuedFds, parseUnixSockets, socketKind } from './sockets';
+import { procText, readProc } from './proc-files';
 
 export function countFds(pid: number): Rank['fds'] {
   // From Linux 6.2 the folder's size is the count, which costs nothing. Before that it is 0.
@@ -29,7 +28,34 @@ function targetOf(pid: number, fd: string): string | undefined {
   }
 }
 
-export interface HeldSocket extends ExchangeSocket {
+const KINDS: [ExchangeSocket['kind'], RegExp][] = [
+  ['sglang', /\/sgl_(ar|kv)_fd_|^@sgl_mm_vmm_/],
+  ['nccl', /nccl-socket-\d/],
+  ['symmetric-memory', /\/symm_mem-\d+$/],
+  ['flashinfer', /cuda_fd_(xchg|bcast)_|flashinfer_mixed_comm_|mcastmem-socket-/],
+  ['tensorrt-llm', /ub-socket-\d/],
+];
+
+export const socketKind = (path: string): ExchangeSocket['kind'] =>
+  KINDS.find(([, pattern]) => pattern.test(path))?.[0] ?? 'other';
+
+/** Each Unix socket's path by its inode, from the text of /proc/PID/net/unix. It is empty for a socket with none. */
+export function parseUnixSockets(text: string): Map<string, string> {
+  const paths = new Map<string, string>();
+  for (const [, inode = '', path = ''] of text.matchAll(/^\w+: (?:[0-9A-F]+ +){5}(\d+)(?: (.*))?$/gm)) {
+    // NCCL binds its abstract names at full length, and the kernel shows each NUL as @.
+    paths.set(inode, path[0] === '@' ? path.replace(/(?<=[^@])@+$/, '') : path);
+  }
+  return paths;
+}
+
+/** The fds sent to a socket and not yet received, from the text of its fdinfo. Kernels before 5.6 do not say. */
+export function parseQueuedFds(text: string): number | undefined {
+  const count = /^scm_fds:\s*(\d+)/m.exec(text)?.[1];
+  return count === undefined ? undefined : Number(count);
+}
+
+interface HeldSocket extends ExchangeSocket {
   fd: string;
   target: string;
 }
@@ -37,7 +63,7 @@ export interface HeldSocket extends ExchangeSocket {
 /** The same socket with its queue as it is now, or undefined once it is closed or no longer of interest. */
 export function recheckSocket(pid: number, socket: HeldSocket): HeldSocket | undefined {
   if (targetOf(pid, socket.fd) !== socket.target) return undefined;
-  const queuedFds = parseQueuedFds(valueOf(attempt(() => readProc(`${pid}/fdinfo/${socket.fd}`))) ?? '');
+  const queuedFds = parseQueuedFds(procText(`${pid}/fdinfo/${socket.fd}`));
   return socket.kind === 'other' && !queuedFds ? undefined : { ...socket, queuedFds };
 }
 
@@ -67,18 +93,14 @@ export function classifyFds(pid: number): Descriptors {
 
 /** The regular files behind stdout and stderr, by paths that open from here even if the rank is in a container. */
 export function findLogFiles(pid: number): string[] {
-  const paths = ['1', '2'].map((fd) =>
-    valueOf(
-      attempt(() => {
-        const file = statSync(`/proc/${pid}/fd/${fd}`);
-        if (!file.isFile()) return undefined;
-        const path = readlinkSync(`/proc/${pid}/fd/${fd}`);
-        return [path, `/proc/${pid}/root${path}`].find((candidate) => {
-          const found = valueOf(attempt(() => statSync(candidate)));
-          return found?.ino === file.ino && found.dev === file.dev;
-        });
-      }),
-    ),
-  );
-  return [...new Set(paths.flatMap((path) => path ?? []))];
+  function fileBehind(fd: number): string | undefined {
+    const file = statSync(`/proc/${pid}/fd/${fd}`);
+    if (!file.isFile()) return undefined;
+    const path = readlinkSync(`/proc/${pid}/fd/${fd}`);
+    return [path, `/proc/${pid}/root${path}`].find((candidate) => {
+      const found = orUndefined(() => statSync(candidate));
+      return found?.ino === file.ino && found.dev === file.dev;
+    });
+  }
+  return [...new Set([1, 2].flatMap((fd) => orUndefined(() => fileBehind(fd)) ?? []))];
 }

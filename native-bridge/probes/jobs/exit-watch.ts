@@ -1,6 +1,6 @@
 import type { Job, SeenExit, SeenExits } from '../../evidence/jobs';
-import { attempt, livingRanks, valueOf } from '../../evidence/values';
-import type { ExitQueue } from '../../ffi/exits';
+import { livingRanks, orUndefined } from '../../evidence/values';
+import type { collectedStatus, openExitQueue } from '../../ffi/exits';
 import { exitOf } from './proc-files';
 import { Process } from './process';
 
@@ -22,7 +22,7 @@ interface Watched {
 export class ExitWatch {
   private readonly jobs = new Map<string, { byPid: Map<number, Watched>; ranks: Set<Watched> }>();
   private readonly byPidfd = new Map<number, Watched>();
-  private kernel: { queue: ExitQueue; collectedStatus(pidfd: number): number | undefined } | undefined;
+  private kernel: { queue: ReturnType<typeof openExitQueue>; collectedStatus: typeof collectedStatus } | undefined;
   private opening: Promise<void> | undefined;
   private exits = 0;
 
@@ -72,7 +72,7 @@ export class ExitWatch {
       byPid.set(pid, watched);
       ranks.add(watched);
     }
-    // Only in the scan that found the job is the launcher's pid sure to be the launcher's.
+    // The launcher is watched only from the scan that found the job: later its pid may have been reused.
     const { pid } = job.launcher;
     const ours = [...ranks].every((rank) => rank.ours);
     const launcher = !known && !byPid.has(pid) && this.watch(pid, ours, new Set());
@@ -82,7 +82,7 @@ export class ExitWatch {
   private watch(pid: number, ours: boolean, peers: Set<Watched>): Watched | undefined {
     const process = this.kernel && Process.open(pid);
     if (!process || process.gone) return undefined;
-    const pidfd = valueOf(attempt(() => this.kernel?.queue.add(pid)));
+    const pidfd = orUndefined(() => this.kernel?.queue.add(pid));
     const watched = { process, pidfd, ours, peers };
     if (pidfd !== undefined) this.byPidfd.set(pidfd, watched);
     return watched;

@@ -1,19 +1,19 @@
+import type { FoundRank } from './found-rank';
 import { findNumberedRanks } from './numbered-ranks';
 import type { Process } from './process';
 import { isOwnWorker, isShell, isSupervisor, launcherKind, launcherOf } from './programs';
-import type { Sighting } from './sighting';
 import { findTitledRanks } from './titled-ranks';
 
-/** Any other GPU process: one job with its like under the same program, or a job by itself under a shell. */
-function sightOther(process: Process): Sighting {
+/** Any other GPU process. Those of one program under one parent form a job; one started by a shell is its own job. */
+function otherRank(process: Process): FoundRank {
   const parent = launcherOf(process);
   const launcher = parent && !isShell(parent) && !isSupervisor(parent) ? parent : process;
   return { process, framework: 'other', launcher, group: `${launcher.key} ${process.program}`, indices: {} };
 }
 
 /** Makes the function that picks the ranks out of each scan's processes. */
-export function createRankFinder(): (processes: Process[], onGpu: (process: Process) => boolean) => Sighting[] {
-  // Both outlast the processes in them, for the sake of their orphans.
+export function createRankFinder(): (processes: Process[], onGpu: (process: Process) => boolean) => FoundRank[] {
+  // Processes stay in both sets after they exit, so that their orphans are still placed correctly.
   const parents = new WeakSet<Process>();
   const ranks = new WeakSet<Process>();
   const isBelowRank = (process: Process) =>
@@ -28,10 +28,10 @@ export function createRankFinder(): (processes: Process[], onGpu: (process: Proc
     const rest = processes.filter(
       (process) => !process.title && !parents.has(process) && !launchers.has(process) && !isOwnWorker(process),
     );
-    for (const sighting of findNumberedRanks(rest, onGpu, isBelowRank)) {
-      found.push(sighting);
-      ranks.add(sighting.process);
+    for (const rank of findNumberedRanks(rest, onGpu, isBelowRank)) {
+      found.push(rank);
+      ranks.add(rank.process);
     }
-    return [...found, ...rest.filter((process) => onGpu(process) && !ranks.has(process)).map(sightOther)];
+    return [...found, ...rest.filter((process) => onGpu(process) && !ranks.has(process)).map(otherRank)];
   };
 }

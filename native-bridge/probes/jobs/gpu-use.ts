@@ -1,7 +1,7 @@
 import type { Gpu } from '../../evidence/gpus';
 import type { Rank } from '../../evidence/jobs';
 import { valueOf } from '../../evidence/values';
-import { readNamespacePid } from './namespaces';
+import { parseNamespacePid, procText } from './proc-files';
 import type { Process } from './process';
 import type { ProcessTable } from './process-table';
 
@@ -10,7 +10,7 @@ const namespacePids = new WeakMap<Process, number | undefined>();
 /** Some drivers give the pid that a process has in its container. That names it only if no other has the same. */
 function findByNamespacePid(processes: Process[], pid: number): Process | undefined {
   const matches = processes.filter((process) => {
-    if (!namespacePids.has(process)) namespacePids.set(process, readNamespacePid(process.pid));
+    if (!namespacePids.has(process)) namespacePids.set(process, parseNamespacePid(procText(`${process.pid}/status`)));
     return namespacePids.get(process) === pid;
   });
   return matches.length === 1 ? matches[0] : undefined;

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Launch } from '../../evidence/jobs';
-import { attempt, valueOf } from '../../evidence/values';
-import { readProc } from './proc-files';
+import { procText } from './proc-files';
 import { openWithAncestors, type Process } from './process';
 import { isShell } from './programs';
 
@@ -28,9 +27,7 @@ export function parseLaunch(cgroups: string): Launch {
   return { kind: 'shell' };
 }
 
-const procText = (pid: number, file: string) => valueOf(attempt(() => readProc(`${pid}/${file}`))) ?? '';
-
-/** What a person types into, or what keeps a container alive for them. */
+/** Programs that give a person a terminal, or that keep a container running for one. */
 const TERMINALS = /^(sshd.*|tmux|screen|SCREEN|sleep|tail)$/;
 
 function isInteractive(process: Process): boolean {
@@ -47,9 +44,9 @@ function startedFromShell(pid: number, cgroups: string): boolean | undefined {
   const process = openWithAncestors(pid);
   if (!process) return undefined;
   for (const each of [process, ...process.ancestors()]) {
-    if (procText(each.pid, 'cgroup') !== cgroups) break;
+    if (procText(`${each.pid}/cgroup`) !== cgroups) break;
     if (each !== process && isInteractive(each)) return true;
-    if (/^NSpid:.*\s1$/m.test(procText(each.pid, 'status'))) return false;
+    if (/^NSpid:.*\s1$/m.test(procText(`${each.pid}/status`))) return false;
   }
   return undefined;
 }
@@ -62,7 +59,7 @@ function containerAround(pid: number): Launch | undefined {
 }
 
 export function readLaunch(pid: number): Launch {
-  const cgroups = procText(pid, 'cgroup');
+  const cgroups = procText(`${pid}/cgroup`);
   const named = parseLaunch(cgroups);
   const launch = named.kind === 'shell' ? (containerAround(pid) ?? named) : named;
   if (launch.kind === 'shell' || launch.kind === 'systemd') return launch;

@@ -1,7 +1,6 @@
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { attempt, valueOf } from '../../evidence/values';
-import { readProc } from './proc-files';
+import { procText } from './proc-files';
 
 const MOST_BYTES = 4 * 2 ** 20;
 /** A launcher opens the log, and then loads its libraries for a while before it starts the ranks. */
@@ -11,7 +10,7 @@ const BANNERS = ['server_args=ServerArgs(', 'non-default args:'];
 
 function appends(pid: number): boolean {
   return [1, 2].some((fd) => {
-    const flags = /^flags:\s*(\d+)/m.exec(valueOf(attempt(() => readProc(`${pid}/fdinfo/${fd}`))) ?? '')?.[1];
+    const flags = /^flags:\s*(\d+)/m.exec(procText(`${pid}/fdinfo/${fd}`))?.[1];
     return flags !== undefined && (parseInt(flags, 8) & constants.O_APPEND) !== 0;
   });
 }

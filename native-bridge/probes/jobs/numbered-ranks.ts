@@ -1,9 +1,9 @@
 // The ranks that torchrun, Open MPI and Slurm number through environment variables.
 import { valueOf } from '../../evidence/values';
+import type { FoundRank } from './found-rank';
+import { TICKS_PER_SECOND } from './proc-files';
 import type { Process } from './process';
-import { TICKS_PER_SECOND } from './process-table';
 import { aboveShell, isShell, isSupervisor, isWrapper, launcherKind, launcherOf, programBehind } from './programs';
-import type { Sighting } from './sighting';
 
 /** Innermost first: torchrun may itself run under mpirun or srun. `run` are the variables that a job's ranks share. */
 const SCHEMES = [
@@ -17,7 +17,7 @@ const SCHEMES = [
 ] as const;
 type Scheme = (typeof SCHEMES)[number];
 
-const TWIN_TICKS = 10 * TICKS_PER_SECOND;
+const SIBLING_TICKS = 10 * TICKS_PER_SECOND;
 
 function placeOf(process: Process, scheme: Scheme): { rank: string; run: string } | undefined {
   const variables = valueOf(process.variables()) ?? {};
@@ -28,8 +28,8 @@ function placeOf(process: Process, scheme: Scheme): { rank: string; run: string 
   return meant && /^\d{1,9}$/.test(rank) ? { rank, run: run.join() } : undefined;
 }
 
-/** Whether its launcher numbered it, rather than merely passing on its own variables. */
-function sight(process: Process, launcher: Process): Sighting | undefined {
+/** Undefined unless its launcher gave it a number. Variables that it only inherited do not count. */
+function rankOf(process: Process, launcher: Process): FoundRank | undefined {
   const kind = launcherKind(launcher);
   for (const scheme of [...SCHEMES.filter(({ framework }) => framework === kind), ...SCHEMES]) {
     const place = placeOf(process, scheme);
@@ -42,56 +42,49 @@ function sight(process: Process, launcher: Process): Sighting | undefined {
     const above = aboveShell(launcher);
     const acrossShells = above && `${above.key} ${place.run}`;
     const { framework } = scheme;
-    return {
-      process,
-      framework,
-      launcher,
-      group,
-      acrossShells,
-      slot: place.rank,
-      number: Number(place.rank),
-      indices: {},
-    };
+    const slot = place.rank;
+    return { process, framework, launcher, group, acrossShells, slot, number: Number(slot), indices: {} };
   }
   return undefined;
 }
 
-/** Processes of one program, started together by one parent or its shells: how ranks look under a launcher that we do not know. */
-function twinsAmong(processes: Process[]): Set<Process> {
+/** Processes of one program that one parent or its shells started together, as an unknown launcher starts ranks. */
+function siblingsAmong(processes: Process[]): Set<Process> {
   const latest = new Map<string, Process>();
-  const twins = new Set<Process>();
+  const siblings = new Set<Process>();
   for (const process of processes) {
     const launcher = launcherOf(process);
     const family = `${(aboveShell(launcher) ?? launcher)?.key} ${process.program}`;
-    const elder = latest.get(family);
-    if (elder && process.stat.startTicks - elder.stat.startTicks <= TWIN_TICKS) twins.add(elder).add(process);
+    const earlier = latest.get(family);
+    if (earlier && process.stat.startTicks - earlier.stat.startTicks <= SIBLING_TICKS)
+      siblings.add(earlier).add(process);
     latest.set(family, process);
   }
-  return twins;
+  return siblings;
 }
 
 /**
  * An environment is read only where the process looks like a rank without it: it is a launcher's child, it is on a
- * GPU, or it has a twin. `isBelowRank` keeps out data loaders, which inherit their rank's variables.
+ * GPU, or it has such a sibling. `isBelowRank` keeps out data loaders, which inherit their rank's variables.
  */
 export function findNumberedRanks(
   processes: Process[],
   onGpu: (process: Process) => boolean,
   isBelowRank: (process: Process) => boolean,
-): Sighting[] {
-  const twins = twinsAmong(processes);
-  const found: Sighting[] = [];
+): FoundRank[] {
+  const siblings = siblingsAmong(processes);
+  const found: FoundRank[] = [];
   const taken = new Set<Process>();
   for (const process of processes) {
     const launcher = launcherOf(process);
     const interactive = isShell(process) && process.command.slice(1).every((word) => word[0] === '-');
     if (!launcher || isWrapper(process) || interactive) continue;
-    if (!twins.has(process) && !onGpu(process) && !launcherKind(launcher)) continue;
+    if (!siblings.has(process) && !onGpu(process) && !launcherKind(launcher)) continue;
     if (isBelowRank(process) || [...process.ancestors()].some((above) => taken.has(above))) continue;
-    const sighting = sight(process, launcher);
-    if (!sighting) continue;
+    const rank = rankOf(process, launcher);
+    if (!rank) continue;
     taken.add(process);
-    found.push({ ...sighting, process: programBehind(process, processes, onGpu) });
+    found.push({ ...rank, process: programBehind(process, processes, onGpu) });
   }
   return found;
 }

@@ -1,9 +1,10 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { Rank } from '../../evidence/jobs';
+import { orUndefined } from '../../evidence/values';
 
 const buffer = Buffer.allocUnsafe(1 << 16);
-/** The kernel hands over about a page at a time, so a first read this far short of one is the whole file. */
+/** The kernel hands over about a page at a time, so a first read shorter than this is the whole file. */
 const SURELY_WHOLE = 2048;
 
 /** A file under /proc. These have no size, so `readFileSync` would allocate anew and ask for one on every call. */
@@ -23,11 +24,17 @@ export function readProc(path: string): string {
   }
 }
 
+/** The same, but empty if the file cannot be read. */
+export const procText = (path: string): string => orUndefined(() => readProc(path)) ?? '';
+
+/** USER_HZ, which is 100 on every architecture that has an NVIDIA driver. */
+export const TICKS_PER_SECOND = 100;
+
 export interface Stat {
   ppid: number;
   /** Its process group, which a shell gives to each command that it starts. */
   group: number;
-  /** Clock ticks from boot to its start. With the pid, this names one process for good. */
+  /** Clock ticks from boot to its start. With the pid, this identifies a process even if the pid is reused. */
   startTicks: number;
   kernelThread: boolean;
   /** In uninterruptible sleep, as inside a hung driver call. */
@@ -61,7 +68,7 @@ export function parseStat(text: string): Stat | undefined {
   };
 }
 
-/** `trusted`: a status of 0 is a real one. */
+/** `trusted`: a status of 0 means exit code 0. /proc also shows 0 for another user's process. */
 export function exitOf(waitStatus: number, trusted: boolean): Rank['exit'] {
   const number = waitStatus & 0x7f;
   if (number) return { signal: Object.entries(constants.signals).find(([, each]) => each === number)?.[0] };

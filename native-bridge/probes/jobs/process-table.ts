@@ -1,18 +1,16 @@
 import { readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { Refusal } from '../../evidence/refusal';
-import { attempt, valueOf } from '../../evidence/values';
-import { readProc } from './proc-files';
+import { orUndefined } from '../../evidence/values';
+import { readProc, TICKS_PER_SECOND } from './proc-files';
 import { Process } from './process';
 import { isPython } from './programs';
 
-/** USER_HZ, which is 100 on every architecture that has an NVIDIA driver. */
-export const TICKS_PER_SECOND = 100;
 const IDLE_PERIOD = 32;
-/** One in how many scans lists /proc even though no process has started, to see which have ended. */
+/** /proc is listed once in this many scans even if no process has started, to see which have ended. */
 const LIST_PERIOD = 8;
 
-/** One in how many scans looks again at a process, which may yet take a title or become another program. */
+/** The number of scans between two reads of a process, which may still set a title or exec another program. */
 function periodOf(process: Process, ageSeconds: number): number {
   const placed = Object.keys(process.title?.indices ?? {}).length > 0;
   if (placed) return IDLE_PERIOD;
@@ -68,9 +66,9 @@ export class ProcessTable {
     return [...this.inScope];
   }
 
-  /** Listing /proc is the dearest step of a scan, and shows no new process unless the kernel has given out a pid. */
+  /** Listing /proc is the most costly step of a scan, and shows no new process unless the kernel has given out a pid. */
   private listPids(anew: boolean): Set<number> {
-    const lastPid = valueOf(attempt(() => readProc('sys/kernel/ns_last_pid')));
+    const lastPid = orUndefined(() => readProc('sys/kernel/ns_last_pid'));
     // Two scans back as well: a process has its pid a moment before it is in /proc.
     const [previous, earlier] = this.lastPids;
     this.lastPids = [lastPid, previous];

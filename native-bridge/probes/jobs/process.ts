@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
 import type { Reading } from '../../evidence/reading';
-import { attempt, errorCode, unread, valueOf } from '../../evidence/values';
-import { parseCommand, parseStat, readProc, type Stat } from './proc-files';
+import { attempt, errorCode, unread } from '../../evidence/values';
+import { parseCommand, parseStat, procText, readProc, type Stat } from './proc-files';
 import { parseTitle, type Title } from './titles';
 import { parseEnvironment } from './variables';
 
-/** Stops a process that keeps replacing itself with a child from growing an endless line of dead ancestors. */
+/** Stops a process that keeps replacing itself with a child from building an endless chain of dead ancestors. */
 const MAX_DEPTH = 64;
 
 /** What is worked out from a command line, and lasts until that changes. */
@@ -48,7 +48,7 @@ export class Process {
 
   /** Undefined if there is no such process, or it is hidden from this user. */
   static open(pid: number): Process | undefined {
-    const stat = parseStat(valueOf(attempt(() => readProc(`${pid}/stat`))) ?? '');
+    const stat = parseStat(procText(`${pid}/stat`));
     return stat && new Process(pid, stat);
   }
 
@@ -63,7 +63,7 @@ export class Process {
     for (let above = this.parent; above; above = above.parent) yield above;
   }
 
-  /** Looks whether it still lives, under the same pid. */
+  /** Checks that it is still running, and that its pid has not been reused. */
   checkAlive(): boolean {
     if (this.gone) return false;
     try {
@@ -108,11 +108,11 @@ export class Process {
   }
 
   private readCommandLine(): string {
-    return this.gone ? '' : (valueOf(attempt(() => readProc(`${this.pid}/cmdline`))) ?? '');
+    return this.gone ? '' : procText(`${this.pid}/cmdline`);
   }
 }
 
-/** A process with all its ancestors, for a single look outside the monitor. */
+/** A process with all its ancestors, for a single read outside the monitor. */
 export function openWithAncestors(pid: number): Process | undefined {
   const opened = Process.open(pid);
   if (opened?.stat.ppid) opened.setParent(openWithAncestors(opened.stat.ppid));

@@ -1,42 +1,61 @@
+import { readlinkSync, statSync } from 'node:fs';
 import type { Rank } from '../../evidence/jobs';
 import type { Reading } from '../../evidence/reading';
-import { attempt, namedTempDir, ok, valueOf } from '../../evidence/values';
+import { attempt, namedTempDir, ok, orUndefined, valueOf } from '../../evidence/values';
 import { classifyFds, countFds, type Descriptors, findLogFiles, recheckSocket } from './descriptors';
 import { environmentOf } from './environment';
-import { readIsolation } from './namespaces';
-import { exitOf } from './proc-files';
+import { exitOf, parseNamespacePid, procText } from './proc-files';
 import type { Process } from './process';
 
-export type RankState = Omit<Rank, 'rank' | 'indices'>;
+type RankState = Omit<Rank, 'rank' | 'indices'>;
 
-/** The scans between two looks at every fd of a rank. One that is opening thousands may be in a two-minute exchange. */
+/** The scans between two full reads of a rank's fds. Fewer while the count changes, so that an exchange is not missed. */
 const whileChanging = (open: number) => Math.min(30, open / 100);
 const whileSteady = (open: number) => Math.max(5, Math.min(30, open / 4), open / 16);
 const MAX_TITLE = 200;
 
-/** What costs too much to read in every scan. */
-interface Survey {
-  open: number | null;
-  descriptors: Reading<Descriptors>;
-  details: Pick<Rank, 'namespacePid' | 'namespaces' | 'folders' | 'environment' | 'logFiles'>;
+/** Which part of the machine a process sees. */
+function readIsolation(pid: number, tempDir: string): Pick<Rank, 'namespacePid' | 'namespaces' | 'folders'> {
+  const namespace = (name: string) => readlinkSync(`/proc/${pid}/ns/${name}`);
+  const folder = (path: string) => {
+    const found = orUndefined(() => statSync(`/proc/${pid}/root/${path}`));
+    return found && `${found.dev}:${found.ino}`;
+  };
+  return {
+    namespacePid: parseNamespacePid(procText(`${pid}/status`)),
+    namespaces: attempt(() => ({
+      pid: namespace('pid'),
+      mnt: namespace('mnt'),
+      ipc: namespace('ipc'),
+      net: namespace('net'),
+    })),
+    folders: { shm: folder('dev/shm'), temp: folder(tempDir) },
+  };
 }
 
-function survey(process: Process, open: number | null): Survey {
+/** What costs too much to read in every scan. */
+interface Details {
+  open: number | null;
+  descriptors: Reading<Descriptors>;
+  fields: Pick<Rank, 'namespacePid' | 'namespaces' | 'folders' | 'environment' | 'logFiles'>;
+}
+
+function readDetails(process: Process, open: number | null): Details {
   process.reread();
   const environment = environmentOf(process);
   const isolation = readIsolation(process.pid, namedTempDir(valueOf(environment) ?? {}));
   return {
     open,
     descriptors: attempt(() => classifyFds(process.pid)),
-    details: { ...isolation, environment, logFiles: findLogFiles(process.pid) },
+    fields: { ...isolation, environment, logFiles: findLogFiles(process.pid) },
   };
 }
 
 /** Reads one rank in each scan: its counts always, the rest as often as its size allows. */
 export class RankWatch {
   private state: RankState | undefined;
-  private surveyed: Survey | undefined;
-  private scansSinceSurvey = 0;
+  private details: Details | undefined;
+  private scansSinceDetails = 0;
 
   constructor(private readonly process: Process) {}
 
@@ -51,7 +70,7 @@ export class RankWatch {
   /** Its state now, or its last if it has exited. Undefined if it exited before it could be read. */
   read(gpus: Rank['gpus'], now: number, thorough: boolean): RankState | undefined {
     const { process } = this;
-    const state = process.gone ? undefined : this.look(gpus, thorough);
+    const state = process.gone ? undefined : this.readState(gpus, thorough);
     // Checked afterwards: a dying process closes its fds first, and those counts must not replace its last true ones.
     if (process.checkAlive()) {
       this.state = state;
@@ -63,21 +82,21 @@ export class RankWatch {
     return this.state;
   }
 
-  private look(gpus: Rank['gpus'], thorough: boolean): RankState {
+  private readState(gpus: Rank['gpus'], thorough: boolean): RankState {
     const { pid } = this.process;
     const fds = countFds(pid);
-    const period = (fds.open === this.surveyed?.open ? whileSteady : whileChanging)(fds.open ?? 0);
+    const period = (fds.open === this.details?.open ? whileSteady : whileChanging)(fds.open ?? 0);
 
-    if (!this.surveyed || thorough || ++this.scansSinceSurvey >= period) {
-      this.surveyed = survey(this.process, fds.open);
-      this.scansSinceSurvey = 0;
-    } else if (this.surveyed.descriptors.state === 'ok') {
-      const { nvidiaFds, sockets } = this.surveyed.descriptors.value;
+    if (!this.details || thorough || ++this.scansSinceDetails >= period) {
+      this.details = readDetails(this.process, fds.open);
+      this.scansSinceDetails = 0;
+    } else if (this.details.descriptors.state === 'ok') {
+      const { nvidiaFds, sockets } = this.details.descriptors.value;
       const recheck = () => ({ nvidiaFds, sockets: sockets.flatMap((socket) => recheckSocket(pid, socket) ?? []) });
-      this.surveyed.descriptors = attempt(recheck);
+      this.details.descriptors = attempt(recheck);
     }
 
-    const { descriptors, details } = this.surveyed;
+    const { descriptors, fields } = this.details;
     const { title, command } = this.process;
     const part = <T>(pick: (all: Descriptors) => T) =>
       descriptors.state === 'ok' ? ok(pick(descriptors.value)) : descriptors;
@@ -88,7 +107,7 @@ export class RankWatch {
       fds,
       nvidiaFds: part(({ nvidiaFds }) => nvidiaFds),
       sockets: part(({ sockets }) => sockets.map(({ kind, path, queuedFds }) => ({ kind, path, queuedFds }))),
-      ...details,
+      ...fields,
     };
   }
 }

@@ -1,11 +1,11 @@
 import { valueOf } from '../../evidence/values';
 import { environmentOf } from './environment';
+import type { FoundRank } from './found-rank';
 import type { Process } from './process';
 import { aboveShell, launcherOf } from './programs';
-import type { Sighting } from './sighting';
 import type { Title } from './titles';
 
-function sight(process: Process, { framework, role, indices: own }: Title): Sighting {
+function rankOf(process: Process, { framework, role, indices: own }: Title): FoundRank {
   const launcher = launcherOf(process) ?? process;
   const above = [...process.ancestors()];
   const between = above.slice(0, Math.max(0, above.indexOf(launcher))).filter(({ title }) => title);
@@ -23,23 +23,23 @@ function sight(process: Process, { framework, role, indices: own }: Title): Sigh
 }
 
 /**
- * The ranks of sglang and vLLM. `parents` remembers what has had ranks below it, so that an engine whose workers
+ * The ranks of sglang and vLLM. `parents` remembers the processes that have had ranks below them, so that an engine whose workers
  * have died is not then taken for a rank itself.
  */
-export function findTitledRanks(processes: Process[], parents: WeakSet<Process>): Sighting[] {
-  const found: Sighting[] = [];
+export function findTitledRanks(processes: Process[], parents: WeakSet<Process>): FoundRank[] {
+  const found: FoundRank[] = [];
   for (const role of ['rank', 'engine']) {
     for (const process of processes) {
       if (process.title?.role !== role || parents.has(process)) continue;
       const above = [...process.ancestors()];
       // A forked child, such as a compile worker, keeps its parent's title.
       if (above.some(({ title }) => title?.role === role)) continue;
-      // An engine with workers beside it is no more a rank than one with workers below it.
-      const isWorkerBeside = (each: Sighting) =>
+      // An engine is not a rank if it has workers, whether they are its children or its siblings.
+      const isWorkerBeside = (each: FoundRank) =>
         each.process.parent === process.parent && each.framework === 'vllm' && each.process.title?.role === 'rank';
       if (role === 'engine' && found.some(isWorkerBeside)) continue;
       for (const each of above) parents.add(each);
-      found.push(sight(process, process.title));
+      found.push(rankOf(process, process.title));
     }
   }
   return found;

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseLaunch } from '../../../../native-bridge/probes/jobs/launch';
 import { parseCommand, parseNamespacePid, parseStat } from '../../../../native-bridge/probes/jobs/proc-files';
-import { numberRanks } from '../../../../native-bridge/probes/jobs/rank-numbers';
-import { parseQueuedFds, parseUnixSockets } from '../../../../native-bridge/probes/jobs/sockets';
+import { numberRanks } from '../../../../native-bridge/probes/jobs/found-rank';
+import { parseQueuedFds, parseUnixSockets } from '../../../../native-bridge/probes/jobs/descriptors';
 import { parseTitle } from '../../../../native-bridge/probes/jobs/titles';
 import { parseEnvironment } from '../../../../native-bridge/probes/jobs/variables';
 

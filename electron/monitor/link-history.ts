@@ -3,7 +3,7 @@ import { valueOf } from '../../native-bridge/evidence/values';
 import type { LinkPast } from '../diagnosis/rules/live/evidence';
 
 /** Remembers each NVLink, since its error counters run from the driver's start and only a rise means anything. */
-export class LinkMemory {
+export class LinkHistory {
   private readonly links = new Map<string, LinkPast & { total?: number }>();
 
   record(now: number, gpus: Gpu[]): void {

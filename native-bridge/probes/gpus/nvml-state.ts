@@ -19,8 +19,8 @@ function updated(known: NvmlGpu | undefined, changes: Partial<NvmlGpu>): NvmlGpu
   return { ...gpu, uuid, name, busId, bridges, numaNode };
 }
 
-/** The last that NVML said, put together from the workers' changes. Nothing that it has handed out is altered. */
-export class NvmlPicture {
+/** NVML's latest readings, built from the changes that the workers send. Values already returned are never changed. */
+export class NvmlState {
   gpus: NvmlGpu[] = [];
   pairs: GpuPair[] = [];
   xids: GpuSnapshot['xids'] = unread('untested', 'The driver has not answered yet');
