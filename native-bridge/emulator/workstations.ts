@@ -17,6 +17,8 @@ export interface Workstation {
 
 const times = (count: number, model: Model) => Array<Model>(count).fill(model);
 
+const TWO_NODES_OF_TWO = { cards: times(4, RTX_6000_ADA), numaNodes: 2, cardsPerSwitch: 2 };
+
 export const DEFAULT_WORKSTATION = 'pcie-4';
 
 export const WORKSTATIONS: readonly Workstation[] = [
@@ -49,17 +51,13 @@ export const WORKSTATIONS: readonly Workstation[] = [
   {
     name: 'p2p-corrupt',
     description: 'Four PCIe cards whose P2P loses data between NUMA nodes',
-    cards: times(4, RTX_6000_ADA),
-    numaNodes: 2,
-    cardsPerSwitch: 2,
+    ...TWO_NODES_OF_TWO,
     acrossNodes: 'corrupts',
   },
   {
     name: 'p2p-hang',
     description: 'Four PCIe cards whose P2P hangs between NUMA nodes',
-    cards: times(4, RTX_6000_ADA),
-    numaNodes: 2,
-    cardsPerSwitch: 2,
+    ...TWO_NODES_OF_TWO,
     acrossNodes: 'hangs',
   },
   {

@@ -42,6 +42,7 @@ export function attempt<T>(read: () => T): Reading<T> {
 
 /** The same where the reason does not matter. */
 export const orUndefined = <T>(read: () => T): T | undefined => valueOf(attempt(read));
+
 export const livingRanks = ({ ranks }: Pick<Job, 'ranks'>): Rank[] =>
   ranks.filter(({ exitedAt }) => exitedAt === undefined);
 

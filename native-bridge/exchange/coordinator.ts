@@ -28,7 +28,7 @@ export interface Plan {
 
 interface RunOptions {
   signal?: AbortSignal;
-  /** Called after every event, with a way to get the exchange so far. That is a copy, so ask only as often as needed. */
+  /** Called after every event, with a function that copies the exchange so far. Call that only when needed. */
   onChange?(snapshot: () => Exchange): void;
 }
 

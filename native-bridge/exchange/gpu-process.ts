@@ -1,7 +1,7 @@
 import type { Phase, RankError } from '../evidence/exchange';
 import { readFileLimits } from '../probes/limits';
 import { RankProcess } from './rank-process';
-import type { Answers, Peer, Steps } from './steps';
+import type { Peer, Steps } from './steps';
 
 /** The rank process that the pair tests run on one GPU. It is replaced when it hangs or dies. */
 export class GpuProcess {
@@ -37,11 +37,7 @@ export class GpuProcess {
   }
 
   /** No answer means that the step failed, or that no process is running. */
-  async ask<P extends Phase>(
-    phase: P,
-    input: Steps[P],
-    timeoutMs = this.setting.timeoutMs,
-  ): Promise<Answers[P] | undefined> {
+  async ask<P extends Phase>(phase: P, input: Steps[P], timeoutMs = this.setting.timeoutMs) {
     return this.process?.ask(phase, input, timeoutMs);
   }
 

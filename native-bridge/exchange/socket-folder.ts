@@ -1,9 +1,9 @@
-import { lstatSync, mkdirSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Transport } from '../evidence/exchange';
 import { TRANSPORT_TRAITS } from '../evidence/transports';
-import { attempt, errorCode, orUndefined } from '../evidence/values';
-import { isAlive } from '../probes/system';
+import { attempt, errorCode } from '../evidence/values';
+import { abandonedFolders } from '../probes/system';
 
 // As long as sglang's `sgl_ar_fd_XXXXXXXX`, so that a path is too long here exactly when it is too long there.
 const FOLDER = /^ipcscope_([0-9a-z]{5})[0-9a-z]{4}$/;
@@ -19,23 +19,19 @@ function remove(folder: string): void {
   });
 }
 
-/** Removes the folders of coordinators that were killed before they could clean up. */
-export function sweepSocketFolders(tempDir: string): void {
-  for (const name of orUndefined(() => readdirSync(tempDir)) ?? []) {
-    const owner = FOLDER.exec(name)?.[1];
-    if (!owner || isAlive(parseInt(owner, 36))) continue;
-    const found = orUndefined(() => lstatSync(join(tempDir, name)));
-    if (found?.isDirectory() && found.uid === process.getuid?.()) remove(join(tempDir, name));
-  }
-}
+export const sweepSocketFolders = (tempDir: string): void =>
+  abandonedFolders(tempDir, (name) => parseInt(FOLDER.exec(name)?.[1] ?? '', 36)).forEach(remove);
 
-export type SocketFolder = ReturnType<typeof createSocketFolder>;
+export interface SocketFolder {
+  pathOf(rank: number): string;
+  remove(): void;
+}
 /** Undefined for a transport that uses no sockets. */
 export const socketFolderFor = (transport: Transport, tempDir: string): SocketFolder | undefined =>
   TRANSPORT_TRAITS[transport].travels === 'socket' ? createSocketFolder(tempDir) : undefined;
 
 /** A private folder, named for this process. */
-export function createSocketFolder(tempDir: string): { pathOf(rank: number): string; remove(): void } {
+export function createSocketFolder(tempDir: string): SocketFolder {
   const folder = join(tempDir, `ipcscope_${base36(process.pid, 5)}${base36(Math.random() * 36 ** 4, 4)}`);
   try {
     mkdirSync(folder, { mode: 0o700 });

@@ -1,4 +1,4 @@
-// Watches for the exits of processes that are not our children. A pidfd only refers to a process, and does nothing to it.
+// Watches for the exits of processes that are not our children. Holding a pidfd has no effect on its process.
 import koffi from 'koffi';
 import { attempt } from '../evidence/values';
 import { checked, close } from './libc';

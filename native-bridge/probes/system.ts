@@ -1,4 +1,4 @@
-import { accessSync, constants, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { accessSync, constants, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Reading } from '../evidence/reading';
 import { attempt, errorCode, orUndefined } from '../evidence/values';
@@ -33,3 +33,11 @@ export function isAlive(pid: number): boolean {
     return errorCode(error) !== 'ESRCH';
   }
 }
+
+/** This user's folders whose process was killed before it could remove them. `pidIn` reads the pid from a name. */
+export const abandonedFolders = (parent: string, pidIn: (name: string) => number): string[] =>
+  (orUndefined(() => readdirSync(parent)) ?? []).flatMap((name) => {
+    const pid = pidIn(name);
+    const found = pid && !isAlive(pid) ? orUndefined(() => lstatSync(join(parent, name))) : undefined;
+    return found?.isDirectory() && found.uid === process.getuid?.() ? join(parent, name) : [];
+  });

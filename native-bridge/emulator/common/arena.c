@@ -24,14 +24,14 @@ uint64_t arena_inode(int fd) {
 struct arena *arena_map(int fd) {
   void *arena = mmap(NULL, ARENA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
   if (arena == MAP_FAILED) return NULL;
-  // A core dump would otherwise fill in every hole.
+  // A core dump would otherwise allocate every page of this sparse file.
   madvise(arena, ARENA_BYTES, MADV_DONTDUMP);
   return arena;
 }
 
 void arena_unmap(struct arena *arena) { munmap(arena, ARENA_BYTES); }
 
-// An OFD lock belongs to the open file, so it crosses sockets with the fd and ends with the last close.
+// An OFD lock belongs to the open file, so it travels over a socket with the fd and ends with the last close.
 bool block_pin(int fd, int index) {
   return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = index, .l_len = 1}) == 0;
 }
@@ -43,7 +43,7 @@ static bool is_pinned(int arena_fd, int index) {
 
 bool block_is_held(const struct arena *arena, int arena_fd, int index) {
   const struct block *block = &arena->blocks[index];
-  // In this order, since an importer signs its name before it closes its fd.
+  // In this order, since an importer sets its bit in `importers` before it closes its fd.
   if (block->exported_as_fd && is_pinned(arena_fd, index)) return true;
   for (int row = 0; row < MAX_PROCESSES; row++) {
     if (block->importers[row / 64] >> row % 64 & 1 && process_lives(row)) return true;

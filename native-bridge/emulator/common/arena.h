@@ -9,12 +9,12 @@
 #define ARENA_DATA_START (1ULL << 23)
 enum { MAX_BLOCKS = 1 << 16 };
 
-// A block lingers once its owner has released it, for as long as an exported fd or an importer holds it.
+// A block is lingering when its owner has released it, but an exported fd or an importer still holds it.
 enum { BLOCK_FREE, BLOCK_OWNED, BLOCK_LINGERING };
 
 struct block {
   uint64_t offset, size;
-  uint32_t serial; // Tells a block from the earlier ones in its place.
+  uint32_t serial; // Differs from that of every earlier block at this index.
   _Atomic int state;
   int gpu, handle_types, next_free;
   _Atomic bool exported_as_fd;
@@ -29,7 +29,7 @@ struct arena {
 };
 _Static_assert(sizeof(struct arena) <= ARENA_DATA_START, "the table ends before the data begins");
 
-// Opens a process's fd afresh. Unlike pidfd_getfd, this needs no ptrace rights beyond being the same user.
+// Reopens a process's fd. Unlike pidfd_getfd, this needs no ptrace permission beyond being the same user.
 int reopen_fd(int pid, int fd);
 // The inode of an arena of this workstation, or 0 for any other fd.
 uint64_t arena_inode(int fd);

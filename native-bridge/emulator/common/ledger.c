@@ -23,7 +23,7 @@ static bool lock_row(int row, short type) {
 }
 
 int ledger_join(int arena_fd) {
-  // Rows are taken in turn, so that what still points at a dead process is not soon read as pointing at a new one.
+  // Rows are taken in rotation, so that a reference to a dead process's row does not soon match a new process.
   for (int tries = 0; tries < 2 * MAX_PROCESSES; tries++) {
     int row = ledger->next_row++ % MAX_PROCESSES;
     if (!lock_row(row, F_WRLCK)) continue;

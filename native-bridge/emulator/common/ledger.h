@@ -7,7 +7,7 @@
 
 enum { MAX_PROCESSES = 256, MAX_COUNTERS = 256 };
 
-// call-counts.ts reads these from the start of the file.
+// state-folder.ts reads these from the start of the file.
 struct counter {
   _Atomic uint64_t name_hash, count;
   char name[48];
@@ -33,6 +33,6 @@ bool ledger_open(void);
 // Takes a row for this process until it ends. Returns its number, or -1 when all are taken.
 int ledger_join(int arena_fd);
 bool process_lives(int row);
-// No row from this one on has ever been taken.
+// One more than the highest row that has ever been taken.
 static inline int rows_taken(void) { return ledger->next_row < MAX_PROCESSES ? ledger->next_row : MAX_PROCESSES; }
 void count_call(const char *name);

@@ -1,4 +1,4 @@
-// The workstation being played. machine-file.ts writes it, member for member, and rewrites it while programs run.
+// The emulated workstation. machine-file.ts writes it, member for member, and rewrites it while programs run.
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -39,13 +39,13 @@ struct machine {
   char name[32], driver_version[16];
   int64_t id, cuda_version, has_imex_channel;
   int64_t driver_state;
-  int64_t driver_loads; // A session from before the latest load is dead.
+  int64_t driver_loads; // Every call of a session from before the latest load fails.
   int64_t cuda_init_result;
   char failing_call[48];
   int64_t failing_result;
   int64_t gpu_count;
   struct gpu gpus[MAX_GPUS];
-  struct xid xids[MAX_XIDS]; // A ring.
+  struct xid xids[MAX_XIDS]; // A ring buffer.
   int64_t xid_count;
 };
 

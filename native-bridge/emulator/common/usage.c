@@ -4,7 +4,7 @@
 
 #include "arena.h"
 
-// An owner learns only at its next allocation that the last holder of a lingering block has let go.
+// An owner notices only at its next allocation that the last holder of a lingering block has released it.
 static int64_t abandoned_bytes(const struct process *process, int gpu) {
   int fd = reopen_fd(process->pid, process->arena_fd);
   if (fd < 0) return 0;

@@ -4,7 +4,7 @@
 // A GPU's primary context; no other kind is emulated.
 struct context {
   int gpu, retains;
-  void *mappings; // A tree of those from cuMemAlloc and cuIpcOpenMemHandle, which end with the context.
+  void *mappings; // A tree of the mappings from cuMemAlloc and cuIpcOpenMemHandle, which end with the context.
 };
 
 CUresult current_context(struct context **context);

@@ -9,7 +9,7 @@
 #include "sharing.h"
 
 struct handle {
-  struct range number; // A range of one.
+  struct range number; // The handle's value, as a range of length 1.
   struct memory *memory;
 };
 

@@ -10,8 +10,8 @@
 struct arena *own_arena;
 int own_arena_fd = -1;
 
-// A block takes up a power of two of the arena, which costs nothing while untouched. Freed ones are kept by that
-// power for reuse; block 0 is never used, so that 0 ends a list.
+// A block takes a power of two of the arena's bytes, which cost nothing while untouched. Freed blocks are kept in one
+// list for each size. Block 0 is never used, so that 0 ends a list.
 static int free_blocks[64];
 static uint64_t next_offset = ARENA_DATA_START;
 static uint32_t sweep_at = 1;
@@ -34,7 +34,7 @@ CUresult heap_open(void) {
 }
 
 CUresult heap_charge(int gpu, uint64_t bytes) {
-  // Charged before the check, so that two processes cannot both take the last of it.
+  // Counted before the check, so that two processes cannot both take the last free memory.
   ledger->processes[own_row].bytes[gpu] += bytes;
   if (!is_overcommitted(gpu)) return CUDA_SUCCESS;
   heap_refund(gpu, bytes);
@@ -58,7 +58,7 @@ static void sweep(void) {
   for (int index = 1; index < own_arena->block_count; index++) {
     if (own_arena->blocks[index].state == BLOCK_LINGERING) free_unless_held(index);
   }
-  // Not again until twice as many linger, which keeps the cost of each allocation constant.
+  // The next sweep waits until twice as many blocks linger, which keeps the cost of each allocation constant.
   sweep_at = 2 * ledger->processes[own_row].lingering_blocks + 1;
 }
 

@@ -1,4 +1,4 @@
-// Hands out the blocks of this process's own arena, and charges them to the ledger.
+// Hands out the blocks of this process's own arena, and counts them in the ledger.
 #pragma once
 #include "../common/arena.h"
 #include "api.h"

@@ -71,7 +71,7 @@ CUresult memory_import(int fd, int index, uint32_t serial, bool pinned, struct m
   *memory = new_memory(attachment->arena, index, attachment);
   attachment->imports++;
   attachment->imports_of[index]++;
-  // Signed before the check, so that the owner cannot free the block in between.
+  // The importer's bit is set before the check, so that the owner cannot free the block in between.
   struct block *block = block_of(*memory);
   block->importers[own_row / 64] |= 1ULL << own_row % 64;
   bool usable = pinned ? block->state != BLOCK_FREE : block->state == BLOCK_OWNED;

@@ -1,4 +1,4 @@
-// This process's hold on one block, its own or a peer's. Handles and mappings each count as a reference.
+// This process's use of one block, its own or a peer's. Handles and mappings each count as a reference.
 #pragma once
 #include "../common/arena.h"
 #include "api.h"

@@ -44,7 +44,7 @@ int list_visible_gpus(int gpus[MAX_GPUS]) {
     size_t length = strcspn(entry, ",");
     int gpu = resolve(entry, length, all, all_count);
     if (gpu < 0) break;
-    if (listed >> gpu & 1) return 0; // Naming a GPU twice spoils the whole list.
+    if (listed >> gpu & 1) return 0; // Naming a GPU twice makes the whole list invalid.
     listed |= 1u << gpu;
     gpus[count++] = gpu;
     entry += length;

@@ -1,4 +1,4 @@
-// Xid events. A set hears only of those raised after it was made.
+// Xid events. An event set gets only those raised after it was created.
 #include <stdlib.h>
 
 #include "session.h"

@@ -3,7 +3,7 @@
 #include "session.h"
 
 #define BAR1_USED_BYTES (2 << 20)
-// The driver's own, on top of what programs can allocate.
+// The memory that the driver reserves, on top of what programs can allocate.
 #define RESERVED_BYTES (384 << 20)
 #define NO_INSTANCE UINT32_MAX
 

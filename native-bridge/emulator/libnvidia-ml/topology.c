@@ -24,7 +24,7 @@ NUMBER_GETTER(nvmlDeviceGetMaxPcieLinkWidth, true, 16)
 
 EXPORT nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, unsigned received, unsigned *kib_per_second) {
   ENTER_DEVICE(kib_per_second && received < 2);
-  sleep_ms(20); // As long as the real one samples for.
+  sleep_ms(20); // The real driver samples for this long.
   *kib_per_second = activity(device) * (device->nvlink_count ? 4e5 : 6e6) * (received ? 1 : 0.8);
   return NVML_SUCCESS;
 }

@@ -11,7 +11,8 @@ import { siteFolders } from './site-folders';
 const DEFAULT_TIMEOUT_MS = 15_000;
 const WORKER_SLACK_MS = 15_000;
 
-type BuildTestPlan = Omit<BuildTestRequest, 'timeoutMs' | 'path'> & { paths: [string, ...string[]] };
+type ModulePlan = Omit<BuildTestRequest, 'timeoutMs'>;
+type BuildTestPlan = Omit<ModulePlan, 'path'> & { paths: [string, ...string[]] };
 
 interface BuildTestOptions {
   env: NodeJS.ProcessEnv;
@@ -35,21 +36,14 @@ export function planBuildTest(interpreter: Interpreter, build: Build, pid?: numb
     // Another user's code runs as that user, never with our permissions.
     const { uid, gid } = statSync(`/proc/${pid ?? 'self'}`);
     const owner = pid !== undefined && uid !== process.geteuid?.() ? { uid, gid } : undefined;
-    return ok({
-      python: executable,
-      paths: [path, ...copies],
-      location: build.location,
-      sites: siteFolders(interpreter),
-      owner,
-    });
+    const sites = siteFolders(interpreter);
+    return ok({ python: executable, paths: [path, ...copies], location: build.location, sites, owner });
   });
   return plan.state === 'ok' ? plan.value : plan;
 }
 
-async function tryModule(
-  plan: Omit<BuildTestRequest, 'timeoutMs'>,
-  { env, signal, timeoutMs = DEFAULT_TIMEOUT_MS }: BuildTestOptions,
-): Promise<Reading<BuildTest>> {
+async function tryModule(plan: ModulePlan, options: BuildTestOptions): Promise<Reading<BuildTest>> {
+  const { env, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const cancelled = unread('untested', 'the test was cancelled');
   if (signal?.aborted) return cancelled;
   let finish: (answer: Reading<BuildTest>) => void = () => {};

@@ -62,10 +62,8 @@ export class FileView {
 
   /** With no BOM, and every line ending as \n. */
   text(path: string): string | undefined {
-    return this.bytes(path)
-      ?.toString()
-      .replace(/^\uFEFF/, '')
-      .replace(/\r\n?/g, '\n');
+    const bytes = this.bytes(path);
+    return bytes && new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
   }
 
   private lstat(real: string): Stats | undefined {

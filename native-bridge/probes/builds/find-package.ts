@@ -1,4 +1,4 @@
-// Finds the package that `import sglang` would load. A .pth file's code is never run: the editable installs that it sets up are read.
+// Finds the package that `import sglang` would load. It reads .pth files, and never runs their code.
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { orUndefined } from '../../evidence/values';
@@ -78,7 +78,7 @@ export function findPackage(interpreter: Interpreter): Package | undefined {
     ),
     ...sites.flatMap((site) => declaredCheckouts(files, site).map(linked(site))),
   ];
-  // A folder without __init__.py, such as a clone named sglang in the working folder, is used only if there is no real package.
+  // A folder without __init__.py, such as a clone named sglang, is used only if there is no real package.
   return (
     candidates.find(({ location }) => files.isFile(join(location, '__init__.py'))) ??
     candidates.find(({ location }) => files.isFolder(join(location, 'srt')))

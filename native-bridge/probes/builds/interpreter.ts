@@ -43,10 +43,8 @@ function behindShim(files: FileView, shim: string, cwd: string, env: NodeJS.Proc
 export function interpreterNamed(name: string, env: NodeJS.ProcessEnv, cwd = process.cwd()): Interpreter {
   const files = new FileView();
   const common = { files, cwd, variables: env, firstPaths: [] };
-  const path = resolve(
-    cwd,
-    name.replace(/^~(?=\/|$)/, () => env.HOME ?? '~'),
-  );
+  const expanded = name.replace(/^~(?=\/|$)/, () => env.HOME ?? '~');
+  const path = resolve(cwd, expanded);
   const isFolder = attempt(() => name !== '' && files.isFolder(path));
   if (isFolder.state !== 'ok') throw new Refusal(`${name} cannot be read: ${isFolder.reason}`);
 

@@ -5,19 +5,15 @@ import { orUndefined, valueOf } from '../../evidence/values';
 import { readProc } from '../jobs/proc-files';
 import { type Process, readMaps } from '../jobs/process';
 import { isSupervisor, launcherOf } from '../jobs/programs';
+import { parseEnvironment } from '../jobs/variables';
 import { FileView } from './file-view';
 import { type Interpreter, isPythonName, locate } from './interpreter';
 
-const NEEDED = /^(PATH|HOME|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(?:PATH|HOME|USERBASE|NOUSERSITE|SAFEPATH))=(.*)$/s;
+const NEEDED = new Set(
+  'PATH HOME VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTHONUSERBASE PYTHONNOUSERSITE PYTHONSAFEPATH'.split(' '),
+);
 
-/** Undefined where setproctitle has overwritten them. */
-function variablesOf(process: Process): NodeJS.ProcessEnv | undefined {
-  if (!valueOf(process.variables())) return undefined;
-  const entries = readProc(`${process.pid}/environ`).split('\0');
-  return Object.fromEntries(
-    entries.flatMap((entry) => (NEEDED.test(entry) ? [NEEDED.exec(entry)?.slice(1) ?? []] : [])),
-  );
-}
+const variablesOf = ({ pid }: Process) => orUndefined(() => parseEnvironment(readProc(`${pid}/environ`), NEEDED));
 
 /** The one-letter options before the script, and the script; none after -m or -c. */
 function parseArguments(words: string[]): { options: string; script?: string } {
@@ -33,7 +29,7 @@ function parseArguments(words: string[]): { options: string; script?: string } {
   return { options };
 }
 
-/** For a process whose command line is hidden: the environment whose extensions it has loaded, or one that it has activated. */
+/** Without a command line: the environment whose extensions it has loaded, or one that it has activated. */
 function guessExecutable(rank: Process, files: FileView, variables: NodeJS.ProcessEnv): string | undefined {
   const exe = readlinkSync(`/proc/${rank.pid}/exe`).replace(/ \(deleted\)$/, '');
   const loaded = / (\/.*)\/lib(?:64)?\/python[\d.]+t?\/site-packages\//.exec(valueOf(readMaps(rank.pid)) ?? '')?.[1];
@@ -52,7 +48,7 @@ export function interpreterOf(rank: Process): Interpreter {
   const inherits = launcher && !isSupervisor(launcher) && [undefined, activated(launcher)].includes(activated(rank));
   const sources = inherits ? [rank, launcher] : [rank];
   const cwd = readlinkSync(`/proc/${rank.pid}/cwd`);
-  const variables = sources.map((source) => orUndefined(() => variablesOf(source))).find(Boolean) ?? {};
+  const variables = sources.map(variablesOf).find(Boolean) ?? {};
 
   // A title hides the command line, and a child of multiprocessing takes its parent's search path.
   const pythons = sources.map(({ command }) => command).filter(([first = '']) => isPythonName(first));

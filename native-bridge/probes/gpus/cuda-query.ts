@@ -31,14 +31,10 @@ export async function queryCuda(
       else if (message.workstation) label = { workstation: message.workstation };
     },
   });
-  void worker.exited.then((exit) =>
-    settle(
-      exit.ownFailure
-        ? failed('WORKER_FAILED', exit.stderr)
-        : failed('CRASHED', `The process that asked libcuda ${describeDeath(exit)}`),
-    ),
-  );
-
+  void worker.exited.then((exit) => {
+    if (exit.ownFailure) settle(failed('WORKER_FAILED', exit.stderr));
+    else settle(failed('CRASHED', `The process that asked libcuda ${describeDeath(exit)}`));
+  });
   let timer: NodeJS.Timeout | undefined;
   const timeOut = () => settle(failed('TIMED_OUT', `cuInit gave no answer in ${deadlineMs / 1000} s`));
   void worker.started.then(() => (timer = setTimeout(timeOut, deadlineMs).unref()));

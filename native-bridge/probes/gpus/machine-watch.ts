@@ -35,8 +35,9 @@ function readPairs(nvml: Nvml, gpus: GpuWatch[]): NvmlPair[] {
 /** A storm of events must not keep a sample from ending. */
 const MOST_PER_SAMPLE = 100;
 
-/** Returns a function that gives the Xids raised since its last call. `devices` is by GPU index. */
-export function watchXids(nvml: Nvml, devices: (bigint | undefined)[]): () => Reading<Xid[]> {
+/** Returns a function that gives the Xids raised since its last call. */
+export function watchXids(nvml: Nvml, gpus: GpuWatch[]): () => Reading<Xid[]> {
+  const devices = gpus.map(({ device }) => device);
   const set = attempt(nvml.createEventSet);
   if (set.state !== 'ok') return () => set;
   const outcomes = devices.flatMap((device) =>
@@ -60,10 +61,7 @@ export function watchXids(nvml: Nvml, devices: (bigint | undefined)[]): () => Re
 /** Follows every GPU of an initialised NVML. `onProgress` is called as each one is opened. */
 export function watchMachine(nvml: Nvml, env: NodeJS.ProcessEnv, onProgress: () => void) {
   const gpus = Array.from({ length: nvml.deviceCount() }, (_, index) => (onProgress(), watchGpu(nvml, index, env)));
-  const readXids = watchXids(
-    nvml,
-    gpus.map(({ device }) => device),
-  );
+  const readXids = watchXids(nvml, gpus);
   const modes = gpus.map((): Modes => ({}));
   let pairs: NvmlPair[] | undefined = readPairs(nvml, gpus);
   let turn = 0;

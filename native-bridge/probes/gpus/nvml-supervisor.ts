@@ -57,11 +57,8 @@ export class NvmlSupervisor {
     const silentMs = performance.now() - this.heardAt;
     if (silentMs < allowedMs) return;
     if (this.driver.state !== 'hung') {
-      this.driver = {
-        ...this.driver,
-        state: 'hung',
-        reason: `NVML gave no answer in ${Math.round(silentMs / 1000)} s`,
-      };
+      const reason = `NVML gave no answer in ${Math.round(silentMs / 1000)} s`;
+      this.driver = { ...this.driver, state: 'hung', reason };
     }
     if (silentMs >= allowedMs + replaceMs) void this.endWorker();
   }

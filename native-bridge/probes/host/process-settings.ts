@@ -74,11 +74,8 @@ export function readShellSettings(env: NodeJS.ProcessEnv): ProcessSettings {
   };
 }
 
-export function readRankSettings(
-  env: NodeJS.ProcessEnv,
-  { pid, environment }: Rank,
-  framework: Framework,
-): ProcessSettings {
+export function readRankSettings(env: NodeJS.ProcessEnv, rank: Rank, framework: Framework): ProcessSettings {
+  const { pid, environment } = rank;
   const build = valueOf(readBuildOfProcess(pid));
   const root = `/proc/${pid}/root`;
   const mounts = (of: number) => orUndefined(() => statSync(`/proc/${of}/ns/mnt`).ino);

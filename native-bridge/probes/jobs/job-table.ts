@@ -1,4 +1,4 @@
-import type { ExchangeSocket, Framework, Launch } from '../../evidence/jobs';
+import type { ExchangeSocket, Framework, Job } from '../../evidence/jobs';
 import { type FoundRank, sizeOf } from './found-rank';
 import { readLaunch } from './launch';
 import type { Process } from './process';
@@ -11,13 +11,8 @@ interface TrackedRank {
 }
 
 /** The ranks of one job. */
-export interface TrackedJob {
-  id: string;
-  framework: Framework;
+export interface TrackedJob extends Pick<Job, 'id' | 'framework' | 'launcher' | 'launch' | 'size'> {
   group: string;
-  launcher: { pid: number; command: string[] };
-  launch: Launch;
-  size: number | undefined;
   ranks: TrackedRank[];
   socketsSeen: Map<ExchangeSocket['kind'], ExchangeSocket>;
 }
@@ -48,13 +43,13 @@ const ENDED_JOB_KEPT_MS = 10 * 60_000;
 const ENDED_JOBS_KEPT = 8;
 const EXITED_RANKS_KEPT = 64;
 
-/** A rank is identified again only with at least the same certainty, so one that loses its title keeps its framework. */
+/** A rank keeps its most certain framework, so one that loses its title is still what the title said. */
 const CERTAINTY: Record<Framework, number> = { sglang: 2, vllm: 2, torchrun: 1, openmpi: 1, slurm: 1, other: 0 };
 
 const lives = ({ found }: TrackedRank) => !found.process.gone;
 const endOf = ({ ranks }: TrackedJob) => Math.max(...ranks.map(({ watch }) => watch.exitedAt ?? Infinity));
 
-/** Which ranks belong to which job, from scan to scan. A rank stays in its job when it is orphaned, retitled or exits. */
+/** Which ranks belong to which job, from scan to scan. A rank stays when it is orphaned or retitled, or exits. */
 export class JobTable {
   jobs: TrackedJob[] = [];
   private readonly byProcess = new WeakMap<Process, { job: TrackedJob; tracked: TrackedRank }>();

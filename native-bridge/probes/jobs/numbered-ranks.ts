@@ -5,13 +5,11 @@ import { TICKS_PER_SECOND } from './proc-files';
 import type { Process } from './process';
 import { aboveShell, isShell, isSupervisor, isWrapper, launcherKind, launcherOf, programBehind } from './programs';
 
+const TORCHRUN_VARIABLES = ['TORCHELASTIC_RUN_ID', 'MASTER_PORT', 'WORLD_SIZE', 'LOCAL_WORLD_SIZE'];
+
 /** Innermost first: torchrun may itself run under mpirun or srun. `run` are the variables that a job's ranks share. */
 const SCHEMES = [
-  {
-    framework: 'torchrun',
-    rank: 'RANK',
-    run: ['TORCHELASTIC_RUN_ID', 'MASTER_PORT', 'WORLD_SIZE', 'LOCAL_WORLD_SIZE'],
-  },
+  { framework: 'torchrun', rank: 'RANK', run: TORCHRUN_VARIABLES },
   { framework: 'openmpi', rank: 'OMPI_COMM_WORLD_RANK', run: ['OMPI_COMM_WORLD_SIZE'] },
   { framework: 'slurm', rank: 'SLURM_PROCID', run: ['SLURM_JOB_ID', 'SLURM_STEP_ID', 'SLURM_NTASKS'] },
 ] as const;

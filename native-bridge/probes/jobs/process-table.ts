@@ -66,7 +66,7 @@ export class ProcessTable {
     return [...this.inScope];
   }
 
-  /** Listing /proc is the most costly step of a scan, and shows no new process unless the kernel has given out a pid. */
+  /** Listing /proc is a scan's slowest step, and shows no new process unless the kernel has given out a pid. */
   private listPids(anew: boolean): Set<number> {
     const lastPid = orUndefined(() => readProc('sys/kernel/ns_last_pid'));
     // Two scans back as well: a process has its pid a moment before it is in /proc.

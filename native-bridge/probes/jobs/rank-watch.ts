@@ -9,7 +9,7 @@ import type { Process } from './process';
 
 type RankState = Omit<Rank, 'rank' | 'indices'>;
 
-/** The scans between two full reads of a rank's fds. Fewer while the count changes, so that an exchange is not missed. */
+/** The scans between two full reads of a rank's fds: fewer while the count changes, to catch an exchange. */
 const whileChanging = (open: number) => Math.min(30, open / 100);
 const whileSteady = (open: number) => Math.max(5, Math.min(30, open / 4), open / 16);
 const MAX_TITLE = 200;

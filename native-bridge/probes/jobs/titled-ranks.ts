@@ -23,8 +23,8 @@ function rankOf(process: Process, { framework, role, indices: own }: Title): Fou
 }
 
 /**
- * The ranks of sglang and vLLM. `parents` remembers the processes that have had ranks below them, so that an engine whose workers
- * have died is not then taken for a rank itself.
+ * The ranks of sglang and vLLM. `parents` remembers the processes that have had ranks below them, so that an engine
+ * whose workers have died is not then taken for a rank itself.
  */
 export function findTitledRanks(processes: Process[], parents: WeakSet<Process>): FoundRank[] {
   const found: FoundRank[] = [];

@@ -20,14 +20,14 @@ const LISTED = new Set(
  * The listed variables in the text of /proc/PID/environ. Undefined where setproctitle has taken that memory, which
  * leaves NULs, spaces or the end of a long title at its start.
  */
-export function parseEnvironment(text: string): Record<string, string> | undefined {
+export function parseEnvironment(text: string, listed = LISTED): Record<string, string> | undefined {
   if (text && !/^[^\0\s=]+=/.test(text)) return undefined;
   const variables: Record<string, string> = {};
   for (const entry of text.split('\0')) {
     const equals = entry.indexOf('=');
     const name = entry.slice(0, Math.max(0, equals));
     // The first of two wins, as with getenv. The copy stops a slice from keeping the whole environment in memory.
-    if (LISTED.has(name)) variables[name] ??= Buffer.from(entry.slice(equals + 1)).toString();
+    if (listed.has(name)) variables[name] ??= Buffer.from(entry.slice(equals + 1)).toString();
   }
   return variables;
 }
