@@ -48,12 +48,10 @@ export class Observer {
     const { exits, ended, trends, logs, links, latch } = this;
     const scanned = await this.scan(snapshot, now, fresh);
     const fromLogs = await logs.read(scanned, now);
-    const fabric = proofs.some(
-      ({ transport, state, stale }) => transport === 'fabric' && state === 'verified' && !stale,
-    );
+    const proved = proofs.filter(({ state, stale }) => state === 'verified' && !stale).map((proof) => proof.transport);
     const jobs = scanned.map((job) => ({
       ...job,
-      transport: transportOf(job, fabric, logs.transportLineOf(job)),
+      transport: transportOf(job, proved, logs.transportLineOf(job)),
       worked: logs.hasWorked(job),
     }));
     trends.record(now, snapshot, jobs);

@@ -1,3 +1,4 @@
+import type { Transport } from '../../../../native-bridge/evidence/exchange';
 import type { ExchangeSocket, Job } from '../../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { expandableSettings, firstAllReduceSetting } from '../../allocator';
@@ -13,11 +14,11 @@ const inferred = (value: JobTransport['value'], ...evidence: string[]): JobTrans
   evidence,
 });
 
-function infer(job: Job, fabricProved: boolean): JobTransport | undefined {
+function infer(job: Job, proved: Transport[]): JobTransport | undefined {
   const environment = valueOf(job.ranks[0]?.environment);
   const [expandable] = expandableSettings(environment);
   const exported = (...evidence: string[]) =>
-    fabricProved
+    proved.includes('fabric')
       ? inferred('fabric', ...evidence, 'a test has proved FABRIC handles on this host, and they are tried first')
       : inferred('posix-fd', ...evidence, 'no test has proved FABRIC handles on this host');
 
@@ -34,7 +35,7 @@ function infer(job: Job, fabricProved: boolean): JobTransport | undefined {
 }
 
 /** How a job's ranks share memory. `logged` is the line in which sglang says so itself, if it has been seen. */
-export function transportOf(job: Job, fabricProved: boolean, logged?: string): Job['transport'] {
+export function transportOf(job: Job, proved: Transport[], logged?: string): Job['transport'] {
   if (logged)
     return { value: logged.includes('FABRIC') ? 'fabric' : 'posix-fd', basis: 'observed', evidence: [logged] };
   const sockets = job.socketsSeen?.filter(({ kind }) => PASSES_FDS.includes(kind)) ?? [];
@@ -42,5 +43,5 @@ export function transportOf(job: Job, fabricProved: boolean, logged?: string): J
     const evidence = sockets.map(({ kind, path }) => `a rank has held the ${kind} fd socket ${path}`);
     return { value: 'posix-fd', basis: 'observed', evidence };
   }
-  return job.ranks.length > 1 && job.framework !== 'other' ? infer(job, fabricProved) : undefined;
+  return job.ranks.length > 1 && job.framework !== 'other' ? infer(job, proved) : undefined;
 }
