@@ -19,10 +19,11 @@ const ofBuild =
 
 const ofTest =
   (half: keyof BuildTest): Field =>
-  ({ test = { state: 'untested', reason: 'Its code was not tested.' } }) =>
-    readingCell(test, ({ [half]: { ok, message = 'no reason given' } }) =>
-      ok ? stateCell('verified', 'Works') : stateCell('failed', `Fails: ${message}`),
-    );
+  ({ test }) => {
+    if (test?.state !== 'ok') return stateCell('untested', 'Not tested', test?.reason);
+    const { ok, message = 'no reason given' } = test.value[half];
+    return ok ? stateCell('verified', 'Works') : stateCell('failed', `Fails: ${message}`);
+  };
 
 export const BUILD_FIELDS = {
   Version: ofBuild(({ version = 'unknown', editable }) => (editable ? `${version} (editable)` : version)),
@@ -39,8 +40,9 @@ export const BUILD_FIELDS = {
   Python: ({ python }) => literal(python),
   File: ({ build }) => {
     if (build.state !== 'ok') return toned(build.reason, 'muted');
-    const { path = build.value.location, copies = [] } = valueOf(build.value.module) ?? {};
-    return literal([path, ...copies].join(', '));
+    const { module, location } = build.value;
+    if (module.state !== 'ok') return toned(`${location}: ${module.reason}`, 'muted');
+    return literal([module.value.path, ...(module.value.copies ?? [])].join(', '));
   },
 } satisfies Record<string, Field>;
 

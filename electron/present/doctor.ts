@@ -48,11 +48,14 @@ export const transportTests = ({ matrix, skipped }: DoctorResult) =>
     const expected = tests.length + (skipped.length ? gpus * (gpus - 1) - between : 0);
     const ran = tests.map((test) => pairCell(test).state).filter((state) => state !== 'untested');
     const { state, verified, untested } = coverageOf(ran, expected);
+    const others = groupBy(tests.map(pairCell), textOf).flatMap(([word, { length }]) =>
+      ['verified', 'untested', state].includes(word) ? [] : `, ${length} ${word}`,
+    );
     return {
       transport,
       tests,
-      result: stateCell(state, state === 'partial' ? 'partly verified' : state),
-      proved: `${verified} of ${expected} proved${untested ? `, ${untested} skipped` : ''}`,
+      overall: stateCell(state, state === 'partial' ? 'partly verified' : state),
+      proved: `${verified} of ${expected} proved${others.join('')}${untested ? `, ${untested} skipped` : ''}`,
       advertised: tests.some(({ advertised }) => advertised !== null)
         ? `${tests.filter(({ advertised }) => advertised).length} advertised`
         : 'not stated',
@@ -66,20 +69,14 @@ function range(rates: (number | undefined)[]): string {
   return known.length ? [...new Set([Math.min(...known), Math.max(...known)].map(formatRate))].join(' to ') : '–';
 }
 
-function transportRow({ transport, tests, result, proved, advertised }: TransportTests): Cell[] {
-  const ran = tests.map(pairCell).filter(({ state }) => state === 'failed' || state === 'unavailable');
-  const others = groupBy(ran, textOf).flatMap(([word, alike]) =>
-    word === result.text ? [] : `${alike.length} ${word}`,
-  );
-  return [
-    transport,
-    result,
-    [proved, ...others].join(', '),
-    advertised,
-    range(tests.map(({ bytesPerSecond }) => bytesPerSecond)),
-    range(tests.map(({ expectedBytesPerSecond }) => expectedBytesPerSecond)),
-  ];
-}
+const transportRow = ({ transport, tests, overall, proved, advertised }: TransportTests): Cell[] => [
+  transport,
+  overall,
+  proved,
+  advertised,
+  range(tests.map(({ bytesPerSecond }) => bytesPerSecond)),
+  range(tests.map(({ expectedBytesPerSecond }) => expectedBytesPerSecond)),
+];
 
 /** A failure is in capitals, since a pipe and Markdown have no colour. */
 function gridCell(test: MatrixCell | undefined): Cell {

@@ -14,7 +14,7 @@ import { describePair, HEALTH_WORDS } from '../present/status/pairs';
 import { jobName } from '../present/status/jobs';
 import { commandLine } from './document/jobs';
 import { causesOf, numbered } from './document/wording';
-import { exchangeCommand } from './exchange-command';
+import { exchangeCommand } from './document/exchanges';
 
 /** One of several alike things that a fact is about, such as GPU 3. Equal differences of them are told once. */
 interface Subject {

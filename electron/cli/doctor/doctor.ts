@@ -26,7 +26,7 @@ function gridsToPrint(result: DoctorResult): TransportTests[] {
   const hasSpeeds = result.matrix.some(({ bytesPerSecond }) => bytesPerSecond);
   return groupBy(transportTests(result), (one) => failuresOf(one).join())
     .map(([, [first]]) => first)
-    .filter((one, at) => one.tests.length > 1 && ((at === 0 && hasSpeeds) || one.result.state === 'failed'));
+    .filter((one, at) => one.tests.length > 1 && ((at === 0 && hasSpeeds) || one.overall.state === 'failed'));
 }
 
 export function doctorText(result: DoctorResult): string {

@@ -14,7 +14,7 @@ import { resultOf } from '../../diagnosis/conclude';
 import { severityIfMissing } from '../../diagnosis/rules/host/subjects';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import { isStaged } from '../../history/outcomes';
-import { exchangeCommand } from '../exchange-command';
+import { exchangeCommand } from '../document/exchanges';
 
 /** The most severe first, each once, with ids that stay unique. Of a job's repeated finding, the latest is kept. */
 function mergeFindings(findings: Finding[]): Finding[] {

@@ -18,7 +18,7 @@ const errorLines = (matrix: MatrixCell[]): string[] =>
 
 export function matrixPart({ doctor }: Report): Maybe {
   if (!doctor?.matrix.length) return undefined;
-  const tested = transportTests(doctor).filter(({ result }) => result.state !== 'unavailable');
+  const tested = transportTests(doctor).filter(({ overall }) => overall.state !== 'unavailable');
   return part('Pair matrix', [
     text(`Tested at ${formatTime(doctor.at)}.`),
     ...pairBlocks(doctor, tested),

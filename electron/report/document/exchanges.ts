@@ -1,12 +1,22 @@
 import type { Exchange, Packet } from '../../../native-bridge/evidence/exchange';
 import type { ExchangeResult } from '../../api/exchange';
+import type { ExchangeRequest } from '../../api/exchange-request';
 import type { Report } from '../../api/report';
+import { exchangeRequest } from '../../diagnosis/checks';
 import { code, list, type Maybe, part, table, text } from '../../present/blocks';
 import type { Cell } from '../../present/cells';
 import { errorsTable, exchangeLines, PACKET_COLUMNS, packetCell, packetCells } from '../../present/exchange';
 import { plural } from '../../present/format';
-import { exchangeCommand } from '../exchange-command';
 import { causeList, causesOf, formatTime, sentences, verdictBadge } from './wording';
+
+/** The command line that runs this test, without the flags that are at their defaults. */
+export function exchangeCommand(request: ExchangeRequest): string {
+  const { sizeBytes, timeoutSeconds, fault, ...named } = request;
+  const defaults: Record<string, unknown> = exchangeRequest({});
+  const flags = { ...named, size: sizeBytes, timeout: timeoutSeconds, fault: fault && `${fault.name}@${fault.rank}` };
+  const given = Object.entries(flags).filter(([flag, value]) => value !== undefined && value !== defaults[flag]);
+  return ['ipcscope exchange', ...given.map(([flag, value]) => `--${flag} ${String(value)}`)].join(' ');
+}
 
 const ACCEPTED_SHOWN = 3;
 

@@ -3,7 +3,7 @@ import type { Finding } from '../../api/finding';
 import { causeOf } from '../../diagnosis/registry';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { exchangeCommand } from '../exchange-command';
+import { exchangeCommand } from './exchanges';
 import { code, type Maybe, part, text } from '../../present/blocks';
 import { buildBlocks } from '../../present/builds';
 import { commandLine } from './jobs';

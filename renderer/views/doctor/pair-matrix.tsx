@@ -1,11 +1,10 @@
 import { useState } from 'react';
 import type { DoctorResult, MatrixCell } from '../../../electron/api/doctor';
 import type { State } from '../../../electron/present/cells';
-import { pairCell, skippedLines, transportTests, type TransportTests } from '../../../electron/present/doctor';
-import { formatRate, sentence } from '../../../electron/present/format';
+import { pairCell, skippedLines, transportTests } from '../../../electron/present/doctor';
+import { formatRate, sentence, TRANSPORT_NAMES } from '../../../electron/present/format';
 import { gpusAtEnds } from '../../../electron/present/status/handle-types';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
-import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';
 import { Panel } from '../../components/panel';
@@ -34,15 +33,6 @@ function cellOf(test: MatrixCell): Cell {
   };
 }
 
-const TransportButton = ({ transport, result, proved, advertised }: TransportTests) => (
-  <>
-    <Labelled state={result.state}>
-      <strong>{TRANSPORT_TRAITS[transport].label}</strong>
-    </Labelled>{' '}
-    <span>{proved}</span> <span className="muted">{advertised}</span>
-  </>
-);
-
 function Matrices({ result }: { result: DoctorResult }) {
   const { matrix, emulated } = result;
   const first = (state: State) => matrix.find((test) => pairCell(test).state === state);
@@ -58,19 +48,22 @@ function Matrices({ result }: { result: DoctorResult }) {
   return (
     <>
       <div className="transports" role="group" aria-label="Transport">
-        {transportTests(result).map((one) => (
+        {transportTests(result).map(({ transport: name, tests, overall, proved, advertised }) => (
           <button
-            key={one.transport}
+            key={name}
             type="button"
-            aria-pressed={one.transport === transport}
-            onClick={() => setPicked(find(picked.from, picked.to, one.transport) ?? one.tests[0])}
+            aria-pressed={name === transport}
+            onClick={() => setPicked(find(picked.from, picked.to, name) ?? tests[0])}
           >
-            <TransportButton {...one} />
+            <Labelled state={overall.state}>
+              <strong>{TRANSPORT_NAMES[name]}</strong> {overall.text}
+            </Labelled>{' '}
+            <span>{proved}</span> <span className="muted">{advertised}</span>
           </button>
         ))}
       </div>
       <Matrix
-        label={`${TRANSPORT_TRAITS[transport].label} between GPUs`}
+        label={`${TRANSPORT_NAMES[transport]} between GPUs`}
         noun="GPU"
         indices={gpusAtEnds(matrix)}
         cell={cell}

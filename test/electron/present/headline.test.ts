@@ -73,6 +73,7 @@ test('a report that is headed by a log with no end claims no more than the log',
 test.each([
   [{ ranks: [0, 2, 1], atFault: [1] }, ['rank 1 at fault', 'reported by ranks 0 and 2']],
   [{ ranks: [1], atFault: [1], jobName: 'vLLM 2' }, ['rank 1 of vLLM 2 at fault']],
+  [{ ranks: [10, 2], atFault: [10, 2] }, ['ranks 2 and 10 at fault']],
   [{ ranks: [0], atFault: [] }, ['reported by rank 0']],
   [{ ranks: [0, 1] }, ['involves ranks 0 and 1']],
   [{ ranks: [], atFault: [], jobName: 'sglang' }, ['job sglang']],

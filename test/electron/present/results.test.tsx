@@ -63,7 +63,7 @@ test('GPUs that were left out keep a transport from being verified', async () =>
   const matrix = [sample.sampleCell(), sample.sampleCell({ from: 1, to: 0 })];
   const doctor = sample.sampleDoctor({ matrix, skipped: [{ gpu: 2, reason: 'lost' }] });
   const surfaces = [doctorText(doctor), sample.sampleReport({ doctor }), <PairMatrix result={doctor} />];
-  expect(await shown('partly verified|POSIX fd</strong', ...surfaces)).toEqual(everywhere('muted'));
+  expect(await shown('partly verified|POSIX fd</strong> partly verified', ...surfaces)).toEqual(everywhere('muted'));
   expect(surfaces[0]).toContain('2 of 6 proved, 4 skipped');
 });
 
