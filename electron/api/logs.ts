@@ -22,7 +22,8 @@ export const ExplainResult = Result.extend({
   outcome: JobOutcome.optional(),
   /** Whether the job has served or computed since it last started. Stored results may lack it. */
   worked: z.boolean().optional(),
-  sources: z.array(z.object({ name: z.string(), bytes: z.number(), lines: z.number() })),
+  /** `notice` says that a followed file cannot be read now, or was replaced or truncated. */
+  sources: z.array(z.object({ name: z.string(), bytes: z.number(), lines: z.number(), notice: z.string().optional() })),
   events: z.array(LogEvent),
 });
 export type ExplainResult = z.infer<typeof ExplainResult>;

@@ -50,6 +50,10 @@ export const reportCalls = {
     z.object({ report: Report, format: ReportFormat }),
     z.object({ fileName: z.string(), text: z.string() }),
   ),
-  'report.open': call(z.object({ name: z.string(), text: z.string() }), Report),
+  /** Takes the file's text, or its bytes. */
+  'report.open': call(
+    z.union([z.object({ name: z.string(), text: z.string() }), z.object({ name: z.string(), base64: z.string() })]),
+    Report,
+  ),
   'report.compare': call(z.object({ a: Report, b: Report }), Comparison),
 };

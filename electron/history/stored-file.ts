@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { errorCode, messageOf } from '../../native-bridge/evidence/values';
+import { decodeText } from '../../native-bridge/probes/logs/text';
 
 /** Every stored file is a JSON object that begins with these two fields. */
 export interface Format {
@@ -17,7 +18,7 @@ export function readStored(path: string, { format, version }: Format): Stored<Re
   let content: Partial<Format> | null;
   try {
     if (!statSync(path).isFile()) return damaged('not a regular file');
-    content = JSON.parse(readFileSync(path, 'utf8').replace(/^\ufeff/, '')) as Partial<Format> | null;
+    content = JSON.parse(decodeText(readFileSync(path))) as Partial<Format> | null;
   } catch (error) {
     if (error instanceof SyntaxError) return damaged('cut short, or not JSON');
     if (errorCode(error) === 'ENOENT') return { state: 'absent', reason: 'no longer there' };

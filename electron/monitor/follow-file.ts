@@ -1,25 +1,22 @@
 // `tail -F`: follows a file by name, through rotation and truncation. It polls, which also works over NFS and /proc/PID/root.
-import { constants, open, stat, type FileHandle } from 'node:fs/promises';
+import { access, constants, stat, type FileHandle } from 'node:fs/promises';
+import pLimit from 'p-limit';
 import { Refusal } from '../../native-bridge/evidence/refusal';
-import { utf8Converter } from '../../native-bridge/probes/logs/encoding';
-import { isGzip } from '../../native-bridge/probes/logs/gzip';
-import { CHUNK_BYTES, unreadable } from '../../native-bridge/probes/logs/read';
+import { CHUNK_BYTES, fileTrouble, openFile, requireRegular } from '../../native-bridge/probes/logs/file';
+import { packingOf } from '../../native-bridge/probes/logs/read';
+import { LogDecoder } from '../../native-bridge/probes/logs/text';
 
 export interface FollowOptions {
-  /** UTF-8, whatever the file is in. */
-  onChunk(chunk: Buffer): void;
-  /** The file was rotated or truncated: what comes next starts a new one. */
-  onRestart?(): void;
-  /** A failed read in the background. Following goes on. */
-  onError?(error: unknown): void;
-  /** Starts at this byte, or at most `tailBytes` before the end. By default the whole file is read. */
-  from?: number;
+  /** UTF-8, whatever the file is in. `caveat` says that some of the file is not text. */
+  onChunk(chunk: Buffer, caveat?: string): void;
+  /** What comes next starts a new file. */
+  onRestart(why: 'replaced' | 'truncated'): void;
+  /** Starts at most this far before the end. By default the whole file is read. */
   tailBytes?: number;
-  intervalMs?: number;
 }
 
 export interface Follower {
-  /** Reads what is there now. Rejects with a Refusal if the file has never been opened and still cannot be. */
+  /** Reads what is new. Rejects with a Refusal while the path names no readable log; a later poll picks it up again. */
   poll(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -27,96 +24,74 @@ export interface Follower {
 /** This much of what was read last is checked again, since a truncated file may have grown back past our place. */
 const MARK_BYTES = 64;
 
-interface Place {
-  file: FileHandle;
-  offset: number;
-  mark: Buffer;
-  convert?: (chunk: Uint8Array) => Uint8Array;
-}
+const atStart = () => ({ offset: 0, mark: Buffer.alloc(0), decoder: new LogDecoder() });
 
 async function readAt(file: FileHandle, offset: number, length: number): Promise<Buffer> {
   const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, offset);
   return buffer.subarray(0, bytesRead);
 }
 
-async function openLog(path: string): Promise<FileHandle> {
-  // Without O_NONBLOCK, opening a named pipe would wait for its writer.
-  const file = await open(path, constants.O_RDONLY | (constants.O_NONBLOCK ?? 0)).catch((error: unknown) => {
-    throw unreadable(path, error);
-  });
-  const regular = (await file.stat()).isFile();
-  if (regular && !isGzip(await readAt(file, 0, 2))) return file;
-  await file.close();
-  throw new Refusal(`Cannot follow ${path}: it is ${regular ? 'compressed' : 'not a regular file'}.`);
+async function openLog(path: string, tailBytes = Infinity) {
+  const file = await openFile(path);
+  try {
+    if (packingOf(await readAt(file, 0, 8))) throw new Error('it is compressed');
+    const { size, ino, dev } = await file.stat();
+    return { file, ino, dev, ...atStart(), offset: Math.max(0, size - tailBytes) };
+  } catch (error) {
+    await file.close();
+    throw error;
+  }
 }
 
-export function followFile(path: string, options: FollowOptions): Follower {
-  const { onChunk, onRestart, onError, from = 0, tailBytes = Infinity, intervalMs = 250 } = options;
+type Place = Awaited<ReturnType<typeof openLog>>;
+
+export function followFile(path: string, { onChunk, onRestart, tailBytes }: FollowOptions): Follower {
+  const serially = pLimit(1);
   let place: Place | undefined;
   let stopped = false;
-  let queue = Promise.resolve();
-  let timer: NodeJS.Timeout | undefined;
 
   async function drain(at: Place): Promise<void> {
     const { size } = await at.file.stat();
     const mark = at.mark.length ? await readAt(at.file, at.offset - at.mark.length, at.mark.length) : at.mark;
     if (size < at.offset || !mark.equals(at.mark)) {
-      Object.assign(at, { offset: 0, mark: Buffer.alloc(0), convert: undefined });
-      onRestart?.();
+      Object.assign(at, atStart());
+      onRestart('truncated');
     }
     while (!stopped && at.offset < size) {
       const chunk = await readAt(at.file, at.offset, Math.min(CHUNK_BYTES, size - at.offset));
       if (chunk.length === 0) return;
       at.offset += chunk.length;
       at.mark = Buffer.concat([at.mark, chunk.subarray(-MARK_BYTES)]).subarray(-MARK_BYTES);
-      at.convert ??= utf8Converter(chunk);
-      const text = at.convert(chunk);
-      onChunk(Buffer.from(text.buffer, text.byteOffset, text.length));
+      onChunk(at.decoder.decode(chunk), at.decoder.caveat(path));
     }
   }
 
   async function catchUp(): Promise<void> {
     if (stopped) return;
-    if (!place) {
-      const file = await openLog(path);
-      const { size } = await file.stat();
-      place = { file, offset: Math.max(from, size - tailBytes), mark: Buffer.alloc(0) };
-    }
-    const [named, held] = await Promise.all([stat(path).catch(() => undefined), place.file.stat()]);
+    place ??= await openLog(path, tailBytes);
+    // The open file is read whatever has become of its name, since its writer may still be using it.
+    const naming = Promise.all([stat(path), access(path, constants.R_OK)]);
+    await Promise.allSettled([naming]);
     await drain(place);
-    // Until the new file has something in it, the writer may still be using the old one.
-    if (!named?.size || (named.ino === held.ino && named.dev === held.dev)) return;
-    const file = await openLog(path);
-    await place.file.close();
-    place = { file, offset: 0, mark: Buffer.alloc(0) };
-    onRestart?.();
+    const [named] = await naming;
+    if (named.ino === place.ino && named.dev === place.dev) return;
+    requireRegular(named);
+    if (!named.size) throw new Error('it was replaced by an empty file');
+    const old = place.file;
+    place = await openLog(path);
+    await old.close();
+    onRestart('replaced');
     await drain(place);
   }
-
-  function poll(): Promise<void> {
-    const done = queue.then(catchUp);
-    queue = done.catch(() => {});
-    return done;
-  }
-
-  function pollIn(ms: number): void {
-    if (stopped) return;
-    timer = setTimeout(() => {
-      void poll()
-        .catch((error: unknown) => onError?.(error))
-        .then(() => pollIn(intervalMs));
-    }, ms);
-  }
-  pollIn(0);
 
   return {
-    poll,
-    async stop() {
+    poll: () =>
+      serially(catchUp).catch((error: unknown) => {
+        throw new Refusal(`Cannot follow ${path}: ${fileTrouble(error, place && 'it was deleted or moved')}.`);
+      }),
+    stop() {
       stopped = true;
-      clearTimeout(timer);
-      await queue;
-      await place?.file.close();
-      place = undefined;
+      return serially(async () => place?.file.close());
     },
   };
 }

@@ -4,13 +4,11 @@ import { bytesOfThisRun } from '../../native-bridge/probes/jobs/log-start';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
 import type { ExitReason } from '../diagnosis/logs/exit-reason';
 import type { Warning } from '../diagnosis/rules/live/evidence';
-import { followFile } from './follow-file';
+import { followFile, type Follower } from './follow-file';
 import { RankHistory } from './rank-history';
 
-/** A launcher writes its last words after its ranks have gone. */
-const LAST_WORDS_MS = 3000;
-/** The monitor reads the files in each sample, so their own timers need hardly run. */
-const OWN_POLL_MS = 60 * 60_000;
+/** A launcher reports why its ranks ended after they have gone. */
+const READ_AFTER_EXIT_MS = 3000;
 const MOST_FILES = 128;
 const REGISTERED = /Registered \d+ cuda graph addresses via (?:POSIX fd|FABRIC) handles/;
 
@@ -20,7 +18,7 @@ export class JobLog {
   transportLine: string | undefined;
   private readonly analyzer = createLogAnalyzer();
   private readonly rankHistory = new RankHistory();
-  private readonly followers = new Map<string, ReturnType<typeof followFile>>();
+  private readonly followers = new Map<string, Follower>();
   private judged: { basis: string; warnings: Warning[] } | undefined;
 
   /** Reads what is new, and returns the errors and warnings in all that has been read. */
@@ -33,9 +31,9 @@ export class JobLog {
     for (const { pid, logFiles } of livingRanks(job)) {
       for (const path of logFiles) await this.follow(path, pid, job.startedAt ?? now);
     }
-    // A file that cannot be read costs only its own evidence.
+    // If one file cannot be read, the others still are.
     await Promise.allSettled([...this.followers.values()].map((follower) => follower.poll()));
-    if (job.ranks.every(({ exitedAt = now }) => now - exitedAt > LAST_WORDS_MS)) await this.stop();
+    if (job.ranks.every(({ exitedAt = now }) => now - exitedAt > READ_AFTER_EXIT_MS)) await this.stop();
     return this.judge(job);
   }
 
@@ -60,7 +58,6 @@ export class JobLog {
     if (this.followers.has(path) || this.followers.size >= MOST_FILES) return;
     const follower = followFile(path, {
       tailBytes: await bytesOfThisRun(path, pid, startedAt).catch(() => 0),
-      intervalMs: OWN_POLL_MS,
       onRestart: () => this.analyzer.end(path),
       onChunk: (chunk) => {
         this.analyzer.push(chunk, path);

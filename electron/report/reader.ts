@@ -1,12 +1,12 @@
 import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
 import { version } from '../../package.json';
 import { Refusal } from '../../native-bridge/evidence/refusal';
-import { decodeJsonFile } from '../api/decode-json-file';
+import { fileTrouble } from '../../native-bridge/probes/logs/file';
+import { decodeText } from '../../native-bridge/probes/logs/text';
 import { formatBytes } from '../present/format';
 import { Report } from '../api/report';
 import { MAX_REPORT_BYTES } from '../api/size-limits';
-import { fileTrouble } from './file-trouble';
 import { withoutSecrets } from './secrets';
 
 const KIND = Report.shape.kind.value;
@@ -62,21 +62,11 @@ export function parseReport(name: string, text: string): Report {
   throw damaged(name, `${error.issues[0]?.path.join('.').slice(0, 200)} is missing or not valid`);
 }
 
-async function readAtMost(path: string, most: number): Promise<Buffer | undefined> {
-  try {
-    if ((await stat(path)).size > most) return undefined;
-    // A pipe has no size to ask for.
-    const chunks: Buffer[] = [];
-    for await (const chunk of createReadStream(path, { end: most })) chunks.push(chunk as Buffer);
-    const bytes = Buffer.concat(chunks);
-    return bytes.length > most ? undefined : bytes;
-  } catch (error) {
-    throw new Refusal(`Cannot read ${path}: ${fileTrouble(error, 'there is no such file')}.`);
-  }
-}
-
+/** For the command line: it waits for a pipe. */
 export async function readReport(path: string): Promise<Report> {
-  const bytes = await readAtMost(path, MAX_REPORT_BYTES);
-  if (!bytes) throw tooLarge(path);
-  return parseReport(path, decodeJsonFile(bytes));
+  const bytes = await buffer(createReadStream(path, { end: MAX_REPORT_BYTES })).catch((error: unknown) => {
+    throw new Refusal(`Cannot read ${path}: ${fileTrouble(error)}.`);
+  });
+  if (bytes.length > MAX_REPORT_BYTES) throw tooLarge(path);
+  return parseReport(path, decodeText(bytes));
 }

@@ -2,9 +2,9 @@ import { accessSync, constants, realpathSync, rmSync, statSync, writeFileSync } 
 import { extname } from 'node:path';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { attempt, valueOf } from '../../native-bridge/evidence/values';
+import { fileTrouble } from '../../native-bridge/probes/logs/file';
 import type { Report, ReportFormat } from '../api/report';
 import { draftBeside, writeDurably } from '../history/durable-file';
-import { fileTrouble } from './file-trouble';
 import { renderReport } from './render';
 
 const FORMATS: Record<string, ReportFormat> = {

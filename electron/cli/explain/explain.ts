@@ -5,7 +5,7 @@ import { followLogs } from '../../engine/logs/follow';
 import { inputNamed, type ExplainOptions } from '../../engine/logs/input';
 import { onMachine, type MachineFlags } from '../machine';
 import { printResult } from '../print-result';
-import { interruption } from '../terminal';
+import { escapeControls, interruption } from '../terminal';
 import { explainText } from './view';
 
 interface Flags extends MachineFlags {
@@ -29,13 +29,17 @@ async function follow(inputs: Inputs, options: ExplainOptions, json?: boolean): 
     const state = JSON.stringify([
       result.verdict,
       result.outcome,
+      result.sources.map(({ notice }) => notice),
       result.findings.map(({ id, confidence }) => [id, confidence]),
     ]);
-    const nothingYet = result.sources.every(({ bytes }) => bytes === 0);
+    const nothingYet = result.sources.every(({ bytes, notice }) => bytes === 0 && !notice);
     if (state === shown || (nothingYet && !json)) return;
     if (shown && !json) console.log();
     shown = state;
     printResult(result, json, explainText);
+    for (const { notice } of json ? [] : result.sources) {
+      if (notice && notice !== result.summary) console.log(`\n${escapeControls(notice)}`);
+    }
   }
 
   const following = followLogs(inputs, { ...options, onResult: show });

@@ -29,7 +29,7 @@ export interface LogAnalyzer {
   /** For a job that may still be writing: the root cause first, without errors that it may still recover from. */
   suspicions(local?: LocalEvidence): Suspicion[];
   /** The verdict on the logs as they stand. With `paused`, their last line is not taken as the place of a hang. */
-  result(local?: LocalEvidence, paused?: boolean): ExplainResult & { outcome: JobOutcome };
+  result(local?: LocalEvidence, paused?: boolean, caveats?: string[]): ExplainResult & { outcome: JobOutcome };
   /** Whether the job has served or computed since it last started. */
   hasWorked(): boolean;
   /** Why the job ended, if its logs show that it did. */
@@ -124,11 +124,11 @@ export function createLogAnalyzer(): LogAnalyzer {
       const parsed = soFar();
       return readExitReason(classify(parsed), parsed, job);
     },
-    result(local, paused) {
+    result(local, paused, caveats = []) {
       const sources = [...logs].map(([name, log]) => ({ name, ...totalsOf(log) }));
       const extent = {
         lines: sources.reduce((sum, { lines }) => sum + lines, 0),
-        caveats: [...logs.values()].flatMap(({ caveat }) => caveat ?? []),
+        caveats: [...caveats, ...[...logs.values()].flatMap(({ caveat }) => caveat ?? [])],
       };
       const parsed = { ...toTheEnd(), ...(paused && { stall: undefined }) };
       const { result, outcome, classified } = judgeLog(parsed, extent, local);

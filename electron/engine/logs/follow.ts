@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../native-bridge/evidence/values';
 import { readLog } from '../../../native-bridge/probes/logs/read';
 import type { ExplainResult } from '../../api/logs';
 import { createLogAnalyzer } from '../../diagnosis/logs/analyzer';
 import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { followFile } from '../../monitor/follow-file';
-import { localEvidenceFor, withNames, type ExplainOptions, type LogInput } from './input';
+import { localEvidenceFor, withNames, type ExplainOptions, type FollowedInput } from './input';
 
 interface FollowOptions extends ExplainOptions {
   /** Each later result. */
   onResult(result: ExplainResult): void;
-  tickMs?: number;
 }
 
 export interface Following {
@@ -20,16 +20,14 @@ export interface Following {
   stop(): Promise<void>;
 }
 
+const TICK_MS = 250;
 /** Every start pauses where a hang would; only a longer silence is worth a word. */
 const TICKS_BEFORE_HANG = 40;
 /** A last line that has waited this long for its newline is read without it. */
 const TICKS_BEFORE_FLUSH = 4;
 
-export function followLogs(
-  inputs: Extract<LogInput, { kind: 'path' | 'stream' }>[],
-  options: FollowOptions,
-): Following {
-  const { onResult, tickMs = 250 } = options;
+export function followLogs(inputs: FollowedInput[], options: FollowOptions): Following {
+  const { onResult } = options;
   const analyzer = createLogAnalyzer();
   const sources = withNames(inputs);
   const stopping = new AbortController();
@@ -38,23 +36,41 @@ export function followLogs(
   let unfinished = sources.length;
   let failure: unknown;
 
-  const feed = (name: string) => (chunk: Uint8Array) => {
-    analyzer.push(chunk, name);
-    quietTicks = 0;
-    unpublished = true;
-  };
+  // By source: why it cannot be read now, why some of it was not text, and what last happened to its file.
+  const troubles = new Map<string, string | undefined>();
+  const caveats = new Map<string, string | undefined>();
+  const restarts = new Map<string, string>();
+
   const followers = sources.flatMap(({ name, input }) => {
-    if (input.kind === 'path') {
-      return followFile(input.path, { onChunk: feed(name), onRestart: () => analyzer.end(name), intervalMs: tickMs });
+    function onChunk(chunk: Uint8Array, caveat?: string): void {
+      analyzer.push(chunk, name);
+      caveats.set(name, caveat);
+      quietTicks = 0;
+      unpublished = true;
     }
-    if (input.kind === 'stream') {
-      readLog(name, input.chunks, feed(name))
-        .then((caveat) => analyzer.end(name, caveat))
-        .catch((error: unknown) => (failure = error))
-        .finally(() => unfinished--);
+    function onRestart(why: string): void {
+      analyzer.end(name);
+      restarts.set(name, `${name} was ${why}, and is read again from its start. What it held before still counts.`);
+      unpublished = true;
     }
+    if (input.kind === 'path') return { name, ...followFile(input.path, { onChunk, onRestart }) };
+    readLog(name, input.chunks, onChunk)
+      .then((caveat) => analyzer.end(name, caveat))
+      .catch((error: unknown) => (failure = error))
+      .finally(() => unfinished--);
     return [];
   });
+
+  async function poll(): Promise<void> {
+    for (const { name, poll } of followers) {
+      const trouble = await poll().then(
+        () => undefined,
+        (error: unknown) => `${messageOf(error)} Following goes on when it can be read again.`,
+      );
+      unpublished ||= trouble !== troubles.get(name);
+      troubles.set(name, trouble);
+    }
+  }
 
   // The machine is read again only when a line that matters has come.
   let known: { revision: number; here?: LocalEvidence } | undefined;
@@ -62,7 +78,14 @@ export function followLogs(
     const revision = analyzer.revision();
     if (known?.revision !== revision) known = { revision, here: await localEvidenceFor(sources, options) };
     unpublished = false;
-    return analyzer.result(known.here, paused);
+    const doubtAbout = (name: string) => troubles.get(name) ?? caveats.get(name);
+    const result = analyzer.result(
+      known.here,
+      paused,
+      sources.flatMap(({ name }) => doubtAbout(name) ?? []),
+    );
+    const noticeOf = (name: string) => troubles.get(name) ?? restarts.get(name);
+    return { ...result, sources: result.sources.map((source) => ({ ...source, notice: noticeOf(source.name) })) };
   }
 
   async function start(): Promise<ExplainResult> {
@@ -75,7 +98,8 @@ export function followLogs(
   async function keepUp(): Promise<void> {
     const { signal } = stopping;
     while (unfinished > 0 && !failure) {
-      await sleep(tickMs, undefined, { signal }).catch(() => {});
+      await sleep(TICK_MS, undefined, { signal }).catch(() => {});
+      await poll();
       if (signal.aborted) return;
       quietTicks++;
       if (quietTicks === TICKS_BEFORE_FLUSH) analyzer.flush();

@@ -5,25 +5,29 @@ import type { LogSource } from '../../api/logs';
 import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { requireLinux } from '../platform';
 
-export type LogInput = LogSource | { kind: 'stream'; name: string; chunks: Chunks };
+export type FollowedInput =
+  // Only the command line sets `pipes`: a server must not wait for one.
+  { kind: 'path'; path: string; pipes?: boolean } | { kind: 'stream'; name: string; chunks: Chunks };
+export type LogInput = Exclude<LogSource, { kind: 'path' }> | FollowedInput;
 
-export interface NamedInput {
+interface NamedInput<Input = LogInput> {
   name: string;
-  input: LogInput;
+  input: Input;
 }
 
 export interface ExplainOptions {
   env: NodeJS.ProcessEnv;
   /** Adds this host's evidence. */
   here: boolean;
+  signal?: AbortSignal;
 }
 
 /** A log as the command line names it: `-` is standard input. */
-export const inputNamed = (path: string): Extract<LogInput, { kind: 'path' | 'stream' }> =>
-  path === '-' ? { kind: 'stream', name: 'stdin', chunks: process.stdin } : { kind: 'path', path };
+export const inputNamed = (path: string): FollowedInput =>
+  path === '-' ? { kind: 'stream', name: 'stdin', chunks: process.stdin } : { kind: 'path', path, pipes: true };
 
 /** Two dropped files may have one name, and must still be read apart. */
-export function withNames(inputs: LogInput[]): NamedInput[] {
+export function withNames<Input extends LogInput>(inputs: Input[]): NamedInput<Input>[] {
   const taken = new Set<string>();
   return inputs.map((input) => {
     const given = input.kind === 'path' ? input.path : input.name;

@@ -1,4 +1,5 @@
-import { fileChunks, readLog, type Chunks } from '../../../native-bridge/probes/logs/read';
+import { fileChunks } from '../../../native-bridge/probes/logs/file';
+import { readLog, type Chunks } from '../../../native-bridge/probes/logs/read';
 import type { HandlersOf } from '../../api/call';
 import type { ExplainResult, logCalls } from '../../api/logs';
 import { createLogAnalyzer } from '../../diagnosis/logs/analyzer';
@@ -9,7 +10,7 @@ import { localEvidenceFor, withNames, type ExplainOptions, type LogInput } from 
 function chunksOf(input: LogInput): Chunks {
   switch (input.kind) {
     case 'path':
-      return fileChunks(input.path);
+      return fileChunks(input.path, input.pipes);
     case 'text':
       return [Buffer.from(input.text)];
     case 'bytes':
@@ -23,7 +24,7 @@ export async function explainLogs(inputs: LogInput[], options: ExplainOptions): 
   const analyzer = createLogAnalyzer();
   const sources = withNames(inputs);
   for (const { name, input } of sources) {
-    analyzer.end(name, await readLog(name, chunksOf(input), (chunk) => analyzer.push(chunk, name)));
+    analyzer.end(name, await readLog(name, chunksOf(input), (chunk) => analyzer.push(chunk, name), options.signal));
   }
   return analyzer.result(await localEvidenceFor(sources, options));
 }

@@ -1,4 +1,5 @@
 // Reports open on any system, so what needs Linux is imported only once it is known to be there.
+import { decodeText } from '../../../native-bridge/probes/logs/text';
 import type { HandlersOf } from '../../api/call';
 import type { reportCalls } from '../../api/report';
 import { type History, openHistory } from '../../history/history';
@@ -37,7 +38,8 @@ export function reportHandlers(
       fileName: reportFileName(report, format),
       text: await renderReport(report, format),
     }),
-    'report.open': ({ name, text }) => parseReport(name, text),
+    'report.open': (file) =>
+      parseReport(file.name, 'text' in file ? file.text : decodeText(Buffer.from(file.base64, 'base64'))),
     'report.compare': ({ a, b }) => compareReports(a, b),
   };
 }

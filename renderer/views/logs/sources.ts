@@ -3,7 +3,7 @@ import { MAX_UPLOAD_BYTES } from '../../../electron/api/size-limits';
 import type { LogSource } from '../../../electron/api/logs';
 import { connection } from '../../connection/engine';
 
-const toBase64 = (file: File) =>
+export const toBase64 = (file: File) =>
   new Promise<string>((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve(String(reader.result).split('base64,')[1] ?? '');

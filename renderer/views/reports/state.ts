@@ -7,7 +7,7 @@ import { call } from '../../connection/engine';
 import { openRecording } from '../../state/recording';
 import { createStore } from '../../state/store';
 import { createTask } from '../../state/task';
-import { decodeJsonFile } from '../../../electron/api/decode-json-file';
+import { toBase64 } from '../logs/sources';
 
 export const reportsTab = createStore<'export' | 'history' | 'compare'>('export');
 
@@ -36,7 +36,7 @@ export async function readReport(file: File): Promise<Report> {
     const sizes = `${formatBytes(file.size)}, and a report is at most ${formatBytes(MAX_REPORT_BYTES)}`;
     throw new Error(`${file.name} is too large: it is ${sizes}.`);
   }
-  return call('report.open', { name: file.name, text: decodeJsonFile(new Uint8Array(await file.arrayBuffer())) });
+  return call('report.open', { name: file.name, base64: await toBase64(file) });
 }
 
 export const opening = createTask<Report>();
