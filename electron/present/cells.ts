@@ -20,6 +20,7 @@ const STATE_TONES = {
   untested: 'muted',
   partial: 'muted',
   unavailable: 'muted',
+  running: 'muted',
   exited: 'muted',
   received: 'info',
   imported: 'info',

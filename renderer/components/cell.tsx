@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { type Cell, rich, type Table as Cells } from '../../electron/present/cells';
+import { sentence } from '../../electron/present/format';
 import { Labelled } from './sign';
 import { Table } from './table';
 
@@ -9,7 +10,7 @@ const METER_WIDTH = 44;
 export function CellText({ cell, detailed }: { cell: Cell; detailed?: boolean }) {
   const { text, tone, state, detail, code, fraction } = rich(cell);
   const words = detailed && detail ? `${text}: ${detail}` : text;
-  const shown = code ? <code>{words}</code> : words;
+  const shown = code ? <code>{words}</code> : state ? sentence(words) : words;
   return (
     <span className={tone && !state ? 'toned' : undefined} data-tone={tone} title={detailed ? undefined : detail}>
       {fraction !== undefined && (
@@ -36,7 +37,9 @@ export function CellTable({ label, table, detailed, heading }: CellTableProps) {
     <Table label={label} columns={table.head}>
       {table.rows.map(([first = '', ...rest], row) => (
         <tr key={row}>
-          <th scope="row">{heading?.(row) ?? <CellText cell={first} detailed={detailed} />}</th>
+          <th scope="row" className="nowrap">
+            {heading?.(row) ?? <CellText cell={first} detailed={detailed} />}
+          </th>
           {rest.map((cell, column) => (
             <td key={column}>
               <CellText cell={cell} detailed={detailed} />

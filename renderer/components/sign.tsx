@@ -1,5 +1,6 @@
 // Every state has a shape of its own as well as a colour.
 import {
+  Activity,
   ArrowDownToLine,
   Ban,
   CircleCheck,
@@ -36,6 +37,7 @@ const SIGNS: Record<State, LucideIcon> = {
   untested: CircleDashed,
   partial: CircleDotDashed,
   unavailable: Ban,
+  running: Activity,
   exited: CircleOff,
   received: ArrowDownToLine,
   imported: Link2,

@@ -41,7 +41,7 @@ function gpusText(status: Status): string {
 
 function jobText(status: Status, job: Job): string {
   const context = contextOf(status);
-  const fields = fieldList(JOB_FIELDS, { ...context, job }, 'terminal').map(([label, cell]) => {
+  const fields = fieldList(JOB_FIELDS, job, context, 'terminal').map(([label, cell]) => {
     const { text, tone, detail } = rich(cell);
     const shown = text.length > MOST_CHARACTERS ? `${text.slice(0, MOST_CHARACTERS)}…` : text;
     return `${colours.dim(label.padEnd(8))}  ${paint({ tone, text: detail ? `${shown}: ${detail.split('\n')[0]}` : shown })}`;

@@ -10,36 +10,38 @@ export interface Context {
   when(at: number): string;
 }
 
-interface Field<Subject> {
+interface Field<Subject, Around> {
   label: string;
   /** The surfaces that show it at a glance. The window's details show every field. */
-  shownIn?: Surface[];
+  shownIn: Surface[];
   /** Undefined where the field does not apply. */
-  cell(subject: Subject): Cell | undefined;
+  cell(subject: Subject, context: Around): Cell | undefined;
 }
 
 /** In the order in which they are shown. The terminal has little room, so it shows the key for the label. */
-export type Fields<Subject> = Record<string, Field<Subject>>;
+export type Fields<Subject, Around = Context> = Record<string, Field<Subject, Around>>;
+
+export const field = <S, A>(label: string, shownIn: Surface[], cell: Field<S, A>['cell']) => ({ label, shownIn, cell });
 
 export const EVERYWHERE: Surface[] = ['terminal', 'window', 'report'];
+export const ONLY_DETAILS: Surface[] = [];
 
-function chosen<Subject>(fields: Fields<Subject>, surface?: Surface): Field<Subject>[] {
-  return Object.entries(fields)
-    .filter(([, { shownIn }]) => !surface || shownIn?.includes(surface))
-    .map(([key, field]) => (surface === 'terminal' ? { ...field, label: key } : field));
-}
+const chosen = <S, A>(fields: Fields<S, A>, surface?: Surface) =>
+  Object.entries(fields)
+    .filter(([, { shownIn }]) => !surface || shownIn.includes(surface))
+    .map(([key, each]) => (surface === 'terminal' ? { ...each, label: key } : each));
 
 /** The labels and cells of one subject. Without a surface, all of them. */
-export const fieldList = <Subject>(fields: Fields<Subject>, subject: Subject, surface?: Surface): [string, Cell][] =>
-  chosen(fields, surface).flatMap((field): [string, Cell][] => {
-    const cell = field.cell(subject);
-    return cell === undefined ? [] : [[field.label, cell]];
+export const fieldList = <S, A>(fields: Fields<S, A>, subject: S, context: A, surface?: Surface) =>
+  chosen(fields, surface).flatMap((each): [string, Cell][] => {
+    const cell = each.cell(subject, context);
+    return cell === undefined ? [] : [[each.label, cell]];
   });
 
 /** A row for each subject. A field that none of them has or supports gets no column. */
-export function fieldTable<Subject>(fields: Fields<Subject>, subjects: Subject[], surface: Surface): Table {
+export function fieldTable<S, A>(fields: Fields<S, A>, subjects: S[], context: A, surface: Surface): Table {
   const columns = chosen(fields, surface)
-    .map(({ label, cell }) => ({ label, cells: subjects.map(cell) }))
+    .map(({ label, cell }) => ({ label, cells: subjects.map((subject) => cell(subject, context)) }))
     .filter(({ cells }) => cells.some((cell) => cell !== undefined && !isUnsupported(cell)));
   return {
     head: columns.map(({ label }) => label),

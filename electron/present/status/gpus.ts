@@ -5,7 +5,7 @@ import type { Finding } from '../../api/finding';
 import type { Status } from '../../api/status';
 import { type Cell, literal, readingCell, stateCell, type Table, toned } from '../cells';
 import { formatBytes, formatRate, plural } from '../format';
-import { type Context, type Fields, fieldTable, type Surface } from './fields';
+import { type Context, field, type Fields, fieldTable, ONLY_DETAILS, type Surface } from './fields';
 
 /** Why no GPU is shown. */
 export const DRIVER_WORDS: Record<Driver['state'], string> = {
@@ -54,91 +54,60 @@ function nvlinksCell(links: NvLink[]): Cell {
   return errors ? stateCell('warning', `${words}, ${plural(errors, 'error')}`) : words;
 }
 
-type GpuFields = Fields<Context & { gpu: Gpu }>;
+const eccText = ({ enabled, corrected, uncorrected }: { enabled: boolean; corrected: number; uncorrected: number }) =>
+  enabled ? `on: ${corrected} corrected, ${uncorrected} uncorrected` : 'off';
+
+const xidsCell = ({ index }: Gpu, { status, when }: Context) =>
+  readingCell(status.xids, (events) => {
+    const own = events.filter(({ gpu }) => gpu === index);
+    return own.map(({ xid, at }) => `${xid} ${when(at)}`).join(', ') || toned('none since watching began', 'muted');
+  });
 
 const TABLES: Surface[] = ['terminal', 'report'];
 
-const NAME_FIELDS: GpuFields = {
-  GPU: { label: 'GPU', shownIn: TABLES, cell: ({ gpu }) => String(gpu.index) },
-  name: { label: 'Name', shownIn: TABLES, cell: ({ gpu }) => nameCell(gpu) },
-};
-
-export const GPU_STATE_FIELDS: GpuFields = {
-  memory: { label: 'Memory', shownIn: TABLES, cell: ({ gpu }) => usage(gpu.memory) },
-  BAR1: { label: 'BAR1', shownIn: ['report'], cell: ({ gpu }) => usage(gpu.bar1) },
-  load: { label: 'Load', shownIn: ['terminal'], cell: ({ gpu }) => readingCell(gpu.loadPercent, (load) => `${load}%`) },
-  temp: {
-    label: 'Temperature',
-    shownIn: ['terminal'],
-    cell: ({ gpu }) => readingCell(gpu.temperatureC, (degrees) => `${degrees} °C`),
+/** By the section of the window's details that they are in. */
+export const GPU_FIELDS: Record<'title' | 'state' | 'links' | 'identity', Fields<Gpu>> = {
+  title: {
+    GPU: field('GPU', TABLES, (gpu) => String(gpu.index)),
+    name: field('Name', TABLES, nameCell),
   },
-  power: {
-    label: 'Power',
-    shownIn: ['terminal'],
-    cell: ({ gpu }) => readingCell(gpu.powerWatts, (watts) => `${Math.round(watts)} W`),
-  },
-  MIG: { label: 'MIG', cell: ({ gpu }) => readingCell(gpu.mig, (on) => (on ? 'On' : 'Off')) },
-  ECC: {
-    label: 'ECC',
-    cell: ({ gpu }) =>
-      readingCell(gpu.ecc, (it) =>
-        it.enabled ? `On: ${it.corrected} corrected, ${it.uncorrected} uncorrected` : 'Off',
-      ),
-  },
-  Xids: {
-    label: 'Xid events',
-    cell: ({ gpu, status, when }) =>
-      readingCell(status.xids, (events) => {
-        const own = events.filter((event) => event.gpu === gpu.index);
-        return own.map(({ xid, at }) => `${xid} ${when(at)}`).join(', ') || toned('none since watching began', 'muted');
-      }),
-  },
-  processes: {
-    label: 'Processes',
-    cell: ({ gpu }) =>
+  state: {
+    memory: field('Memory', TABLES, (gpu) => usage(gpu.memory)),
+    BAR1: field('BAR1', ['report'], (gpu) => usage(gpu.bar1)),
+    load: field('Load', ['terminal'], (gpu) => readingCell(gpu.loadPercent, (percent) => `${percent}%`)),
+    temp: field('Temperature', ['terminal'], (gpu) => readingCell(gpu.temperatureC, (degrees) => `${degrees} °C`)),
+    power: field('Power', ['terminal'], (gpu) => readingCell(gpu.powerWatts, (watts) => `${Math.round(watts)} W`)),
+    MIG: field('MIG', ONLY_DETAILS, (gpu) => readingCell(gpu.mig, (on) => (on ? 'on' : 'off'))),
+    ECC: field('ECC', ONLY_DETAILS, (gpu) => readingCell(gpu.ecc, eccText)),
+    Xids: field('Xid events', ONLY_DETAILS, xidsCell),
+    processes: field('Processes', ONLY_DETAILS, (gpu) =>
       readingCell(gpu.processes, (all) => all.map(({ pid }) => `pid ${pid}`).join(', ') || toned('none', 'muted')),
+    ),
+  },
+  links: {
+    PCIe: field('PCIe', TABLES, (gpu) => readingCell(gpu.pcie, (link) => `gen${link.generation} x${link.width}`)),
+    max: field('PCIe max', ['report'], (gpu) =>
+      readingCell(gpu.pcie, (it) => `gen${it.maxGeneration} x${it.maxWidth}`),
+    ),
+    NVLink: field('NVLink', TABLES, (gpu) => readingCell(gpu.nvlinks, nvlinksCell)),
+    NUMA: field('NUMA node', TABLES, (gpu) => readingCell(gpu.numaNode)),
+    traffic: field('All traffic', ['terminal'], traffic),
+    'PCIe traffic': field('PCIe traffic', ONLY_DETAILS, (gpu) => rates(gpu.pcieRates)),
+    'NVLink traffic': field('NVLink traffic', ONLY_DETAILS, (gpu) => rates(gpu.nvlinkRates)),
+    fabric: field('Fabric', ONLY_DETAILS, (gpu) =>
+      readingCell(gpu.fabric, (it) => it.state.replace('-', ' ') + (it.healthy === false ? ', unhealthy' : '')),
+    ),
+  },
+  identity: {
+    UUID: field('UUID', ['report'], (gpu) => literal(gpu.uuid)),
+    bus: field('PCI address', ['report'], (gpu) => literal(gpu.busId)),
+    serial: field('Serial', ONLY_DETAILS, (gpu) => readingCell(gpu.serial)),
+    ordinal: field('CUDA ordinal', ONLY_DETAILS, (gpu) => readingCell(gpu.cuda, ({ ordinal }) => String(ordinal))),
   },
 };
 
-export const GPU_LINK_FIELDS: GpuFields = {
-  PCIe: {
-    label: 'PCIe',
-    shownIn: TABLES,
-    cell: ({ gpu }) => readingCell(gpu.pcie, ({ generation, width }) => `gen${generation} x${width}`),
-  },
-  'PCIe max': {
-    label: 'PCIe max',
-    shownIn: ['report'],
-    cell: ({ gpu }) => readingCell(gpu.pcie, ({ maxGeneration, maxWidth }) => `gen${maxGeneration} x${maxWidth}`),
-  },
-  NVLink: { label: 'NVLink', shownIn: TABLES, cell: ({ gpu }) => readingCell(gpu.nvlinks, nvlinksCell) },
-  NUMA: { label: 'NUMA node', shownIn: TABLES, cell: ({ gpu }) => readingCell(gpu.numaNode) },
-  traffic: { label: 'All traffic', shownIn: ['terminal'], cell: ({ gpu }) => traffic(gpu) },
-  'PCIe traffic': { label: 'PCIe traffic', cell: ({ gpu }) => rates(gpu.pcieRates) },
-  'NVLink traffic': { label: 'NVLink traffic', cell: ({ gpu }) => rates(gpu.nvlinkRates) },
-  fabric: {
-    label: 'Fabric',
-    cell: ({ gpu }) =>
-      readingCell(
-        gpu.fabric,
-        ({ state, healthy }) => state.replace('-', ' ') + (healthy === false ? ', unhealthy' : ''),
-      ),
-  },
-};
-
-export const GPU_IDENTITY_FIELDS: GpuFields = {
-  UUID: { label: 'UUID', shownIn: ['report'], cell: ({ gpu }) => literal(gpu.uuid) },
-  bus: { label: 'PCI address', shownIn: ['report'], cell: ({ gpu }) => literal(gpu.busId) },
-  serial: { label: 'Serial', cell: ({ gpu }) => readingCell(gpu.serial) },
-  ordinal: { label: 'CUDA ordinal', cell: ({ gpu }) => readingCell(gpu.cuda, ({ ordinal }) => String(ordinal)) },
-};
-
-const GPU_FIELDS = { ...NAME_FIELDS, ...GPU_STATE_FIELDS, ...GPU_LINK_FIELDS, ...GPU_IDENTITY_FIELDS };
-
-export function gpuTable(context: Context, surface: Surface): Table {
-  const subjects = context.status.gpus.map((gpu) => ({ ...context, gpu }));
-  return fieldTable(GPU_FIELDS, subjects, surface);
-}
+export const gpuTable = (context: Context, surface: Surface): Table =>
+  fieldTable(Object.assign({}, ...Object.values(GPU_FIELDS)), context.status.gpus, context, surface);
 
 export const nvlinkTable = (gpu: Gpu): Table => ({
   head: ['Link', 'State', 'Peer', 'Replay, recovery, CRC'],

@@ -100,7 +100,7 @@ const IN_ORDER = [...new Set([...HANDLE_TYPES, ...TRANSPORTS])];
 
 /** A row for each transport. */
 export const handleTypeTable = (context: Context, scope: Scope): Table => ({
-  head: ['Type', 'Driver says', 'Test result'],
+  head: ['Type', 'Driver', 'Test result'],
   rows: IN_ORDER.map((transport) => [
     TRANSPORT_NAMES[transport],
     advertisedCell(scope, transport),

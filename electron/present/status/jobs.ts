@@ -6,7 +6,7 @@ import { worstTrouble } from '../../api/ranking';
 import type { Status } from '../../api/status';
 import { type Cell, literal, readingCell, stateCell, type Table, toned } from '../cells';
 import { formatBytes, plural, TRANSPORT_NAMES } from '../format';
-import { type Context, EVERYWHERE, type Fields, fieldTable, type Surface } from './fields';
+import { type Context, EVERYWHERE, field, type Fields, fieldTable, ONLY_DETAILS, type Surface } from './fields';
 
 const FRAMEWORKS: Record<Framework, string> = {
   sglang: 'sglang',
@@ -63,14 +63,12 @@ const transportCell = ({ transport }: Job): Cell =>
     ? { text: `${TRANSPORT_NAMES[transport.value]}, ${transport.basis}`, detail: transport.evidence.join('\n') }
     : toned('not known: no exchange has been seen yet', 'muted');
 
-export const JOB_FIELDS: Fields<Context & { job: Job }> = {
-  command: {
-    label: 'Command',
-    shownIn: ['terminal', 'window'],
-    cell: ({ job }) => literal(job.launcher.command.join(' ').replace(/\s+/g, ' ')),
-  },
-  handles: { label: 'Transport', shownIn: EVERYWHERE, cell: ({ job }) => transportCell(job) },
-  settings: { label: 'Settings', shownIn: ['terminal'], cell: ({ job }) => settingsCell(job) },
+export const JOB_FIELDS: Fields<Job> = {
+  command: field('Command', ['terminal', 'window'], (job) =>
+    literal(job.launcher.command.join(' ').replace(/\s+/g, ' ')),
+  ),
+  handles: field('Transport', EVERYWHERE, transportCell),
+  settings: field('Settings', ['terminal'], settingsCell),
 };
 
 export const findingsOfRank = ({ findings }: Status, job: Job, rank: Rank): Finding[] =>
@@ -80,11 +78,10 @@ export const findingsOfRank = ({ findings }: Status, job: Job, rank: Rank): Find
 export const stateOfRank = (status: Status, job: Job, rank: Rank): 'error' | 'warning' | 'exited' | undefined =>
   worstTrouble(findingsOfRank(status, job, rank)) ?? (rank.exitedAt === undefined ? undefined : 'exited');
 
-type RankContext = Context & { job: Job; rank: Rank };
+type RankContext = Context & { job: Job };
 
-function rankStateCell({ status, job, rank, when }: RankContext): Cell {
-  const state = stateOfRank(status, job, rank);
-  if (!state) return toned('running', 'muted');
+function rankStateCell(rank: Rank, { status, job, when }: RankContext): Cell {
+  const state = stateOfRank(status, job, rank) ?? 'running';
   if (rank.exitedAt === undefined) return stateCell(state, state);
   const { signal, code } = rank.exit ?? {};
   const how = signal ? `killed by ${signal}` : code === undefined ? 'exited' : `exited with code ${code}`;
@@ -116,53 +113,32 @@ function socketsCell(sockets: ExchangeSocket[]): Cell {
   return queued ? `${kinds} (${plural(queued, 'fd')} queued)` : kinds;
 }
 
-const namespacesCell = (ids: Record<string, string>): Cell =>
-  literal(
-    Object.entries(ids)
-      .map(([kind, id]) => (id.startsWith(kind) ? id : `${kind} ${id}`))
-      .join(', '),
-  );
+function namespacesCell(ids: Record<string, string>): Cell {
+  const names = Object.entries(ids).map(([kind, id]) => (id.startsWith(kind) ? id : `${kind} ${id}`));
+  return literal(names.join(', '));
+}
 
-export const RANK_FIELDS: Fields<RankContext> = {
-  rank: { label: 'Rank', shownIn: EVERYWHERE, cell: ({ rank }) => String(rank.rank) },
-  pid: { label: 'Pid', shownIn: EVERYWHERE, cell: ({ rank }) => String(rank.pid) },
-  'inner pid': { label: 'Pid in its container', cell: ({ rank }) => rank.namespacePid?.toString() },
-  title: { label: 'Title', shownIn: ['report'], cell: ({ rank }) => literal(rank.title) },
-  place: { label: 'Indices', shownIn: ['terminal', 'window'], cell: ({ rank }) => indicesCell(rank) },
-  GPU: {
-    label: 'GPU',
-    shownIn: EVERYWHERE,
-    cell: ({ rank }) => rank.gpus.map(({ gpu }) => gpu).join(', ') || toned('none seen', 'muted'),
-  },
-  memory: { label: 'GPU memory', shownIn: EVERYWHERE, cell: ({ rank }) => memoryCell(rank) },
-  fds: { label: 'Open fds', shownIn: EVERYWHERE, cell: ({ rank }) => fdsCell(rank) },
-  'hard limit': {
-    label: 'Hard limit',
-    shownIn: ['report'],
-    cell: ({ rank }) => rank.fds.hardLimit?.toString() ?? toned('unknown', 'muted'),
-  },
-  'NVIDIA fds': {
-    label: 'NVIDIA fds',
-    shownIn: ['terminal', 'report'],
-    cell: ({ rank }) => readingCell(rank.nvidiaFds),
-  },
-  sockets: {
-    label: 'Sockets',
-    shownIn: ['terminal', 'report'],
-    cell: ({ rank }) => readingCell(rank.sockets, socketsCell),
-  },
-  state: { label: 'State', shownIn: EVERYWHERE, cell: rankStateCell },
-  namespaces: { label: 'Namespaces', cell: ({ rank }) => readingCell(rank.namespaces, namespacesCell) },
-  logs: {
-    label: 'Log files',
-    cell: ({ rank }) => rank.logFiles.join(', ') || toned('none: its output goes to no regular file', 'muted'),
-  },
+const NO_LOG = toned('none: its output goes to no regular file', 'muted');
+
+export const RANK_FIELDS: Fields<Rank, RankContext> = {
+  rank: field('Rank', EVERYWHERE, (rank) => String(rank.rank)),
+  pid: field('Pid', EVERYWHERE, (rank) => String(rank.pid)),
+  'inner pid': field('Pid in its container', ONLY_DETAILS, (rank) => rank.namespacePid?.toString()),
+  title: field('Title', ['report'], (rank) => literal(rank.title)),
+  place: field('Indices', ['terminal', 'window'], indicesCell),
+  GPU: field('GPU', EVERYWHERE, (rank) => rank.gpus.map(({ gpu }) => gpu).join(', ') || toned('none seen', 'muted')),
+  memory: field('GPU memory', EVERYWHERE, memoryCell),
+  fds: field('Open fds', EVERYWHERE, fdsCell),
+  'hard limit': field('Hard limit', ['report'], (rank) => rank.fds.hardLimit?.toString() ?? toned('unknown', 'muted')),
+  'NVIDIA fds': field('NVIDIA fds', ['terminal', 'report'], (rank) => readingCell(rank.nvidiaFds)),
+  sockets: field('Sockets', ['terminal', 'report'], (rank) => readingCell(rank.sockets, socketsCell)),
+  state: field('State', EVERYWHERE, rankStateCell),
+  namespaces: field('Namespaces', ONLY_DETAILS, (rank) => readingCell(rank.namespaces, namespacesCell)),
+  logs: field('Log files', ONLY_DETAILS, (rank) => rank.logFiles.join(', ') || NO_LOG),
 };
 
-export function rankTable(context: Context, job: Job, surface: Surface): Table {
-  const subjects = job.ranks.map((rank) => ({ ...context, job, rank }));
-  return fieldTable(RANK_FIELDS, subjects, surface);
-}
+export const rankTable = (context: Context, job: Job, surface: Surface): Table =>
+  fieldTable(RANK_FIELDS, job.ranks, { ...context, job }, surface);
 
 export const socketTable = ({ sockets }: Rank): Table => ({
   head: ['Kind', 'Path', 'Queued fds'],

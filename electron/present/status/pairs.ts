@@ -5,7 +5,7 @@ import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { TRANSPORT_TRAITS, TRANSPORTS } from '../../../native-bridge/evidence/transports';
 import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../api/status';
-import { stateCell, type Table } from '../cells';
+import { type Cell, readingCell, stateCell, type Table } from '../cells';
 import type { Coverage } from '../coverage';
 import { TRANSPORT_NAMES } from '../format';
 import { groupBy } from '../grouping';
@@ -88,6 +88,21 @@ export function describePair(status: Status, a: number, b: number): PairFacts {
   if (valueOf(pair?.p2p)?.advertised === false) return facts('unavailable', 'No P2P');
   const likely = inUse ?? (advertisedCell(scope, 'posix-fd') === ADVERTISED ? 'posix-fd' : undefined);
   return likely ? facts(healthOf(likely), TRANSPORT_NAMES[likely]) : facts('untested', 'Unknown');
+}
+
+export function pairFields(status: Status, a: number, b: number): [string, Cell][] {
+  const { health, label } = describePair(status, a, b);
+  const p2p = pairOf(status, a, b)?.p2p;
+  const access =
+    p2p &&
+    readingCell(p2p, (it) => (it.advertised ? ADVERTISED : ['not advertised', it.reason].filter(Boolean).join(': ')));
+  const gpus = pairScope(status, a, b).gpus.map(({ index, name, busId }) => [`GPU ${index}`, `${name}, ${busId}`]);
+  return Object.entries({
+    Health: stateCell(health, HEALTH_WORDS[health]),
+    'Handle type': label,
+    ...(access && { 'Peer access': access }),
+    ...Object.fromEntries(gpus),
+  });
 }
 
 /** Sixteen GPUs make 120 pairs, but only a few kinds of pair. `list` joins the names of the pairs of one kind. */

@@ -29,7 +29,7 @@ function variables({ ranks }: Job): Maybe {
 const jobPart = (status: Status, job: Job): Maybe =>
   part(`${jobName(status, job)}${isLiving(job) ? '' : ' (ended)'}`, [
     text(`${jobSummary(job)}.`),
-    ...fieldList(JOB_FIELDS, { status, when, job }, 'report').flatMap(([label, cell]) => {
+    ...fieldList(JOB_FIELDS, job, { status, when }, 'report').flatMap(([label, cell]) => {
       const { text: value, detail } = rich(cell);
       return [text(`${label}: ${value}.`), list(detail ? detail.split('\n') : [])];
     }),

@@ -1,8 +1,6 @@
 // Draws the fields and tables of a status.
-import type { ComponentProps } from 'react';
 import type { Status } from '../../../electron/api/status';
 import { type Cell, rich } from '../../../electron/present/cells';
-import { sentence } from '../../../electron/present/format';
 import type { Context } from '../../../electron/present/status/fields';
 import { handleTypeTable, type Scope } from '../../../electron/present/status/handle-types';
 import { CellTable, CellText } from '../../components/cell';
@@ -17,22 +15,14 @@ export const contextOf = (status: Status): Context => ({
   when: (at) => (status.at - at < HALF_A_DAY_MS ? `at ${formatClock(at)}` : `on ${formatMoment(at)}`),
 });
 
-/** A cell with a tone is a word such as "running". Any other is a value, and is shown as it is. */
-const capitalised = (cell: Cell): Cell =>
-  typeof cell !== 'string' && cell.tone ? { ...cell, text: sentence(cell.text) } : cell;
-
-export function StatusTable({ table, ...rest }: ComponentProps<typeof CellTable>) {
-  return <CellTable {...rest} table={{ ...table, rows: table.rows.map((row) => row.map(capitalised)) }} />;
-}
-
 export function HandleTypes({ status, scope }: { status: Status; scope: Scope }) {
-  return <StatusTable label="Handle types, advertised and proved" table={handleTypeTable(contextOf(status), scope)} />;
+  return <CellTable label="Handle types, advertised and proved" table={handleTypeTable(contextOf(status), scope)} />;
 }
 
 /** The reason why a value is missing is shown at once. The evidence for a value opens on a click. */
-export function FieldValue({ cell }: { cell: Cell }) {
+function FieldValue({ cell }: { cell: Cell }) {
   const { text, tone, detail } = rich(cell);
-  if (tone || !detail) return <CellText cell={capitalised(cell)} detailed />;
+  if (tone || !detail) return <CellText cell={cell} detailed />;
   return (
     <details>
       <summary>{text}</summary>

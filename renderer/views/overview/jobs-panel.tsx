@@ -4,9 +4,10 @@ import { fieldList } from '../../../electron/present/status/fields';
 import { JOB_FIELDS, jobName, jobSummary, rankTable } from '../../../electron/present/status/jobs';
 import type { Job } from '../../../native-bridge/evidence/jobs';
 import { LinkButton } from '../../components/button';
+import { CellTable } from '../../components/cell';
 import { Panel } from '../../components/panel';
 import { useIsLive } from '../../state/recording';
-import { contextOf, FieldList, StatusTable } from './fields';
+import { contextOf, FieldList } from './fields';
 import './jobs-panel.css';
 import { selection } from './state';
 
@@ -24,9 +25,9 @@ function JobTable({ status, job }: { status: Status; job: Job }) {
           <h3>{name}</h3>
           <span className="muted small">{jobSummary(job)}</span>
         </div>
-        <FieldList fields={fieldList(JOB_FIELDS, { ...context, job }, 'window')} />
+        <FieldList fields={fieldList(JOB_FIELDS, job, context, 'window')} />
       </div>
-      <StatusTable
+      <CellTable
         label={`Ranks of ${name}${ended ? ', ended' : ''}`}
         table={rankTable(context, job, 'window')}
         heading={(row) => links[row]}

@@ -18,7 +18,7 @@ import { useStore } from '../../state/store';
 import { complain } from '../../state/toast';
 import { view } from '../../state/view';
 import { runDoctor } from '../doctor/state';
-import { Details } from './details/details';
+import { Details } from './details';
 import { DriverPanel } from './driver-panel';
 import { HandleTypes } from './fields';
 import { JobsPanel } from './jobs-panel';

@@ -14,9 +14,11 @@ import { PairMatrix } from '../../../renderer/views/doctor/pair-matrix';
 import { RanksAtWork } from '../../../renderer/views/exchange/ranks-at-work';
 import * as sample from '../../support/sample-runs';
 
-vi.mock('../../../electron/cli/colours', async () => ({
-  colours: (await import('picocolors')).default.createColors(true),
-}));
+// Colours as on a terminal.
+vi.mock('picocolors', async (original) => {
+  const { createColors } = (await original()).default;
+  return { default: { createColors: () => createColors(true) } };
+});
 
 const TERMINAL_TONES = { 31: 'error', 32: 'good', 33: 'warning', 36: 'info', 2: 'muted' };
 

@@ -1,4 +1,5 @@
 // One status is drawn by every surface, and what a reader would see is compared.
+import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { marked } from 'marked';
 import { renderToStaticMarkup } from 'react-dom/server';
@@ -8,17 +9,22 @@ import { RANK_FIELDS } from '../../../electron/present/status/jobs';
 import { renderHtml } from '../../../electron/report/html/html';
 import { renderMarkdown } from '../../../electron/report/markdown/markdown';
 import { ok, unread } from '../../../native-bridge/evidence/values';
-import { GpuDetails } from '../../../renderer/views/overview/details/gpu-details';
-import { RankDetails } from '../../../renderer/views/overview/details/rank-details';
+import { Details } from '../../../renderer/views/overview/details';
 import { JobsPanel } from '../../../renderer/views/overview/jobs-panel';
+import { selection } from '../../../renderer/views/overview/state';
 import { TopologyPanel } from '../../../renderer/views/overview/topology-panel';
 import * as sample from '../../support/sample-runs';
 
 // These need a browser: the connection, the stores' hook and the dialog around the details.
 vi.mock('../../../renderer/connection/engine', () => ({}));
-vi.mock('../../../renderer/views/overview/state', () => ({}));
-vi.mock('../../../renderer/views/overview/details/sheet', () => ({ Sheet: ({ children }) => children }));
+vi.mock('../../../renderer/views/overview/sheet', () => ({ Sheet: ({ children }) => children }));
 vi.mock('react', async (original) => ({ ...(await original()), useSyncExternalStore: (_subscribe, get) => get() }));
+
+// Colours as on a terminal.
+vi.mock('picocolors', async (original) => {
+  const { createColors } = (await original()).default;
+  return { default: { createColors: () => createColors(true) } };
+});
 
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 const LABELS = { fabric: 'FABRIC', 'posix-fd': 'POSIX fd', 'legacy-ipc': 'Legacy IPC', pidfd: 'pidfd' };
@@ -50,11 +56,18 @@ const htmlTables = (html) =>
     ),
   );
 
+const TERMINAL_TONES = { 31: 'error', 32: 'good', 33: 'warning', 2: 'muted' };
+
+const terminalCell = (text) => ({
+  text: stripVTControlCharacters(text),
+  tone: TERMINAL_TONES[/^.\[(\d+)m/.exec(text)?.[1]],
+});
+
 const textTables = (text) =>
   text
-    .replace(/^rank {2}/gm, '\n$&')
+    .replace(/^.\[2mrank/gm, '\n$&')
     .split('\n\n')
-    .map((table) => table.split('\n').map((line) => line.split(/ {2,}/).map((text) => ({ text }))));
+    .map((table) => table.split('\n').map((line) => line.split(/ {2,}/).map(terminalCell)));
 
 function documentsOf(status) {
   const report = sample.sampleReport({ status });
@@ -76,15 +89,20 @@ const listing = (name) => (text) => text === 'all' || text.split(/, | and /).inc
 function agreed({ terminal, markdown, html, window }) {
   const words = [terminal, markdown, html, window].map(({ text }) => wordsOf(text));
   expect(words, 'terminal, Markdown, HTML, window').toEqual(Array(4).fill(words[0]));
-  expect(window.tone).toBe(html.tone);
+  expect([terminal.tone, window.tone]).toEqual([html.tone, html.tone]);
   return [words[0], html.tone];
 }
 
 const inEach = (tables, find) => Object.fromEntries(Object.entries(tables).map(([name, each]) => [name, find(each)]));
 
+function detailsOf(status, subject) {
+  selection.set(subject);
+  return renderToStaticMarkup(<Details status={status} />);
+}
+
 function handleTypeOf(status, gpu, transport = 'posix-fd', { tables } = documentsOf(status)) {
-  const details = htmlTables(renderToStaticMarkup(<GpuDetails status={status} gpu={status.gpus[gpu]} />));
-  const [claim, tested] = ['Driver says', 'Test result'].map((column) =>
+  const details = htmlTables(detailsOf(status, { kind: 'gpu', gpu }));
+  const [claim, tested] = ['Driver', 'Test result'].map((column) =>
     cellAt(details, 'Type', (text) => text === LABELS[transport], column),
   );
   // The window has a column for the driver's claim. The others add it to what is untested.
@@ -207,9 +225,8 @@ test.each([
 
 test('a value that could not be read has the same words everywhere', () => {
   const status = withRank({ nvidiaFds: unread('timed-out', 'no answer in 2 s') });
-  const [job] = status.jobs;
-  const window = renderToStaticMarkup(<RankDetails status={status} job={job} rank={job.ranks[0]} />);
-  expect(textIn(window)).toContain('NVIDIA fdsTimed out: no answer in 2 s');
+  const window = detailsOf(status, { kind: 'rank', job: 'sglang-4000', pid: 4101 });
+  expect(textIn(window)).toContain('NVIDIA fdstimed out: no answer in 2 s');
   for (const tables of Object.values(documentsOf(status).tables)) {
     expect(cellAt(tables, 'Rank', () => true, 'NVIDIA fds').text).toBe('timed out');
   }

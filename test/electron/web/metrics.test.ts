@@ -1,8 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { renderMetrics } from '../../../electron/web/metrics';
-import { FAMILIES } from '../../../electron/web/metrics';
+import { FAMILIES, renderMetrics } from '../../../electron/web/metrics';
 import { ok } from '../../../native-bridge/evidence/values';
 import { programOrSkip } from '../../support/find-program';
 import { AT, sampleFinding, sampleGpu, sampleJob, sampleRank, sampleStatus } from '../../support/sample-runs';

@@ -1,15 +1,15 @@
 import { Play } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ExchangeRequestInput } from '../../../../electron/api/exchange-request';
-import type { Finding } from '../../../../electron/api/finding';
-import type { Status } from '../../../../electron/api/status';
-import { Button } from '../../../components/button';
-import { Dialog } from '../../../components/dialog';
-import { Notice } from '../../../components/notice';
-import { Prose } from '../../../components/prose';
-import { useIsLive } from '../../../state/recording';
-import { fillAndRun } from '../../exchange/state';
-import { selection } from '../state';
+import type { ExchangeRequestInput } from '../../../electron/api/exchange-request';
+import type { Finding } from '../../../electron/api/finding';
+import type { Status } from '../../../electron/api/status';
+import { Button } from '../../components/button';
+import { Dialog } from '../../components/dialog';
+import { Notice } from '../../components/notice';
+import { Prose } from '../../components/prose';
+import { useIsLive } from '../../state/recording';
+import { fillAndRun } from '../exchange/state';
+import { selection } from './state';
 
 interface SheetProps {
   status: Status;

@@ -1,0 +1,124 @@
+import type { Status } from '../../../electron/api/status';
+import { readingCell } from '../../../electron/present/cells';
+import { TRANSPORT_NAMES } from '../../../electron/present/format';
+import { fieldList } from '../../../electron/present/status/fields';
+import { findingsOfGpu, GPU_FIELDS, nvlinkTable } from '../../../electron/present/status/gpus';
+import { gpuScope, pairScope } from '../../../electron/present/status/handle-types';
+import * as jobs from '../../../electron/present/status/jobs';
+import * as pairs from '../../../electron/present/status/pairs';
+import type { Gpu } from '../../../native-bridge/evidence/gpus';
+import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { CellTable, CellText } from '../../components/cell';
+import { Section } from '../../components/panel';
+import { CodeBlock } from '../../components/prose';
+import { useStore } from '../../state/store';
+import { contextOf, FieldList, HandleTypes } from './fields';
+import { Sheet } from './sheet';
+import { selection } from './state';
+
+function GpuDetails({ status, gpu }: { status: Status; gpu: Gpu }) {
+  const { index } = gpu;
+  const context = contextOf(status);
+  const nvlinks = nvlinkTable(gpu);
+  return (
+    <Sheet
+      status={status}
+      title={`GPU ${index}`}
+      description={gpu.lost ? `${gpu.name}, lost` : gpu.name}
+      findings={findingsOfGpu(status, gpu)}
+      test={{
+        label: 'Test this GPU',
+        hint: 'Two ranks share memory on it.',
+        request: { ranks: 2, gpus: [index], memory: 'gpu', transport: pairs.transportInUse(status, index, index) },
+      }}
+    >
+      <FieldList fields={fieldList(GPU_FIELDS.state, gpu, context)} />
+      <Section title="Handle types">
+        <HandleTypes status={status} scope={gpuScope(status, gpu)} />
+      </Section>
+      <Section title="Links">
+        <FieldList fields={fieldList(GPU_FIELDS.links, gpu, context)} />
+        {nvlinks.rows.length > 0 && <CellTable label="NVLinks" table={nvlinks} />}
+      </Section>
+      <Section title="Identity">
+        <FieldList fields={fieldList(GPU_FIELDS.identity, gpu, context)} />
+      </Section>
+    </Sheet>
+  );
+}
+
+function PairDetails({ status, a, b }: { status: Status; a: number; b: number }) {
+  return (
+    <Sheet
+      status={status}
+      title={pairs.pairName(a, b)}
+      description={pairs.describePair(status, a, b).link}
+      findings={status.findings.filter((finding) => finding.gpus.includes(a) && finding.gpus.includes(b))}
+      test={{
+        label: 'Test this pair',
+        hint: 'Opens a CUDA context for each of two ranks.',
+        request: { ranks: 2, gpus: [...new Set([a, b])], memory: 'gpu', transport: pairs.transportInUse(status, a, b) },
+      }}
+    >
+      <FieldList fields={pairs.pairFields(status, a, b)} />
+      <Section title="Handle types">
+        <HandleTypes status={status} scope={pairScope(status, a, b)} />
+      </Section>
+    </Sheet>
+  );
+}
+
+const NO_VARIABLES = 'TMPDIR and the allocator’s settings are at their defaults.';
+
+function RankDetails({ status, job, rank }: { status: Status; job: Job; rank: Rank }) {
+  const { pid, exitedAt } = rank;
+  const context = { ...contextOf(status), job };
+  const sockets = jobs.socketTable(rank);
+  const variables = jobs.variablesOf(rank).join('\n');
+  const transport = pairs.usableTransport(status, job);
+  const test = {
+    label: 'Test like this rank',
+    hint: `An exchange under its limits and environment${transport ? `, over ${TRANSPORT_NAMES[transport]}` : ''}.`,
+    request: { like: pid, transport },
+  };
+  return (
+    <Sheet
+      status={status}
+      title={`Rank ${rank.rank} of ${jobs.jobName(status, job)}`}
+      description={exitedAt === undefined ? rank.title : `${rank.title}, as last seen`}
+      findings={jobs.findingsOfRank(status, job, rank)}
+      test={exitedAt === undefined ? test : undefined}
+    >
+      <FieldList fields={fieldList(jobs.RANK_FIELDS, rank, context)} />
+      <Section title="Job">
+        <FieldList fields={fieldList(jobs.JOB_FIELDS, job, context)} />
+      </Section>
+      {sockets.rows.length > 0 && (
+        <Section title="Exchange sockets">
+          <CellTable label="Exchange sockets" table={sockets} />
+        </Section>
+      )}
+      <Section title="Environment">
+        {variables ? (
+          <CodeBlock text={variables} copyLabel="Copy variables" />
+        ) : (
+          <CellText detailed cell={readingCell(rank.environment, () => NO_VARIABLES)} />
+        )}
+      </Section>
+    </Sheet>
+  );
+}
+
+/** Looked up anew in each status, so that open details stay live. */
+export function Details({ status }: { status: Status }) {
+  const subject = useStore(selection);
+  if (!subject) return null;
+  if (subject.kind === 'pair') return <PairDetails status={status} a={subject.a} b={subject.b} />;
+  if (subject.kind === 'gpu') {
+    const gpu = status.gpus.find(({ index }) => index === subject.gpu);
+    return gpu && <GpuDetails status={status} gpu={gpu} />;
+  }
+  const job = status.jobs.find(({ id }) => id === subject.job);
+  const rank = job?.ranks.find(({ pid }) => pid === subject.pid);
+  return job && rank && <RankDetails status={status} job={job} rank={rank} />;
+}
