@@ -12,13 +12,15 @@ interface Traits {
   handleType: HandleType;
   /** An fd is sent over a Unix `socket` or `taken` from its owner's table. Any other handle is copied as `bytes`. */
   travels: 'socket' | 'taken' | 'bytes';
+  /** False if a memfd can stand in for its handle, so that it can be tested on host memory. */
+  needsGpu: boolean;
   /** Where several work, a framework uses the one with the lowest number. */
   preference: number;
 }
 
 export const TRANSPORT_TRAITS: Record<(typeof TRANSPORTS)[number], Traits> = {
-  fabric: { label: 'FABRIC', handleType: 'fabric', travels: 'bytes', preference: 0 },
-  'posix-fd': { label: 'POSIX fd', handleType: 'posix-fd', travels: 'socket', preference: 1 },
-  'legacy-ipc': { label: 'Legacy IPC', handleType: 'legacy-ipc', travels: 'bytes', preference: 2 },
-  pidfd: { label: 'pidfd', handleType: 'posix-fd', travels: 'taken', preference: 3 },
+  fabric: { label: 'FABRIC', handleType: 'fabric', travels: 'bytes', needsGpu: true, preference: 0 },
+  'posix-fd': { label: 'POSIX fd', handleType: 'posix-fd', travels: 'socket', needsGpu: false, preference: 1 },
+  'legacy-ipc': { label: 'Legacy IPC', handleType: 'legacy-ipc', travels: 'bytes', needsGpu: true, preference: 2 },
+  pidfd: { label: 'pidfd', handleType: 'posix-fd', travels: 'taken', needsGpu: false, preference: 3 },
 };

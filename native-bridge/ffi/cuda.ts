@@ -3,8 +3,8 @@ import { cString, openDriverLibrary } from './driver-library';
 
 const { constants: C, structs } = CUDA_ABI;
 
-const HANDLE_TYPES = { 'posix-fd': C.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, fabric: C.CU_MEM_HANDLE_TYPE_FABRIC };
-export type VmmHandleType = keyof typeof HANDLE_TYPES;
+const TYPE_FLAGS = { 'posix-fd': C.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, fabric: C.CU_MEM_HANDLE_TYPE_FABRIC };
+export type VmmHandleType = keyof typeof TYPE_FLAGS;
 
 const ATTRIBUTES = {
   'unified-addressing': C.CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING,
@@ -20,7 +20,7 @@ function allocationProperties(device: number, type: VmmHandleType): Buffer {
   const { size, at } = structs.CUmemAllocationProp;
   const properties = Buffer.alloc(size);
   properties.writeInt32LE(C.CU_MEM_ALLOCATION_TYPE_PINNED, at.type);
-  properties.writeInt32LE(HANDLE_TYPES[type], at.requestedHandleTypes);
+  properties.writeInt32LE(TYPE_FLAGS[type], at.requestedHandleTypes);
   properties.writeInt32LE(C.CU_MEM_LOCATION_TYPE_DEVICE, at['location.type']);
   properties.writeInt32LE(device, at['location.id']);
   return properties;
@@ -86,13 +86,13 @@ export function loadCuda() {
       ),
     memCreate: (device: number, size: number, type: VmmHandleType) =>
       u64('cuMemCreate', size, allocationProperties(device, type), 0),
-    exportFd: (handle: bigint) => int('cuMemExportToShareableHandle', handle, HANDLE_TYPES['posix-fd'], 0),
+    exportFd: (handle: bigint) => int('cuMemExportToShareableHandle', handle, TYPE_FLAGS['posix-fd'], 0),
     exportFabric: (handle: bigint) =>
-      bytes(structs.CUmemFabricHandle.size, 'cuMemExportToShareableHandle', handle, HANDLE_TYPES.fabric, 0),
+      bytes(structs.CUmemFabricHandle.size, 'cuMemExportToShareableHandle', handle, TYPE_FLAGS.fabric, 0),
     /** The fd's value goes in place of the pointer. The fd stays the caller's to close. */
-    importFd: (fd: number) => u64('cuMemImportFromShareableHandle', BigInt(fd), HANDLE_TYPES['posix-fd']),
+    importFd: (fd: number) => u64('cuMemImportFromShareableHandle', BigInt(fd), TYPE_FLAGS['posix-fd']),
     importFabric: (exported: Uint8Array) =>
-      u64('cuMemImportFromShareableHandle', checkLength(exported, structs.CUmemFabricHandle), HANDLE_TYPES.fabric),
+      u64('cuMemImportFromShareableHandle', checkLength(exported, structs.CUmemFabricHandle), TYPE_FLAGS.fabric),
     addressReserve: (size: number) => u64('cuMemAddressReserve', size, 0, 0, 0),
     addressFree: (pointer: bigint, size: number) => call('cuMemAddressFree', pointer, size),
     map: (pointer: bigint, size: number, handle: bigint) => call('cuMemMap', pointer, size, 0, handle, 0),

@@ -37,9 +37,8 @@ function checkRequest({ fault, transport, memory, gpus }: ExchangeRequest, ranks
   }
   if (gpus && gpus.length > ranks)
     throw new Refusal(`${gpus.length} GPUs are named, but there are only ${ranks} ranks`);
-  // Host memory can be shared only as an fd.
-  const withoutFd = transport !== 'auto' && TRANSPORT_TRAITS[transport].travels === 'bytes';
-  const gpuOnly = gpus ? 'naming GPUs' : withoutFd ? `the transport ${transport}` : '';
+  const gpuTransport = transport !== 'auto' && TRANSPORT_TRAITS[transport].needsGpu;
+  const gpuOnly = gpus ? 'naming GPUs' : gpuTransport ? `the transport ${transport}` : '';
   if (gpuOnly && memory === 'host') throw new Refusal(`${gpuOnly} needs GPU memory, not host memory`);
   return memory === 'gpu' || gpuOnly !== '';
 }

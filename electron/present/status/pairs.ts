@@ -55,7 +55,7 @@ export function transportInUse({ jobs }: Pick<Status, 'jobs'>, a: number, b: num
 
 /** The job's transport, if a test here can use it. With no GPU a test uses host memory, which only fds can share. */
 export const usableTransport = ({ gpus }: Status, { transport }: Job): Transport | undefined =>
-  transport && (gpus.length || TRANSPORT_TRAITS[transport.value].travels !== 'bytes') ? transport.value : undefined;
+  transport && (gpus.length || !TRANSPORT_TRAITS[transport.value].needsGpu) ? transport.value : undefined;
 
 interface PairFacts {
   health: Health;

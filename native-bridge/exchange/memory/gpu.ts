@@ -1,4 +1,4 @@
-import type { HandleType } from '../../evidence/transports';
+import { type HandleType, TRANSPORT_TRAITS } from '../../evidence/transports';
 import { attempt, orUndefined } from '../../evidence/values';
 import { loadCuda, type Cuda, type VmmHandleType } from '../../ffi/cuda';
 import { DriverError } from '../../ffi/driver-library';
@@ -149,7 +149,7 @@ export function openGpuMemory(uuid: string): MemoryBackend {
     granularity: exportsFds ? cuda.granularity(device, 'posix-fd') : 2 * 2 ** 20,
     freeBytes: () => cuda.memGetInfo().freeBytes,
 
-    allocatorFor: (type) => allocators[type],
+    allocatorFor: (transport) => allocators[TRANSPORT_TRAITS[transport].handleType],
     canAccess(peerUuid) {
       const peer = devices.get(peerUuid);
       return peer === undefined || peer === device ? undefined : orUndefined(() => cuda.canAccessPeer(device, peer));

@@ -1,5 +1,5 @@
 import { readSync, writeSync } from 'node:fs';
-import type { HandleType } from '../../evidence/transports';
+import { TRANSPORT_TRAITS } from '../../evidence/transports';
 import { close } from '../../ffi/libc';
 import { copyFrom, copyTo, createMemfd, isSealedMemfd, mapShared, pageSize, unmap } from '../../ffi/memfd';
 import { describeFd } from '../fd-table';
@@ -63,12 +63,10 @@ const memfds: Allocator = {
   },
 };
 
-const ALLOCATORS: Record<HandleType, Allocator | null> = { 'posix-fd': memfds, fabric: null, 'legacy-ipc': null };
-
 export const hostMemory: MemoryBackend = {
   granularity: pageSize,
-  allocatorFor(type) {
-    if (!ALLOCATORS[type]) throw new Error(`host memory has no ${type} handles`);
-    return ALLOCATORS[type];
+  allocatorFor(transport) {
+    if (TRANSPORT_TRAITS[transport].needsGpu) throw new Error(`host memory cannot be shared over ${transport}`);
+    return memfds;
   },
 };

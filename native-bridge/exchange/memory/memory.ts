@@ -1,4 +1,4 @@
-import type { HandleType } from '../../evidence/transports';
+import type { Transport } from '../../evidence/exchange';
 
 /** The most that is copied at once. */
 export const CHUNK_BYTES = 4 * 2 ** 20;
@@ -41,8 +41,8 @@ export interface Allocator {
 export interface MemoryBackend {
   granularity: number;
   freeBytes?(): number;
-  /** Throws if this memory has no such handles. */
-  allocatorFor(type: HandleType): Allocator;
+  /** Throws if this memory cannot be shared over that transport. */
+  allocatorFor(transport: Transport): Allocator;
   /** Undefined for the rank's own GPU, and where the driver will not say. */
   canAccess?(gpuUuid: string): boolean | undefined;
 }

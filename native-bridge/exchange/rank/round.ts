@@ -37,7 +37,7 @@ export class Round {
     private readonly plan: Steps['allocate'],
   ) {
     this.carrier = CARRIERS[plan.transport];
-    this.allocator = setting.memory.allocatorFor(TRANSPORT_TRAITS[plan.transport].handleType);
+    this.allocator = setting.memory.allocatorFor(plan.transport);
     this.pattern = new Pattern(plan.seed, plan.sizeBytes, setting.worldSize);
   }
 
