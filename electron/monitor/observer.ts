@@ -51,8 +51,8 @@ export class Observer {
     const proved = proofs.filter(({ state, stale }) => state === 'verified' && !stale).map((proof) => proof.transport);
     const jobs = scanned.map((job) => ({
       ...job,
-      transport: transportOf(job, proved, logs.transportLineOf(job)),
-      worked: logs.hasWorked(job),
+      transport: transportOf(job, proved, logs.of(job)?.transportLine),
+      worked: logs.of(job)?.analyzer.hasWorked(),
     }));
     trends.record(now, snapshot, jobs);
     links.record(now, snapshot.gpus);
@@ -65,7 +65,7 @@ export class Observer {
         proofs,
         fdCounts: (job, rank) => trends.fdCounts(job, rank),
         exitsOf: (job) => exits.exitsOf(job),
-        exitReasonOf: (job) => logs.exitReasonOf(job),
+        exitReasonOf: (job) => logs.of(job)?.analyzer.exitReason(job),
         linkPast: (gpu, link) => links.pastOf(gpu, link),
         isRaised: (id) => latch.isRaised(id),
       },

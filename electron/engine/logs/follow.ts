@@ -21,7 +21,7 @@ export interface Following {
 }
 
 const TICK_MS = 250;
-/** Every start pauses where a hang would; only a longer silence is worth a word. */
+/** A normal start also pauses at the places where jobs hang, so only a longer silence suggests a hang. */
 const TICKS_BEFORE_HANG = 40;
 /** A last line that has waited this long for its newline is read without it. */
 const TICKS_BEFORE_FLUSH = 4;

@@ -11,7 +11,7 @@ const OPTIONS = { chunkSize: 32 * 1024, readableHighWaterMark: 2 ** 30 } as Zlib
 /** Without `bytes`, it ends the input. */
 async function unpack(decoder: Gunzip, bytes?: Uint8Array) {
   const before = decoder.bytesWritten;
-  const error = await new Promise<Error | null | void>((resolve) => {
+  const error = await new Promise<Error | null | undefined>((resolve) => {
     decoder.removeAllListeners('error').on('error', resolve);
     if (bytes) decoder.write(bytes, resolve);
     else decoder.end().on('end', resolve).resume();
