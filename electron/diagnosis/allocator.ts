@@ -9,6 +9,6 @@ export const expandableSettings = (environment: Variables = {}): string[] =>
     /\bexpandable_segments\s*:\s*True\b/.test(setting),
   );
 
-/** The NAME=VALUE that selects sglang's first custom all-reduce, which knows only legacy IPC. */
+/** The NAME=VALUE that selects sglang's custom all-reduce v1, which supports only legacy IPC. */
 export const firstAllReduceSetting = ({ SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2: value = '' }: Variables) =>
   /^(0|false)$/i.test(value) ? `SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2=${value}` : undefined;

@@ -3,7 +3,7 @@ import type { Check, Fix } from '../api/finding';
 import type { Signature } from './logs/signature';
 import type { Situation } from './suspicion';
 
-/** A rule's situation, with the GPUs that its finding names. */
+/** A `Situation` with the GPUs that the finding names. */
 export interface Circumstances extends Situation {
   gpus?: number[];
 }

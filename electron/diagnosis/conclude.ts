@@ -4,7 +4,7 @@ import { exchangeRequest, hardwareExchange } from './checks';
 import { causeOf } from './registry';
 import type { Suspicion } from './suspicion';
 
-/** What a test of real hardware adds to its suspicion: the exchange that tests that hardware again. */
+/** A suspicion from a hardware test also has the exchange that tests that hardware again. */
 export type Reproducible = Pick<Finding, 'reproduce'>;
 
 /** An injected fault only shows what an error looks like. Where the GPUs are suspected, they are tested instead. */
@@ -77,7 +77,7 @@ export function resultOf(findings: Finding[], { emulated, healthy, unknown, at =
   return warning ? result('degraded', warning.summary) : result('healthy', healthy);
 }
 
-/** A step that says to run a command is no help in that command's own output. */
+/** Drops the steps that tell the user to run the command that they have just run. */
 export const withoutSteps = (findings: Finding[], justRun: RegExp): Finding[] =>
   findings.map((finding) => ({
     ...finding,
@@ -87,7 +87,7 @@ export const withoutSteps = (findings: Finding[], justRun: RegExp): Finding[] =>
 const weaker = (a: Suspicion, b: Suspicion) =>
   gravestFirst(a, b) || CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence);
 
-/** One suspicion for each cause and job: the gravest and surest speaks, and the others add their evidence. */
+/** One suspicion for each cause and job: the most severe and most certain one, with the evidence of all. */
 export function foldCauses(suspicions: Suspicion[]): Suspicion[] {
   const folded = new Map<string, Suspicion>();
   for (const next of suspicions) {

@@ -25,7 +25,7 @@ export interface Situation {
   python?: string;
   /** The installed versions, where they are known. */
   versions?: Partial<Record<Package, string>>;
-  /** Multicast failed only for want of a free slot. */
+  /** Multicast failed only because no slot was free. */
   multicastFull?: boolean;
   /** The job runs on AMD's GPUs. */
   rocm?: boolean;

@@ -44,7 +44,7 @@ async function runCheck(input: Input, origin: SeenFinding | undefined, { context
         // The monitor keeps CUDA's first answer, so the driver is asked anew. It knows more of the jobs, though.
         const [snapshot, { jobs }] = await Promise.all([readStatus(context.env()), context.status({ fresh: true })]);
         const status = { ...snapshot, jobs };
-        // With no GPU named, doctor does all that it does in a full run but the pairs, its trial of pidfd included.
+        // With no GPU named, doctor does all that it does in a full run but the pairs, its pidfd test included.
         const run = await runDoctor({ env: context.env(), status, useBusyGpus, gpus: [], signal });
         if (signal.aborted) throw new Refusal('The check was cancelled.');
         return context.note(run);
@@ -88,7 +88,7 @@ function exchangeInstead({ run }: SeenFinding, { check, useBusyGpus }: Input, st
   return blocked ? undefined : { kind: 'exchange', request: run.request };
 }
 
-/** A test like a rank follows that rank into the job's restart. Undefined while the job has no such rank. */
+/** Points `--like PID` at the same rank of the restarted job. Undefined while the job has no such rank. */
 function forRunningJob(check: Check, origin: SeenFinding | undefined, status: Status): Check | undefined {
   if (check.kind !== 'exchange' || !origin) return check;
   const before = origin.job?.ranks.find(({ pid }) => pid === check.request.like);

@@ -35,7 +35,7 @@ export function keptTestOf(run: Run, bootId?: string): KeptTest | undefined {
 
 const slots = ({ gpus }: Hardware) => String(gpus.map(({ uuid, busId }) => `${uuid}@${busId}`).sort());
 
-/** Why what held then may not hold now, or undefined if nothing has changed. */
+/** What has changed that makes an earlier test result stale, or undefined if nothing has. */
 export function changeSince(then: Conditions, now: Conditions): string | undefined {
   if (slots(then) !== slots(now)) return 'the GPUs or their slots have changed';
   if (then.driverVersion !== now.driverVersion) {

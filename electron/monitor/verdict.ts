@@ -16,7 +16,7 @@ function blindSpot({ driver, gpus, workerFailure }: GpuSnapshot, jobs: Job[], fi
     return [warning?.summary, `The GPUs could not be checked: ${workerFailure}.`].filter(Boolean).join(' ');
   if (driver.state !== 'ok' || !gpus.length) {
     const ofDriver = findings.find(({ cause }) => causeOf(cause).hidesGpus);
-    // A leak must not hide behind the news that there is no driver.
+    // A warning about a job, such as an fd leak, must be shown even when there is no driver.
     return [...new Set([(warning ?? unclearEnd)?.summary, ofDriver?.summary ?? driver.reason])]
       .filter(Boolean)
       .join(' ');

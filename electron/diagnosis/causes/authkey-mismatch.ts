@@ -4,7 +4,7 @@ import { jobStep, snippetStep } from '../fixes';
 export default {
   title: 'The two processes have different multiprocessing keys',
   explanation:
-    'PyTorch shares a CPU tensor through an fd, which the receiver fetches from the sender with Python’s multiprocessing key. Only a parent and its children have the same key, so a trainer and a server that were started apart refuse each other.',
+    'PyTorch shares a CPU tensor through an fd, which the receiver fetches from the sender with Python’s multiprocessing key. Only a parent and its children have the same key, so a trainer and a server that were started separately refuse each other.',
   signatures: [
     {
       example: 'multiprocessing.context.AuthenticationError: digest sent was rejected',

@@ -22,7 +22,7 @@ export default {
       within: /_worker_loop|DataLoader worker|ForkProcess|ForkPoolWorker|multiprocessing\/(pool|process)\.py/,
     },
   ],
-  nextTest: 'Start the children with the spawn method. If the error goes, this was it.',
+  nextTest: 'Start the children with the spawn method. If the error disappears, this was the cause.',
   fixes: (situation) => [
     isServer(situation, 'vllm') &&
       setEnvironment(

@@ -4,6 +4,6 @@ import { cuMemHostOff } from '../fixes';
 export default {
   title: 'NCCL’s shared host buffers need peer access that these GPUs lack',
   explanation:
-    'NCCL 2.27 allocates its shared-memory transport through the cuMem API, and granting another GPU access to it fails on GPUs without peer access. The job does not need P2P itself.',
+    'NCCL 2.27 allocates its shared-memory transport through the cuMem API, and granting another GPU access to it fails on GPUs without peer access. The job itself does not need P2P.',
   fixes: (situation) => [cuMemHostOff(situation)],
 } satisfies Cause;

@@ -24,7 +24,7 @@ export default {
       example: '!!!!!!! Segfault encountered !!!!!!!\n  File "misc/cudawrap.cc", line 92, in ncclCuMemHostEnable()',
       says: ['ncclCuMemHostEnable'],
       inFrames: true,
-      summary: 'NCCL crashed in the driver while it tried out cuMem host memory',
+      summary: 'NCCL crashed in the driver while it tested cuMem host memory',
     },
   ],
   nextTest: '`ipcscope doctor` checks that each GPU’s NUMA node has memory and CPUs.',

@@ -16,7 +16,7 @@ export default {
       summary: 'The job stalled: DeepEP timed out waiting for a peer',
     },
   ],
-  nextTest: 'Read the other hosts’ logs at that time: one that was still compiling settles it.',
+  nextTest: 'Read the other hosts’ logs at that time: a rank that was still compiling confirms it.',
   fixes: (situation) => [
     mayBe(situation, 'sglang') &&
       jobStep(
@@ -24,7 +24,7 @@ export default {
         'Takes 10 to 20 minutes, once.',
       ),
     jobStep(
-      'Read the last lines of the ranks that did not time out, and mend what held them up',
+      'Read the last lines of the ranks that did not time out, and fix what delayed them',
       'The whole job must start again.',
     ),
     testPairs(),

@@ -6,7 +6,7 @@ import { XID_SIGNATURES } from '../xid-signatures';
 export default {
   title: 'The driver does not answer',
   explanation:
-    'A call into the NVIDIA driver did not return in time. Without persistence mode the first call can take seconds; a lasting hang means that a GPU or its firmware is stuck.',
+    'A call into the NVIDIA driver did not return in time. Without persistence mode the first call can take seconds; a hang that continues means that a GPU or its firmware is stuck.',
   hidesGpus: true,
   signatures: XID_SIGNATURES['driver-hung'],
   nextTest: '`ipcscope status` shows whether the driver answers now.',

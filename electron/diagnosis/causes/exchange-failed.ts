@@ -41,7 +41,7 @@ export default {
     },
   ],
   nextTest:
-    '`ipcscope exchange` does the same with every detail kept; `--like PID` gives it a rank’s limits and environment.',
+    '`ipcscope exchange` runs the same exchange and records every detail; `--like PID` gives it a rank’s limits and environment.',
   fixes: () => [
     testStep('See whether it happens every time', 'ipcscope exchange --repeat 10'),
     testPairs(),

@@ -3,7 +3,7 @@ import { hostCheck } from '../checks';
 import { expandableSegmentsOff, memoryPoolOff, upgradeFor } from '../fixes';
 
 export default {
-  title: 'Expandable segments clash with a memory pool',
+  title: 'Expandable segments conflict with a memory pool',
   explanation:
     'vLLM’s sleep mode and sglang’s memory saver keep GPU memory in a pool of their own, which PyTorch cannot combine with expandable segments.',
   signatures: [

@@ -4,9 +4,9 @@ import { memoryPoolOff, upgradeFor } from '../fixes';
 const bytes = (size = '') => parseFloat(size) * 1024 ** ('KMG'.indexOf(size.at(-3) ?? ' ') + 1);
 
 export default {
-  title: 'vLLM took a failed FABRIC query for a failed allocation',
+  title: 'vLLM mistook a failed FABRIC query for a failed allocation',
   explanation:
-    'In sleep mode, vLLM 0.16 asks the driver whether FABRIC handles are supported. An older driver does not know the question and answers “invalid argument”, and vLLM then reports running out of memory on a GPU that is mostly free.',
+    'In sleep mode, vLLM 0.16 asks the driver whether FABRIC handles are supported. An older driver does not know that attribute and returns “invalid argument”, and vLLM then reports running out of memory on a GPU that is mostly free.',
   signatures: [
     {
       example: 'CUDA Error: invalid argument at /workspace/csrc/cumem_allocator.cpp:119',
@@ -22,10 +22,10 @@ export default {
       unless: /iB allowed/,
       when: ({ asked, total, free }) => bytes(free) > bytes(total) / 2 && bytes(asked) < bytes(free) / 2,
       confidence: 'possible',
-      summary: 'A small allocation failed on a GPU that is mostly free, so this is no ordinary lack of memory',
+      summary: 'A small allocation failed on a GPU that is mostly free, so the GPU is not really out of memory',
     },
   ],
-  nextTest: 'Start vLLM without --enable-sleep-mode. If the error goes, this was it.',
+  nextTest: 'Start vLLM without --enable-sleep-mode. If the error disappears, this was the cause.',
   fixes: (situation) => [
     memoryPoolOff(situation, 'vllm'),
     upgradeFor({ ...situation, framework: 'vllm' }, 'fabric-query'),

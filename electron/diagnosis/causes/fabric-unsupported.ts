@@ -5,7 +5,7 @@ import { testStep } from '../fixes';
 export default {
   title: 'This GPU or driver has no FABRIC handles',
   explanation:
-    'FABRIC handles are for NVLink between hosts, on recent data-centre GPUs. A workstation ordinarily has none and loses nothing: POSIX fds share memory within a host just as fast.',
+    'FABRIC handles are for NVLink between hosts, on recent data-centre GPUs. A workstation usually has none and does not need them: POSIX fds share memory within a host just as fast.',
   inLogs: 'optional',
   missingFeature: 'always',
   onlyOver: 'fabric',

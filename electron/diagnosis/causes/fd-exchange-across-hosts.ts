@@ -18,7 +18,7 @@ export default {
   ],
   fixes: (situation) => [
     look(
-      'Run this beside each rank: the lines must be the same',
+      'Run this where each rank runs: the lines must be the same',
       'cat /proc/sys/kernel/random/boot_id; stat -c %d:%i "${TMPDIR:-/tmp}"',
     ),
     jobStep(

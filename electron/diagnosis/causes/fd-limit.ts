@@ -3,7 +3,7 @@ import { manyFdsCheck } from '../checks';
 import { look, raiseFileLimit } from '../fixes';
 import { fdCounts } from '../logs/signature';
 
-const LOST_FD = 'An fd was lost on its way, most likely because the receiver was at its open-file limit';
+const LOST_FD = 'An fd was lost in transit, most likely because the receiver was at its open-file limit';
 
 export default {
   title: 'A process is short of file descriptors',
@@ -51,7 +51,7 @@ export default {
       says: ['fd message truncated'],
       confidence: 'possible',
       alternatives: ['sender-batches-fds', 'lsm-strips-fd'],
-      summary: 'The kernel dropped an fd from a message, which a full fd table causes as well as too many fds',
+      summary: 'The kernel dropped an fd from a message, because the fd table was full or too many fds were sent',
     },
     {
       example: 'Fail to set RLIMIT_NOFILE: current limit exceeds maximum limit',
@@ -61,7 +61,7 @@ export default {
     },
   ],
   nextTest:
-    'Run `ipcscope status` while the job starts, or start it with `ipcscope run -- COMMAND`: a receiver at its open-file limit settles it.',
+    'Run `ipcscope status` while the job starts, or start it with `ipcscope run -- COMMAND`: a receiver at its open-file limit confirms it.',
   fixes: (situation) => [
     ...raiseFileLimit(situation),
     situation.pid === undefined

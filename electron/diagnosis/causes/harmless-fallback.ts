@@ -4,7 +4,7 @@ import { NOTHING_EXPORTS } from '../logs/signature';
 export default {
   title: 'A harmless fallback',
   explanation:
-    'The program tried a faster or newer way, found that this machine lacks it, and went on with another. The message looks like an error, but nothing failed.',
+    'The program tried a faster or newer way, found that this machine lacks it, and continued with another. The message looks like an error, but nothing failed.',
   signatures: [
     {
       example:

@@ -6,14 +6,14 @@ import { fdCounts, MOST_FDS } from '../logs/signature';
 export default {
   title: 'Sender and receiver disagree on the header',
   explanation:
-    'The header is three little-endian 64-bit numbers: source rank, allocation index and fd count. The sender used another length, byte order or field order, so it runs other or edited code. sglang accepts a longer header without a word.',
+    'The header is three little-endian 64-bit numbers: source rank, allocation index and fd count. The sender used another length, byte order or field order, so it runs other or edited code. sglang silently accepts a longer header.',
   protocolError: true,
   signatures: [
     {
       example: 'RuntimeError: expected one fd, got header=72057594037927936, ancillary=1',
       ...fdCounts((header) => header > MOST_FDS),
       alternatives: ['build-skew', 'build-modified'],
-      summary: 'The header’s fd count is nonsense, as when its byte order or field widths differ',
+      summary: 'The header’s fd count is impossible, as when its byte order or field widths differ',
     },
     {
       example: 'RuntimeError: expected one fd, got header=0, ancillary=1',

@@ -12,7 +12,7 @@ export default {
     situation.framework !== 'sglang' &&
       situation.framework !== 'vllm' &&
       snippetStep(
-        { title: 'In TensorRT-LLM, leave all-reduce to NCCL', cost: 'Small batches decode somewhat more slowly.' },
+        { title: 'In TensorRT-LLM, use NCCL for all-reduce', cost: 'Small batches decode somewhat more slowly.' },
         'the file given to --extra_llm_api_options',
         ['allreduce_strategy: NCCL'],
       ),

@@ -5,7 +5,7 @@ import { jobStep, ncclP2pOff, setEnvironment, testStep } from '../fixes';
 export default {
   title: 'This GPU or driver does not offer IPC handles',
   explanation:
-    'The driver refuses to make or open any IPC handle. That is so on Jetson boards and under Windows, and on ROCm when the runtime’s IPC mode does not fit the kernel’s driver.',
+    'The driver refuses to make or open any IPC handle. This happens on Jetson boards and under Windows, and on ROCm when the runtime’s IPC mode does not fit the kernel’s driver.',
   inLogs: 'optional',
   missingFeature: 'unless-advertised',
   signatures: [

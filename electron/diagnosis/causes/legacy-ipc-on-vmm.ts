@@ -3,7 +3,7 @@ import { hostCheck } from '../checks';
 import { customAllReduceOff, expandableSegmentsOff, secondAllReduceOn, upgradeFor } from '../fixes';
 
 export default {
-  title: 'Legacy CUDA IPC was used on memory that cannot take it',
+  title: 'Legacy CUDA IPC was used on memory that does not support it',
   explanation:
     'Custom all-reduce shares its buffers with cudaIpcGetMemHandle, which works only on cudaMalloc memory. Expandable segments, vLLM’s sleep mode and torch_memory_saver allocate through the virtual memory API instead, so the call fails when CUDA graphs are captured.',
   blames: 'reporter',

@@ -44,7 +44,7 @@ export default {
       'Compare the labels of sender and receiver',
       pid === undefined ? "ps -eo pid,label,comm | grep -iE 'python|sglang|vllm'" : `cat /proc/${pid}/attr/current`,
     ),
-    jobStep('Run both under one label, as in one container or one unit', 'The policy no longer keeps the two apart.'),
+    jobStep('Run both under one label, as in one container or one unit', 'The policy no longer isolates the two.'),
     rootStep(
       'With SELinux, draft a module that allows it; read it, then load it with semodule -i',
       'It allows every recent denial, not only this one: delete the other rules from the .te file.',

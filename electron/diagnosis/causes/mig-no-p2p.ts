@@ -7,7 +7,7 @@ const PROFILES = [1, 2, 3, 4, 7].map((slices) => `MIG ${slices}g.`);
 export default {
   title: 'MIG instances cannot share memory',
   explanation:
-    'MIG instances are isolated from one another by design. They also have their GPU’s bus id, so NCCL takes two of them for the same GPU.',
+    'MIG instances are isolated from one another by design. They also have their GPU’s bus id, so NCCL mistakes two of them for one GPU.',
   inOwnTests: 'only-alternative',
   signatures: [
     {

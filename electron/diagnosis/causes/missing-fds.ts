@@ -26,7 +26,7 @@ export default {
       example: 'RuntimeError: received out-of-order VMM FD packet',
       says: ['out-of-order VMM FD'],
       alternatives: ['duplicate-fd', 'build-skew'],
-      summary: 'A handle arrived out of turn, so one was skipped or repeated',
+      summary: 'A handle arrived out of order, so one was skipped or repeated',
     },
   ],
   nextTest:

@@ -19,7 +19,8 @@ export default {
       example: "Failed to bind NVLink SHARP (NVLS) Multicast memory of size 2097152 : CUDA error 2 'out of memory'.",
       says: ['Failed to bind NVLink SHARP'],
       matches: OUT_OF_SLOTS,
-      summary: 'The NVSwitch has no multicast slot left, as when a job makes many communicators; the fabric is sound',
+      summary:
+        'The NVSwitch has no multicast slot left, as when a job makes many communicators; the fabric itself works',
       situation: () => ({ multicastFull: true }),
     },
   ],

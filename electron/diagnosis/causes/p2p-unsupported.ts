@@ -5,7 +5,7 @@ import { customAllReduceOff, look, ncclP2pOff } from '../fixes';
 export default {
   title: 'These GPUs have no peer access',
   explanation:
-    'GeForce cards, and GPUs on some PCIe layouts, cannot map one another’s memory. That is ordinary, and NCCL works round it through host memory. It is a fault only for code that needs P2P, such as custom all-reduce or DeepEP.',
+    'GeForce cards, and GPUs on some PCIe layouts, cannot map one another’s memory. That is normal, and NCCL uses host memory instead. It is a fault only for code that needs P2P, such as custom all-reduce or DeepEP.',
   inLogs: 'optional',
   missingFeature: 'unless-advertised',
   nextTest: '`ipcscope doctor` shows which pairs have P2P.',

@@ -25,10 +25,7 @@ export default {
       'If it was killed for memory, give the host or the container more, or load less at once',
       'Each rank holds its own copy of what it loads.',
     ),
-    jobStep(
-      'Mend what ended that rank, then start the whole job again',
-      'The surviving ranks cannot go on without it.',
-    ),
+    jobStep('Fix what ended that rank, then start the whole job again', 'The surviving ranks cannot go on without it.'),
   ],
   reproduce: 'crash',
 } satisfies Cause;

@@ -13,10 +13,10 @@ export default {
       summary: 'The exporter and the importer were given different GPUs',
     },
   ],
-  nextTest: 'Run `nvidia-smi -L` beside each rank: every one must list the others’ GPUs.',
+  nextTest: 'Run `nvidia-smi -L` where each rank runs: every one must list the others’ GPUs.',
   fixes: (situation) => [
     look(
-      'Run this beside each rank: every one must list the others’ GPUs',
+      'Run this where each rank runs: every one must list the others’ GPUs',
       'nvidia-smi -L; echo "CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-unset}"',
     ),
     jobStep(

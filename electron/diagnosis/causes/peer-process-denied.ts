@@ -2,11 +2,11 @@ import type { Cause } from '../cause';
 import { jobStep, setEnvironment } from '../fixes';
 
 export default {
-  title: 'A process may not read its peer’s memory or open files',
+  title: 'A process has no permission to read its peer’s memory or fds',
   explanation:
-    'UCX and Open MPI reach a peer on the same host through /proc/PID/fd and process_vm_readv. Both need the right to trace that peer, which a rank lacks in another user namespace, or in a container without CAP_SYS_PTRACE.',
+    'UCX and Open MPI reach a peer on the same host through /proc/PID/fd and process_vm_readv. Both need permission to ptrace that peer, which a rank lacks in another user namespace, or in a container without CAP_SYS_PTRACE.',
   inLogs: 'optional',
-  nextTest: 'Run `readlink /proc/self/ns/user` beside each rank: different answers settle it.',
+  nextTest: 'Run `readlink /proc/self/ns/user` where each rank runs: different answers confirm it.',
   fixes: (situation) => [
     setEnvironment(
       situation,
@@ -18,7 +18,7 @@ export default {
       { title: 'Have Open MPI 4 copy through shared memory', cost: 'Large messages on the host are copied twice.' },
       { OMPI_MCA_btl_vader_single_copy_mechanism: 'none' },
     ),
-    jobStep('Or start all of a host’s ranks in one container', 'They are no longer kept apart.'),
+    jobStep('Or start all of a host’s ranks in one container', 'They are no longer isolated from each other.'),
   ],
   sources: ['https://github.com/openucx/ucx/pull/4511'],
 } satisfies Cause;

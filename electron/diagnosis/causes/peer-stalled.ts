@@ -2,7 +2,7 @@ import type { Cause } from '../cause';
 import { avoidP2p, customAllReduceOff, dumpStack, iommuLog, jobStep, testPairs } from '../fixes';
 import type { Signature } from '../logs/signature';
 
-/** A timeout says that the job stood still. Its structure may say why: see logs/hangs.ts. */
+/** A timeout shows only that the job hung. logs/hangs.ts compares the ranks to find out why. */
 const TIMEOUT = {
   role: 'timeout',
   confidence: 'possible',
@@ -83,7 +83,7 @@ export default {
       ? [...avoidP2p(situation), iommuLog()]
       : [
           jobStep(
-            'Read the last lines of the rank that the others waited for, and mend what held it up',
+            'Read the last lines of the rank that the others waited for, and fix what delayed it',
             'If it was only slow, as in saving a checkpoint, raise the timeout instead.',
           ),
           dumpStack(situation),

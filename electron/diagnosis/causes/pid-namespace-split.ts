@@ -5,11 +5,11 @@ import { giveContainerGpus, look, setContainer } from '../fixes';
 export default {
   title: 'The two processes are in different PID namespaces',
   explanation:
-    'A CUDA IPC handle names its exporter by pid. In another container that pid means something else, often the importer itself, so opening the handle fails. UCX then falls back to TCP without a word.',
+    'A CUDA IPC handle names its exporter by pid. In another container that pid means something else, often the importer itself, so opening the handle fails. UCX then silently falls back to TCP.',
   inOwnTests: 'impossible',
   shownBy: 'job-start',
   nextTest:
-    'Run `readlink /proc/self/ns/pid` beside each process: different answers settle it. A process that opens its own handle gets the same error.',
+    'Run `readlink /proc/self/ns/pid` where each process runs: different answers confirm it. A process that opens its own handle gets the same error.',
   fixes: (situation) => [
     look('Compare the ranks’ namespaces', 'ipcscope status'),
     setContainer(

@@ -16,9 +16,9 @@ const PTRACE = {
 };
 
 export default {
-  title: 'A process may not take fds from its sibling',
+  title: 'A process has no permission to take fds from its sibling',
   explanation:
-    'PyTorch shares expandable segments by pidfd_getfd, which needs the right to ptrace the exporter. Yama’s default allows that only towards descendants, and Docker’s default seccomp profile refuses the call without CAP_SYS_PTRACE.',
+    'PyTorch shares expandable segments by pidfd_getfd, which needs permission to ptrace the exporter. Yama’s default allows that only for descendants, and Docker’s default seccomp profile refuses the call without CAP_SYS_PTRACE.',
   inLogs: 'optional',
   missingFeature: 'always',
   fixes: (situation) => [
@@ -42,7 +42,7 @@ export default {
       }),
     rootStep(
       'As a last resort, turn Yama’s check off until the next boot',
-      'Weakens the whole host: any process can read the memory of its user’s other processes. It does not lift seccomp, and scope 3 cannot be lowered without a reboot.',
+      'Weakens the whole host: any process can read the memory of its user’s other processes. It does not change seccomp, and scope 3 cannot be lowered without a reboot.',
       'sudo sysctl kernel.yama.ptrace_scope=0',
       'none',
     ),

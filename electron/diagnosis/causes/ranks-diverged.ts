@@ -21,7 +21,7 @@ export default {
       { title: 'Have PyTorch compare each collective between the ranks', cost: 'Every collective is slower.' },
       { TORCH_DISTRIBUTED_DEBUG: 'DETAIL' },
     ),
-    jobStep('Take each decision that leads to a collective on one rank, and broadcast it', 'A change to the program.'),
+    jobStep('Let one rank decide whether a collective runs, and broadcast that decision', 'A change to the program.'),
   ],
   sources: ['https://github.com/sgl-project/sglang/issues/22607'],
 } satisfies Cause;

@@ -5,7 +5,7 @@ import { jobStep, look, symmetricMemoryOff } from '../fixes';
 export default {
   title: 'Two ranks are on one GPU',
   explanation:
-    'NCCL and symmetric memory need a GPU of its own for each rank. Either two ranks chose the same one, or each sees only its own GPU as device 0, which symmetric memory takes for the same.',
+    'NCCL and symmetric memory need a GPU of its own for each rank. Either two ranks chose the same one, or each sees only its own GPU as device 0, which symmetric memory mistakes for one GPU.',
   shownBy: 'job-start',
   signatures: [
     {

@@ -17,9 +17,9 @@ export default {
       alternatives: ['cumem-host-numa', 'shm-too-small', 'shm-unlinked'],
     },
   ],
-  nextTest: 'Run `id -u; stat -c %d /dev/shm` beside each process: different numbers settle it.',
+  nextTest: 'Run `id -u; stat -c %d /dev/shm` where each process runs: different numbers confirm it.',
   fixes: (situation) => [
-    look('Run this beside each process: the numbers must be the same', 'id -u; stat -c %d /dev/shm'),
+    look('Run this where each process runs: the numbers must be the same', 'id -u; stat -c %d /dev/shm'),
     jobStep('If the first differs, run both as the same user', 'Each can then read the other’s files.'),
     setContainer(
       situation,

@@ -26,7 +26,7 @@ export default {
       summary: 'A process was killed by a bus error, as when it writes to shared memory that /dev/shm has no room for',
     },
   ],
-  nextTest: 'Watch `df -h /dev/shm` beside the job while it starts.',
+  nextTest: 'Watch `df -h /dev/shm` where the job runs, while it starts.',
   fixes: (situation) => [
     look('See how full it is, where the job runs', 'df -h /dev/shm; ls -lhS /dev/shm | head'),
     situation.launch?.shell === true &&

@@ -4,13 +4,13 @@ import { jobStep, look } from '../fixes';
 export default {
   title: 'A shared-memory file was removed before its reader opened it',
   explanation:
-    'A segment in /dev/shm goes when its maker unlinks it, when Python’s resource tracker cleans up after any process that had opened it, or when systemd’s RemoveIPC acts on a user who has logged out.',
+    'A segment in /dev/shm is removed when its creator unlinks it, when Python’s resource tracker cleans up after any process that had opened it, or when systemd’s RemoveIPC acts on a user who has logged out.',
   oftenSymptom: true,
   nextTest:
-    'Run `stat -c %d /dev/shm` beside each process. With the same number, the file was removed; with different ones, it was never visible.',
+    'Run `stat -c %d /dev/shm` where each process runs. With the same number, the file was removed; with different ones, it was never visible.',
   fixes: () => [
     jobStep(
-      'Have the maker keep the segment until every reader has opened it; from Python 3.13, readers pass track=False to SharedMemory',
+      'Have the creator keep the segment until every reader has opened it; from Python 3.13, readers pass track=False to SharedMemory',
       'A change to the program.',
     ),
     look(

@@ -2,9 +2,9 @@ import type { Cause } from '../cause';
 import { jobStep } from '../fixes';
 
 export default {
-  title: 'A tensor that was received from another process was sent on',
+  title: 'A tensor that was received from another process was sent again',
   explanation:
-    'Only the process that allocated GPU memory can make a handle for it. A process that has only opened it cannot pass it on, or back.',
+    'Only the process that allocated GPU memory can make a handle for it. A process that has only opened it cannot send it to any process, not even to its owner.',
   blames: 'reporter',
   signatures: [
     {

@@ -4,7 +4,7 @@ import { asSglang, customAllReduceOff, expandableSegmentsOff, fewerCudaGraphs } 
 export default {
   title: 'A rank has too many allocations to share',
   explanation:
-    'sglang shares at most 4096 allocations for each rank. With expandable segments, the inputs of the captured CUDA graphs lay in more than that.',
+    'sglang shares at most 4096 allocations for each rank. With expandable segments, the inputs of the captured CUDA graphs were spread over more allocations than that.',
   blames: 'reporter',
   signatures: [
     {

@@ -4,7 +4,7 @@ import { reportBug, setEnvironment, testPairs } from '../fixes';
 export default {
   title: 'An error that ipcscope does not recognise',
   explanation:
-    'The log shows an error that is neither a known fault of memory sharing nor known to be something else. The evidence has its words.',
+    'The log shows an error that is neither a known fault of memory sharing nor known to be something else. The evidence quotes it.',
   blames: 'reporter',
   nextTest:
     '`ipcscope doctor` tests whether sharing works on this host. For a fuller log, start the job with NCCL_DEBUG=INFO under `ipcscope run -- COMMAND`.',
@@ -12,7 +12,7 @@ export default {
     testPairs(),
     setEnvironment(
       situation,
-      { title: 'Have NCCL and Python say more', cost: 'A longer log.' },
+      { title: 'Turn on NCCL’s debug log and Python’s fault handler', cost: 'The log gets longer.' },
       { NCCL_DEBUG: 'INFO', PYTHONFAULTHANDLER: '1' },
     ),
     reportBug(),

@@ -16,7 +16,7 @@ const headingOf = (above: string[]) => above.filter((line) => /\bby ucp_|-node c
 export default {
   title: 'UCX sends GPU memory over TCP instead of CUDA IPC',
   explanation:
-    'UCX can share expandable segments only as FABRIC handles. Without an IMEX channel it says nothing and copies through TCP, so transfers work but are many times slower.',
+    'UCX can share expandable segments only as FABRIC handles. Without an IMEX channel it silently copies through TCP, so transfers work but are many times slower.',
   signatures: [
     {
       example:

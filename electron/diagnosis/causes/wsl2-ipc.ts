@@ -27,7 +27,7 @@ export default {
   fixes: (situation) => [
     featuresThroughCpu(situation),
     jobStep('In your own code, move tensors to the CPU before sending them', 'Two more copies of each tensor.'),
-    rebootStep('Or run on native Linux', 'Another installation.'),
+    rebootStep('Or run on native Linux', 'Needs a separate Linux installation.'),
   ],
   verify: legacyIpcCheck,
   sources: ['https://github.com/sgl-project/sglang/issues/35385'],

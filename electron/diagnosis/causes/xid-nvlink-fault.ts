@@ -6,7 +6,7 @@ import { XID_SIGNATURES } from '../xid-signatures';
 export default {
   title: 'An NVLink failed',
   explanation:
-    'The driver reported an error on an NVLink (Xid 74, 136, 155, or a fatal form of 144 to 150), or a link is down or counting errors. Jobs that use it fail or hang until the GPU is reset. An Xid 45 after it is only the clean-up.',
+    'The driver reported an error on an NVLink (Xid 74, 136, 155, or a fatal form of 144 to 150), or a link is down or has new errors. Jobs that use it fail or hang until the GPU is reset. An Xid 45 after it is only the clean-up.',
   shownBy: 'driver-events',
   signatures: [
     ...XID_SIGNATURES['xid-nvlink-fault'],

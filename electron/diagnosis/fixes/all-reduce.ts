@@ -6,7 +6,7 @@ import { flagValue, hasFlag, hasRelease, mayBe, serverCommand, titleFor } from '
 
 const NO_CUSTOM = '--disable-custom-all-reduce';
 const TORCH_SYMMETRIC = '--enable-torch-symm-mem';
-const TO_NCCL = { title: 'Leave all-reduce to NCCL', cost: 'Small batches decode somewhat more slowly.' };
+const TO_NCCL = { title: 'Use NCCL for all-reduce', cost: 'Small batches decode somewhat more slowly.' };
 const FUSION_ON_SINCE = '0.16';
 
 const lacking = (command: string[] | undefined, flag: string) => (hasFlag(command, flag) ? [] : [flag]);

@@ -6,7 +6,7 @@ import { jobStep, rootStep } from './steps';
 
 /** The kernel's default fs.nr_open, above which no limit can be set. */
 const KERNEL_ALLOWS = 1_048_576;
-const SAFE = 'Safe: a limit reserves nothing. It only delays a real leak.';
+const SAFE = 'Safe: a higher limit reserves nothing. If the job leaks fds, it will only fail later.';
 
 /** Left out where the hard limit is known to leave no room. */
 function raiseSoftLimit(situation: Situation, wanted: number): Fix | false {

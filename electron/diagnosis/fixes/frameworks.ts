@@ -23,7 +23,7 @@ export function expandableSegmentsOff(situation: Situation): Fix {
     situation,
     {
       title: 'Turn PyTorch’s expandable segments off',
-      cost: `GPU memory fragments more, so a job that only just fits may run out. Check that no launcher turns them on again.${keep}`,
+      cost: `GPU memory fragments more, so a job that barely fits may run out of memory. Check that no launcher turns them on again.${keep}`,
     },
     Object.fromEntries((used.length ? used : ALLOCATOR_VARIABLES).map((name) => [name, without(name)])),
   );
@@ -43,7 +43,7 @@ export const secondAllReduceOn = (situation: Situation): Fix | false =>
   setEnvironment(
     situation,
     {
-      title: 'Use sglang’s second custom all-reduce, which can share such memory',
+      title: 'Use sglang’s custom all-reduce v2, which can share such memory',
       cost: 'Needs an sglang that has pull request 27593.',
     },
     { SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2: '1' },
@@ -103,7 +103,7 @@ export const compareBuilds = (situation: Situation): Fix => look('Compare the sg
 export const protocolFixes = (situation: Situation): (Fix | false)[] => [
   compareBuilds(situation),
   {
-    ...look('See what that sglang really puts on the wire', `${builds(situation)} --test`),
+    ...look('See which packets that sglang really sends', `${builds(situation)} --test`),
     cost: 'Runs the installed send and receive code. It needs no GPU.',
   },
   reinstallSglang(situation),

@@ -42,7 +42,7 @@ export function resetGpus(situation: Circumstances, title = 'Reset the GPU'): Fi
 }
 
 export const reportHardware = (
-  title = 'If it returns, have the hardware checked, and send NVIDIA’s report with it',
+  title = 'If it happens again, have the hardware checked, and send NVIDIA’s report with it',
 ): Fix => ({
   ...look(title, 'sudo nvidia-bug-report.sh', true),
   cost: 'Writes nvidia-bug-report.log.gz, which holds host names and serial numbers.',

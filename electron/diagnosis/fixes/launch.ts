@@ -1,4 +1,4 @@
-// Fits a change to the way that the job is started.
+// Writes a change of variables or flags for the way that the job is started: shell, container or systemd.
 import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
 import { serverCommand, withoutFlags } from './servers';
@@ -19,7 +19,7 @@ export const inContainer = ({ launch }: Situation): boolean =>
 /** Also true where it is not known how the job was started. */
 export const mayBeInContainer = (situation: Situation): boolean => !situation.launch || inContainer(situation);
 
-/** Whether a shell starts the job, or may. A log that was written in Docker does not tell; Compose's or kubectl's does. */
+/** Whether a shell may start the job. A log from Docker cannot rule that out; one from Compose or kubectl does. */
 export const fromShell = ({ launch }: Situation): boolean =>
   !launch || (launch.shell ?? (launch.kind === 'shell' || launch.kind === 'docker'));
 
@@ -78,7 +78,7 @@ export interface LaunchChange {
   add?: string[];
   /** Flags without a value, to remove. The step's title or cost must name them. */
   drop?: string[];
-  /** Flags with a value, whose place `add` takes. */
+  /** Flags with a value, to remove because `add` replaces them. */
   replace?: string[];
 }
 
@@ -155,7 +155,7 @@ function inUnit(situation: Situation, purpose: Purpose, change: LaunchChange): F
   };
 }
 
-/** One step that changes the job's variables and the server's flags. In a container, a shell's way comes first. */
+/** One step that changes the job's variables and the server's flags. In a container, it gives the shell command first. */
 export function changeLaunch(situation: Situation, purpose: Purpose, change: LaunchChange): Fix {
   if (situation.launch?.kind === 'systemd') return inUnit(situation, purpose, change);
   const step = jobStep(purpose.title, purpose.cost);

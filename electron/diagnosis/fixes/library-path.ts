@@ -3,7 +3,7 @@ import type { Situation } from '../suspicion';
 import { fromShell, setEnvironment, snippetStep, thenRelaunch } from './launch';
 import { jobStep } from './steps';
 
-/** Where hosts and container runtimes put the driver's libraries. Named here, they beat a compat folder in ld.so.cache. */
+/** Where the driver's libraries are installed. In LD_LIBRARY_PATH, they come before compat folders in ld.so.cache. */
 const DRIVER_FOLDERS = [
   '/usr/local/nvidia/lib64',
   '/usr/lib/x86_64-linux-gnu',

@@ -47,7 +47,7 @@ function featureOff(situation: Situation, purpose: Purpose, variable: string, fl
 }
 
 export const nvlsOff = (situation: Situation): Fix[] =>
-  featureOff(situation, { title: 'Do without NVLS', cost: 'Large all-reduces are slower.' }, 'NCCL_NVLS_ENABLE', [
+  featureOff(situation, { title: 'Turn NVLS off', cost: 'Large all-reduces are slower.' }, 'NCCL_NVLS_ENABLE', [
     '--enable-nccl-nvls',
     '--enable-symm-mem',
   ]);

@@ -53,13 +53,13 @@ export function upgrade(situation: Situation, name: Upgradable, why: string): Fi
       `--upgrade ${each}`,
       `${each === 'sglang' ? '--prerelease=allow ' : ''}--upgrade-package ${each} ${each}`,
     );
-  if (name !== 'torch') return jobStep(`Upgrade to a ${name} that ${why}`, cost, command(name));
+  if (name !== 'torch') return jobStep(`Upgrade ${name} to a release that ${why}`, cost, command(name));
 
   // Both servers pin their torch, and their kernels are built against it.
   const [server] = serversOf(situation);
-  if (server) return jobStep(`Upgrade to a ${server} whose torch ${why}`, cost, command(server));
+  if (server) return jobStep(`Upgrade ${server} to a release whose torch ${why}`, cost, command(server));
   return jobStep(
-    `Upgrade to a torch that ${why}`,
+    `Upgrade torch to a release that ${why}`,
     `sglang and vLLM pin their torch: with one of them, upgrade the server and never torch alone. ${cost}`,
     situation.framework && command('torch'),
   );

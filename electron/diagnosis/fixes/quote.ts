@@ -1,6 +1,6 @@
 // Values in a fix come from other people's processes and logs. Quoted, they are data wherever they are pasted.
 
-/** What would end a line, drive a terminal or reorder the text on screen. */
+/** Characters that would end a line, control a terminal or reorder the text on screen. */
 const UNSEEN = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 const hex = (value: number, digits: number) => value.toString(16).padStart(digits, '0');

@@ -1,10 +1,10 @@
 // The kinds of step, by what each needs.
 import type { Fix } from '../../api/finding';
 
-/** What a step is for and what it costs. A helper adds how it is done here. */
+/** What a step is for and what it costs. The functions that take it add the command or snippet. */
 export type Purpose = Pick<Fix, 'title' | 'cost'>;
 
-/** Only looks. */
+/** A read-only command. */
 export const look = (title: string, command: string, root = false): Fix => ({
   title,
   command,

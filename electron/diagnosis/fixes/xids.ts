@@ -11,11 +11,11 @@ const askDriver = (title: string): Fix => look(title, "nvidia-smi -q | grep -E '
 
 function restartApplication({ xids = [] }: Circumstances): Fix[] {
   return [
-    jobStep('Restart the application', 'The GPU and the other programs on it go on working.'),
+    jobStep('Restart the application', 'The GPU and the other programs on it keep working.'),
     xids.some(({ xid }) => xid === CONTAINED_MEMORY_ERROR)
       ? reportHardware()
       : jobStep(
-          'If it returns, find the faulty kernel: start the job with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer',
+          'If it happens again, find the faulty kernel: start the job with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer',
           'The job runs much more slowly.',
         ),
   ];

@@ -4,7 +4,7 @@ import { named, listed } from '../../present/format';
 import type { Suspicion } from '../suspicion';
 
 /**
- * What /sys shows of the IOMMU or ACS standing between these GPUs. Many working hosts show the same, so this is an
+ * Whether /sys shows the IOMMU or ACS in the path between these GPUs. Many working hosts show the same, so this is an
  * error only for a caller that has seen a transfer between them go wrong.
  */
 export function suspectBlockedP2p(blockers: P2pBlockers, gpuIndices: number[]): Suspicion | undefined {

@@ -5,7 +5,7 @@ import type { Finding } from '../../api/finding';
 import { named, plural } from '../../present/format';
 import { couldNotTell, type Judgement, mended } from './seen';
 
-/** A finding about an event goes away with time, so its absence shows nothing. */
+/** A finding about an Xid or a link error expires by itself, so its absence proves nothing. */
 const ONLY_EVENTS = couldNotTell(
   'No new error has come, but an Xid or a link error shows only while the GPU works. Run the same job again, and watch the Overview.',
 );

@@ -8,10 +8,10 @@ import { causeOf } from '../registry';
 import { nameRanks } from '../rules/live/evidence';
 import { couldNotTell, failedAt, type Judgement, mended, runningJobOf, type SeenFinding } from './seen';
 
-/** No two runs take the same time to reach a place, and the monitor needs some seconds to raise a finding. */
+/** No two runs take the same time to reach the same point, and the monitor needs some seconds to raise a finding. */
 const SLOWER_BY = 1.5;
 const RAISED_WITHIN_MS = 5000;
-/** Under the limit that it ran out of, a job that is quiet may only be slow to start. */
+/** If the open-file limit was not raised, a job without the error may only be slow to start, so wait much longer. */
 const SAME_LIMIT_WAIT_MS = 10 * 60_000;
 /** A smaller fall in the number of open files is ordinary. */
 const FDS_FELL_TO = 0.75;
@@ -32,12 +32,12 @@ function ranksNamed({ finding }: SeenFinding, job: Job): Rank[] {
 
 function notReady(cause: CauseId, before: Job, job: Job): string | undefined {
   const absent = before.ranks.filter((rank) => !rankIn(job, rank));
-  if (absent.length) return `The job is without ${nameRanks(absent)}. Verify when all its ranks run.`;
+  if (absent.length) return `The job is missing ${nameRanks(absent)}. Verify when all its ranks run.`;
   const unread = livingRanks(job).filter(({ fds }) => fds.open === null);
   if (unread.length) return `${sentence(nameRanks(unread))} cannot be read. Run ipcscope as the job’s user.`;
   const offGpu = before.ranks.filter((rank) => rank.gpus.length && !rankIn(job, rank)?.gpus.length);
   if (offGpu.length) return `No GPU shows ${nameRanks(offGpu)} yet. Verify when every rank has its GPU.`;
-  // The monitor waits before it reports a shared GPU, so its silence is not enough.
+  // The monitor reports a shared GPU only after a delay, so the lack of a finding is not enough.
   const gpus = livingRanks(job).flatMap((rank) => rank.gpus[0]?.gpu ?? []);
   const sharing = cause === 'ranks-share-device' && new Set(gpus).size < gpus.length;
   return sharing ? 'Some ranks are on the same GPU, as they may be while a job starts. Verify again soon.' : undefined;
@@ -57,7 +57,7 @@ function judgeFds(seen: SeenFinding, before: Job, job: Job, logged: boolean): Ju
     : mended(changes[0]?.text ?? 'The job has room for more files.');
 }
 
-/** Holding more files than the old limit allowed is past the place, however soon that came. */
+/** A job that holds more files than its old limit allowed has passed the point of failure, however soon. */
 function holdsMoreFds(seen: SeenFinding, before: Job, job: Job): boolean {
   const beyond = (rank: Rank) => (rankIn(job, rank)?.fds.open ?? 0) > (rank.fds.softLimit ?? Infinity);
   return seen.finding.cause === 'fd-limit' && ranksNamed(seen, before).every(beyond);
@@ -78,7 +78,7 @@ function judgeRunTime(seen: SeenFinding, before: Job, job: Job, now: number): Ju
   const then = `The last run showed it after ${formatDuration(failedAfterMs)}`;
   return leftMs > 0
     ? couldNotTell(
-        `The job was started again${sameLimit ? ' with no higher limit,' : ''} and ${times}. ${then}, so it may not have reached that place. Verify again in ${formatDuration(Math.max(1000, leftMs))}.`,
+        `The job was started again${sameLimit ? ' with no higher limit,' : ''} and ${times}. ${then}, so it may not have reached that point. Verify again in ${formatDuration(Math.max(1000, leftMs))}.`,
       )
     : mended(`The job was started again, and ${times} without it. ${then}.`);
 }
@@ -95,7 +95,7 @@ export function judgeJob(seen: SeenFinding, status: Status, { readsSetting, logg
   if (!job) return NOT_RUNNING;
   const { job: before, finding } = seen;
   if (!before) {
-    return couldNotTell('That run does not say what the job was like then. Run it again for today’s findings.');
+    return couldNotTell('That run does not say what the job was like then. Run it again for current findings.');
   }
   const waiting = notReady(finding.cause, before, job);
   if (waiting) return couldNotTell(waiting);
@@ -116,7 +116,7 @@ export function judgeJob(seen: SeenFinding, status: Status, { readsSetting, logg
 }
 
 /**
- * For an error that the monitor read in a job's log: whether the job has run past that place with its log in view.
+ * For an error that the monitor read in a job's log: whether the job has run past that point, with a readable log.
  * Undefined while there is no such restart.
  */
 export function judgeRunAgain(seen: SeenFinding, status: Status): Judgement | undefined {
@@ -130,10 +130,10 @@ export function judgeRunAgain(seen: SeenFinding, status: Status): Judgement | un
   const waiting = notReady(seen.finding.cause, seen.job, job);
   if (waiting) return couldNotTell(waiting);
   if (job.worked && seen.job.worked === false) {
-    return mended('The job was started again, and its log shows it at work. The last run failed before that.');
+    return mended('The job was started again, and its log shows progress. The last run failed before that.');
   }
   // A job that hangs at its start shows no error either.
   return job.worked
     ? judgeRunTime(seen, seen.job, job, status.at)
-    : couldNotTell('The job was started again, but its log shows no work yet. Verify when it serves or trains.');
+    : couldNotTell('The job was started again, but its log shows no progress yet. Verify when it serves or trains.');
 }

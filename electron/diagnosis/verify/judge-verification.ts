@@ -1,4 +1,4 @@
-// Mended needs a failure and a pass of the same check on the same subject, or a job that has run past the place.
+// Mended needs a failure and then a pass of the same check, or a job that has run past the point where it failed.
 import type { Finding } from '../../api/finding';
 import { isFailureOf } from './failures';
 import { judgeRunAgain } from './job';
@@ -24,7 +24,7 @@ function sameSubject({ origin, status }: VerifyEvidence, finding: Finding, ofTes
     return job ? [job, runningJobOf(origin, status.jobs)?.id].includes(finding.job) : isLog(origin);
   }
   if (ofTest) return true;
-  // What the shell lacks is no fault of a job that has its own settings.
+  // A finding about ipcscope's shell does not apply to a job, which has its own settings.
   if (job && !isLog(origin)) return false;
   const { gpus } = origin.finding;
   return !gpus.length || !finding.gpus.length || finding.gpus.some((gpu) => gpus.includes(gpu));
@@ -62,9 +62,7 @@ function neverFailed({ check, run, origin }: VerifyEvidence): Judgement {
       ? 'Start the same command again, and verify when it has run for longer than before.'
       : 'Run the test or the job that showed it again.';
   if (isTest({ check }) && run.verdict === 'unknown') return couldNotTell(`${run.summary} ${next}`);
-  return couldNotTell(
-    `The check does not show it, but was not seen to fail here either, so that proves nothing. ${next}`,
-  );
+  return couldNotTell(`The check passes, but it was not seen to fail here before, so that proves nothing. ${next}`);
 }
 
 export function judgeVerification(evidence: VerifyEvidence): Judgement {

@@ -53,7 +53,7 @@ function otherGpus({ run, finding }: SeenFinding, { status }: Machine): string |
     .filter(({ index }) => !finding.gpus.length || finding.gpus.includes(index))
     .filter(({ index, uuid }) => status.gpus.find((gpu) => gpu.index === index)?.uuid !== uuid)
     .map(({ index }) => index);
-  return changed.length ? `other hardware than today’s ${named('GPU', changed)}` : undefined;
+  return changed.length ? `other hardware than the current ${named('GPU', changed)}` : undefined;
 }
 
 /** Where the finding was seen, if that was not here. */

@@ -16,11 +16,11 @@ export interface HostIdentity {
 export interface SeenFinding {
   finding: Finding;
   run: Run;
-  /** For the monitor and a followed log, when the finding last stood. Otherwise the time of the run. */
+  /** For the monitor and a followed log, when the finding was last shown. Otherwise the time of the run. */
   lastAt: number;
   /** The job that it was about, as that job was then. */
   job?: Job;
-  /** The jobs that ran beside that one. However alike, none of them is its restart. */
+  /** The jobs that ran at the same time as that one. None of them is its restart, even with the same command. */
   otherJobs?: string[];
   /** This engine saw it, during this demo or none; or it was read from history. */
   source: { demo: string | null } | { stored: HostIdentity };

@@ -23,7 +23,7 @@ export function busyGpus({ gpus, jobs }: Pick<Status, 'gpus' | 'jobs'>): BusyGpu
 function whyUntestable({ lost, mig, cuda }: Gpu): string | undefined {
   if (lost) return 'lost by the driver';
   if (valueOf(mig)) return 'in MIG mode';
-  return cuda.state === 'ok' ? undefined : `out of CUDA’s reach (${cuda.reason})`;
+  return cuda.state === 'ok' ? undefined : `not usable by CUDA (${cuda.reason})`;
 }
 
 export function requireGpus({ driver, gpus }: Status, asked: number[] = []): void {

@@ -27,7 +27,7 @@ function transportsFor(fault: FaultName): Transport[] | undefined {
   return TRANSPORTS.filter((transport) => ways.includes(TRANSPORT_TRAITS[transport].travels));
 }
 
-/** Refuses what contradicts itself. Returns whether only a GPU will do. */
+/** Refuses a request whose options conflict. Returns whether it needs a GPU. */
 function checkRequest({ fault, transport, memory, gpus }: ExchangeRequest, ranks: number): boolean {
   if (fault && fault.rank >= ranks)
     throw new Refusal(`the fault is on rank ${fault.rank}, but the ranks are 0 to ${ranks - 1}`);
@@ -43,7 +43,7 @@ function checkRequest({ fault, transport, memory, gpus }: ExchangeRequest, ranks
   return memory === 'gpu' || gpuOnly !== '';
 }
 
-/** Settles the defaults, and refuses at once what cannot be run. */
+/** Fills in the defaults, and refuses a request that cannot be run. */
 export async function planExchange(
   request: ExchangeRequest,
   ownEnv: NodeJS.ProcessEnv,
@@ -71,7 +71,7 @@ export async function planExchange(
 
   const { queryCuda } = await import('../../../native-bridge/probes/gpus/cuda-query');
   const { readGpus } = await import('../../../native-bridge/probes/gpus/sampler');
-  // Side by side: a cold driver takes seconds to answer each.
+  // In parallel: a cold driver takes seconds to answer each.
   const [query, snapshot] = await Promise.all([queryCuda(setting.env, { signal }), readGpus(ownEnv, { signal })]);
   if (query.state === 'failed') {
     if (query.code === 'WORKER_FAILED') throw new WorkerFailure(query.message, query.workstation);
@@ -93,10 +93,7 @@ export async function planExchange(
   }
   const needsSocket = transport === 'auto' && fault && transportsFor(fault.name);
   const chosen = needsSocket ? 'posix-fd' : transport;
-  const reasons = [
-    ...setting.reasons,
-    ...(needsSocket ? ['POSIX fds, since this test is of the fds themselves.'] : []),
-  ];
+  const reasons = [...setting.reasons, ...(needsSocket ? ['POSIX fds, since the injected fault needs them.'] : [])];
   const { workstation } = query;
   return {
     plan: { ...common, ranks: placements, memory: 'gpu', transport: chosen, sizeBytes, reasons, workstation },

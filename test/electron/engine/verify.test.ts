@@ -55,7 +55,7 @@ describe('a job', () => {
     const early = await engine.verify(...shown);
     // A slow machine may take so long to get here that the job is past the place.
     if (early.state === 'mended') expect(early.run.at - early.run.jobs.at(-1).startedAt).toBeGreaterThan(5000);
-    else expect(early).toMatchObject(says('unknown', /may not have reached that place/));
+    else expect(early).toMatchObject(says('unknown', /may not have reached that point/));
     await expect.poll(() => engine.verify(...shown), LONG).toMatchObject(says('mended', /started again/));
   });
 

@@ -12,13 +12,13 @@ const BY_FAULT: Partial<Record<NonNullable<Direction['fault']>, CauseId>> = {
   'other-fd': 'import-failed',
 };
 
-/** The engine's packets are known to be right, so a receiver's complaint about one tells what it does wrong. */
+/** The engine's packets are known to be right, so a receiver's error shows what that receiver does wrong. */
 function causeOfComplaint(message = ''): CauseId | undefined {
   if (/header=1, ancillary=0/.test(message)) return 'control-truncated';
   return /truncated fd header|unpack requires|header=(?!1,)\d/.test(message) ? 'header-layout-skew' : undefined;
 }
 
-/** What a build's own code did against the engine. `who` names those that run it. */
+/** Judges a build's send and receive code, as run against ipcscope's own. `who` names the ranks that use it. */
 export function judgeBuildTest({ build, test }: Environment, who: string): Suspicion[] {
   const tested = valueOf(test);
   if (!tested) return [];
@@ -34,12 +34,12 @@ export function judgeBuildTest({ build, test }: Environment, who: string): Suspi
       confidence: cause ? 'confirmed' : 'likely',
       alternatives: [origin],
       summary: `The ${role} code of ${who} ${fault === 'raised' && !cause ? 'raises an error' : 'does not work with sglang’s wire format'}.`,
-      evidence: [`When it was run against the engine: ${message}`],
+      evidence: [`When ipcscope ran it: ${message}`],
     };
   };
   const onWire = tested.send.packets.map((packet) => judgePacket(packet, `The send code of ${who}`)).find(Boolean);
-  // The receiver was the engine, and no rank of the operator's.
-  const evidence = onWire?.evidence.map((line) => line.replace(/^Rank 0:/, 'The engine:')) ?? [];
+  // The receiver was ipcscope, not one of the job's ranks.
+  const evidence = onWire?.evidence.map((line) => line.replace(/^Rank 0:/, 'ipcscope’s receiver:')) ?? [];
   const sending = onWire ? { ...onWire, evidence } : judge('send', tested.send);
   const receiving = judge('receive', tested.receive);
   // One changed header breaks both directions.

@@ -19,7 +19,7 @@ function isSuspect({ found, test }: FoundBuild): boolean {
   return valueOf(found.matchesRecord) === false || send?.ok === false || receive?.ok === false;
 }
 
-/** Where no build is in the majority, the one that was edited or that fails is the odd one. */
+/** Where no build is in the majority, the one that was edited or that fails is blamed. */
 export const intactFirst = (peers: FoundBuild[]): FoundBuild[] =>
   [...peers].sort((a, b) => Number(isSuspect(a)) - Number(isSuspect(b)));
 
@@ -28,7 +28,7 @@ const labels = (group: FoundBuild[]) => listed(group.map(({ label }) => label));
 const describe = ({ found, fingerprint }: FoundBuild) =>
   `sglang ${found.version ?? 'of no stated version'} at ${found.location}, ${fingerprint ? `fingerprint ${fingerprint}` : 'with no fd exchange'}`;
 
-/** Says whom a suspicion is about: `blamed` are at fault, among their `peers`. */
+/** Adds the job, ranks and fingerprints to a suspicion. `blamed` are those of `peers` that are at fault. */
 function about(blamed: [FoundBuild, ...FoundBuild[]], peers: FoundBuild[], suspicion: Suspicion): Suspicion {
   const [{ job, python, found }] = blamed;
   const ranks = blamed.flatMap(({ rank }) => rank ?? []);
@@ -61,7 +61,7 @@ function judgeSkew(peers: FoundBuild[]): Suspicion[] {
       : `The fd exchange is the same everywhere, but the version of sglang is not: ${sides}.`,
     evidence: groups.map((group) => `${labels(group)}: ${describe(group[0])}`),
   });
-  // The fix brings the odd ones to the version that most of them run.
+  // The fix installs the version that most of them run.
   return [{ ...suspicion, situation: { ...suspicion.situation, versions: { sglang: groups[0][0].found.version } } }];
 }
 
@@ -72,14 +72,14 @@ function judgeFile(sharing: [FoundBuild, ...FoundBuild[]], peers: FoundBuild[]):
   const path = [module?.path, ...(module?.copies ?? [])].join(' or ');
   const suspicions: Suspicion[] = [];
   if (valueOf(found.matchesRecord) === false) {
-    // RECORD speaks of the whole file. An untouched copy of the same version shows whether the functions changed.
+    // RECORD hashes the whole file. An untouched copy of the same version shows whether the functions changed.
     const stock = peers.find((peer) => peer.found.version === found.version && valueOf(peer.found.matchesRecord));
     const same = stock?.fingerprint === fingerprint;
     suspicions.push({
       cause: 'build-modified',
       severity: same ? 'info' : 'warning',
       confidence: !stock ? 'likely' : same ? 'possible' : 'confirmed',
-      summary: `The send and receive code of ${labels(sharing)} lies in a file that was changed after it was installed.`,
+      summary: `The send and receive code of ${labels(sharing)} is in a file that was changed after it was installed.`,
       evidence: [
         `${path}, or a file that it takes definitions from, does not match the package’s RECORD`,
         ...(stock

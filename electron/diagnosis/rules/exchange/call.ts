@@ -17,7 +17,7 @@ type FailedCall = Pick<RankError, 'phase' | 'call' | 'code' | 'fdTableFull' | 'p
 
 const confirmed = (cause: CauseId): CallCause => ({ cause, confidence: 'confirmed', alternatives: [] });
 
-/** Results that only our own bindings give, and one that only means that the test was too large. */
+/** The first two come from our own bindings. In a test, running out of memory only means that it was too large. */
 const OWN_RESULTS: Record<string, CauseId> = {
   LIBRARY_MISSING: 'driver-missing',
   TIMED_OUT: 'driver-hung',
@@ -35,7 +35,7 @@ const EXPORT_ROWS: Record<Transport, OperationName | undefined> = {
 /** The owner was still making its handle, so no peer was involved. */
 export const isExporting = ({ phase }: FailedCall): boolean => phase === 'allocate' || phase === 'export';
 
-/** What is left to say of a call that the table does not explain. */
+/** The cause of a call that the table does not explain. */
 function causeByPhase(error: FailedCall): CauseId {
   const { phase, call = '', peerAccess } = error;
   if (isExporting(error)) return call.startsWith('cu') ? 'export-failed' : 'exchange-failed';
@@ -46,7 +46,7 @@ function causeByPhase(error: FailedCall): CauseId {
 /** The cause of a failed libc or libcuda call. */
 export function causeOfCall(error: FailedCall, transport?: Transport): CallCause {
   const { call = '', code = '' } = error;
-  // The driver opens files of its own, and has no result that says it could not.
+  // The driver opens files too, and has no error code for a full fd table.
   if (error.fdTableFull || code === 'EMFILE') return confirmed('fd-limit');
   const own = OWN_RESULTS[code];
   if (own) return confirmed(own);

@@ -8,7 +8,7 @@ import { judgePacket } from './packet';
 /** What a rank has open before the exchange, and its sockets, rounded up. */
 const BASE_FDS = 64;
 
-/** A rank that waited in vain for a peer that failed, or could not import from one that died, only repeats that. */
+/** An error that only follows a peer's: a timeout after that peer failed, or a failed import after it died. */
 export function isEcho({ kind, peer }: RankError, all: RankError[]): boolean {
   const root = all.find((error) => error.rank === peer && error.peer === undefined);
   return kind === 'call' ? root?.kind === 'exit' : root !== undefined && (kind === 'mismatch' || kind === 'timeout');
@@ -59,7 +59,7 @@ export function judgeExchange(exchange: Exchange): Suspicion[] {
         ...(echo ? [`Rank ${echo.rank} then said: ${echo.message}`] : []),
         ...(cause === 'fd-limit'
           ? [
-              `Each rank holds ${ranks.length} × ${handles} fds at once beside its other files, under a limit of ${limits.soft} (${limits.source}).`,
+              `Each rank holds ${ranks.length} × ${handles} fds at once in addition to its other files, under a limit of ${limits.soft} (${limits.source}).`,
             ]
           : []),
       ],
@@ -69,8 +69,8 @@ export function judgeExchange(exchange: Exchange): Suspicion[] {
 }
 
 /**
- * A rank that hangs or dies while it uses its peers' memory reports no pair as failed, so this does it for that rank.
- * It may have stopped at any of its peers on another GPU.
+ * A rank that hangs or dies while it uses its peers' memory cannot report which pair failed. This marks every
+ * unverified pair between it and a peer on another GPU.
  */
 export function withHungPairsFailed(exchange: Exchange): Exchange {
   const stopped = exchange.errors.filter(
@@ -92,7 +92,7 @@ const NOTHING_TO_TEST: Partial<Record<Suspicion['cause'], string>> = {
   'no-gpu': 'No GPU could be tested: the NVIDIA library is there, but it finds no GPU.',
 };
 
-/** Why libcuda would not start. Having no GPU is no error: it only means that the test cannot tell. */
+/** Why libcuda would not start. Having no GPU is not an error: the result is then unknown. */
 export function judgeCudaStart({ call, code, message }: { call: string; code: string; message: string }): Suspicion {
   const found = causeOfCall({ phase: 'start', call, code });
   const absent = NOTHING_TO_TEST[found.cause];
@@ -111,7 +111,7 @@ export function noteGpusLeftOut(leftOut: number[], { ranks }: Exchange): Suspici
     severity: 'info',
     confidence: 'confirmed',
     gpus: leftOut,
-    summary: `The ranks kept to GPU ${used.join(', ')}: the driver offers no P2P from there to GPU ${leftOut.join(', ')}.`,
-    evidence: [`To try it all the same, name the GPUs: --gpus ${used[0]},${leftOut[0]}`],
+    summary: `The ranks used only GPU ${used.join(', ')}: the driver offers no P2P from there to GPU ${leftOut.join(', ')}.`,
+    evidence: [`To test it anyway, name the GPUs: --gpus ${used[0]},${leftOut[0]}`],
   };
 }

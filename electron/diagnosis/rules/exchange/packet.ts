@@ -20,7 +20,7 @@ function faultOf(packet: Packet, sender: string, receiver: string): PacketFault 
   });
 
   if (!header || length !== HEADER_BYTES) {
-    const unnoticed = packet.refused ? '' : ' sglang would cut it short and say nothing.';
+    const unnoticed = packet.refused ? '' : ' sglang would silently truncate it.';
     return bySender(
       'header-layout-skew',
       `${sender} sends a header of ${length} bytes, not ${HEADER_BYTES}.${unnoticed}`,
@@ -56,7 +56,7 @@ function faultOf(packet: Packet, sender: string, receiver: string): PacketFault 
 
 /**
  * What is wrong with one packet, if anything. The three causes of `header=1, ancillary=0` differ only in what the
- * kernel said. `sender` names the sender where it is no rank.
+ * kernel said. `sender` names a sender that is not a rank.
  */
 export function judgePacket(packet: Packet, sender?: string): Suspicion | undefined {
   const { to, from, fds, flags } = packet;

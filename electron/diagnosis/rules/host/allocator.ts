@@ -5,7 +5,7 @@ import type { Suspicion } from '../../suspicion';
 import type { HostRule, CheckResult } from './rule';
 import { about, eachSubject, isParallelJob, type Subject, unreadable } from './subjects';
 
-/** Something that expandable segments do not go with, and what shows it. */
+/** A setting that conflicts with expandable segments, and the evidence for it. */
 type Clash = Pick<Suspicion, 'cause' | 'severity' | 'confidence'> & { against: string; evidence: string[] };
 
 const hasFlag = ({ job }: Subject, flag: RegExp) =>
@@ -24,7 +24,7 @@ function legacyAllReduce(subject: Subject, environment: Record<string, string>):
   if (job?.framework === 'vllm') return clash('warning', 'vLLM’s custom all-reduce cannot share');
   if (job && job.framework !== 'sglang') return undefined;
   const firstAllReduce = firstAllReduceSetting(environment);
-  if (firstAllReduce) return clash('warning', 'sglang’s first custom all-reduce cannot share', firstAllReduce);
+  if (firstAllReduce) return clash('warning', 'sglang’s custom all-reduce v1 cannot share', firstAllReduce);
   if (!job) return clash('info', 'the custom all-reduce of vLLM and of older sglang cannot share');
   return members[0].exchangesVmmHandles === false
     ? clash('warning', 'this build of sglang cannot share', 'Its build has no code that exchanges VMM handles')
@@ -37,7 +37,7 @@ function sleepMode(subject: Subject): Clash | undefined {
     cause: 'expandable-vs-mempool',
     severity: 'warning',
     confidence: 'possible',
-    against: 'sleep mode refuses in older vLLM',
+    against: 'the sleep mode of older vLLM refuses',
     evidence: ['The command has --enable-sleep-mode'],
   };
 }
@@ -81,7 +81,7 @@ function judgeAllocator(subject: Subject): CheckResult {
       }),
     );
   const detail = suspicions.map(({ summary }) => summary).join(' ');
-  return { suspicions, detail: detail || `Nothing clashes with the expandable segments of ${name}.` };
+  return { suspicions, detail: detail || `Nothing conflicts with the expandable segments of ${name}.` };
 }
 
 export const allocator: HostRule = {

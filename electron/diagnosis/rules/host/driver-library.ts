@@ -41,12 +41,12 @@ export const driverLibrary: HostRule = {
       const odd = subject.members.filter((member) => (libraryVersion(member) ?? module) !== module);
       const { libcuda } = subject.members[0];
       if (libcuda.state === 'denied') return unreadable('the libraries', subject, libcuda);
-      if (!odd[0]) return { detail: `The libraries fit kernel module ${module}.` };
+      if (!odd[0]) return { detail: `The libraries match kernel module ${module}.` };
       // A forward-compatibility libcuda is meant to differ, and where CUDA has started it works.
       const works = subject.job
         ? odd.every(({ rank }) => rank?.gpus.length)
         : gpus.some(({ cuda }) => cuda.state === 'ok');
-      const differs = `${subject.name} loads libcuda ${libraryVersion(odd[0])} over kernel module ${module}`;
+      const differs = `${subject.name} loads libcuda ${libraryVersion(odd[0])} with kernel module ${module}`;
       if (works) return { detail: sentence(`${differs}, and CUDA starts with it.`) };
       return foundIn(subject, odd, {
         cause: 'driver-lib-mismatch',

@@ -17,7 +17,7 @@ export const fabricManager: HostRule = {
     });
     if (!refused && fabricManagerSeen === undefined) return notApplicable('There is no NVSwitch.');
     if (!refused && !unready.length) {
-      // In a container the manager's process is out of sight; that CUDA starts is the better witness.
+      // A container cannot see the manager's process, so a working CUDA is the better evidence.
       return gpus.some(({ cuda }) => cuda.state === 'ok')
         ? { detail: 'CUDA starts, and no GPU reports an unready NVSwitch fabric.' }
         : unknown('CUDA did not start, for another reason');

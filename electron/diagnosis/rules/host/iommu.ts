@@ -26,7 +26,7 @@ export const iommu: HostRule = {
       .filter(({ from, to }) => from !== to && peers.includes(from) && peers.includes(to))
       .map(({ outcome }) => outcome);
     if (blocked && outcomes.includes('verified') && !outcomes.includes('corrupt') && !outcomes.includes('hung')) {
-      return { detail: 'Peer traffic passes through the IOMMU or ACS, and the tested transfers came through whole.' };
+      return { detail: 'Peer traffic passes through the IOMMU or ACS, and the tested transfers arrived intact.' };
     }
     if (blocked) return found({ ...blocked, severity: 'info', confidence: 'possible' });
 

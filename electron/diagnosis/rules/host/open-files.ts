@@ -20,7 +20,7 @@ function judgeShell(limits: FileLimits, ranks: number): CheckResult {
   if (hard >= SGLANG_FILE_LIMIT) {
     return { detail: `This shell allows ${soft} open files, which sglang raises to ${SGLANG_FILE_LIMIT}; ${need}.` };
   }
-  // The stock soft limit is ordinary for as long as the operator can raise it.
+  // The default soft limit is normal, provided that the operator can raise it.
   const ordinary = soft >= STOCK_SOFT_LIMIT && hard >= neededFds;
   return found({
     cause: 'fd-limit',
@@ -29,7 +29,7 @@ function judgeShell(limits: FileLimits, ranks: number): CheckResult {
     summary: `This shell allows ${soft} open files, and ${need}.`,
     evidence: [
       `Max open files: ${soft} soft, ${hard} hard`,
-      `sglang cannot raise its soft limit to ${SGLANG_FILE_LIMIT} under that hard limit, so it stays at ${soft}`,
+      `sglang cannot raise its soft limit to ${SGLANG_FILE_LIMIT} under that hard limit`,
       `Assumed for each rank: ${ASSUMED_OPEN} fds open, and ${ASSUMED_ALLOCATIONS} allocations from every rank`,
     ],
     situation: { limits, neededFds },
@@ -61,7 +61,7 @@ function judgeJob(subject: Subject): CheckResult {
   const use = `${worst.open} of ${worst.limit} are in use`;
   return foundIn(subject, atFault, {
     cause: 'fd-limit',
-    // A job that is running has got this far, so an assumption alone is no ground for a warning.
+    // The job has worked so far, so an assumed need alone does not justify a warning.
     severity: full ? 'error' : nearlyFull ? 'warning' : 'info',
     confidence: full ? 'confirmed' : nearlyFull ? 'likely' : 'possible',
     summary: sentence(

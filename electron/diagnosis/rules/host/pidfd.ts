@@ -21,7 +21,7 @@ function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): Ch
     ? ['A seccomp filter is on without CAP_SYS_PTRACE; Docker’s default one then refuses pidfd_getfd']
     : [];
 
-  // The ofTest ran as this shell, so only what it says of the kernel holds for a job. It outranks the kernel's version,
+  // The test ran with this shell's privileges, so for a job it shows only what the kernel has. It beats the version,
   // since distributions backport the call.
   const errno = valueOf(siblingPidfd);
   const ofTest = errno ? [`pidfd_getfd between two sibling processes gave ${errno}`] : [];
@@ -46,7 +46,7 @@ function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): Ch
   }
   if (privileges.state !== 'ok') return unknown(privileges.reason);
   if (kernelRelease.state !== 'ok') return unknown(kernelRelease.reason);
-  return { detail: `Linux ${release} has pidfd_getfd, and nothing shows that seccomp forbids it to ${subject.name}.` };
+  return { detail: `Linux ${release} has pidfd_getfd, and nothing shows that seccomp blocks it for ${subject.name}.` };
 }
 
 export const pidfd: HostRule = {

@@ -15,14 +15,14 @@ export interface CheckResult {
   /** What was read, in a sentence. */
   detail: string;
   suspicions?: Suspicion[];
-  /** Left out where the check could look: its suspicions then decide the state. */
+  /** Left out when the check could read what it needs. Its suspicions then decide the state. */
   state?: 'unknown' | 'not-applicable';
 }
 
 export interface HostRule {
   id: string;
   title: string;
-  /** Only causes whose absence a pass really shows: Verify calls them mended on its word. */
+  /** Only causes whose absence a pass really shows: Verify reports them as mended when the check passes. */
   causes: CauseId[];
   judge(facts: Facts): CheckResult;
 }
@@ -37,7 +37,7 @@ export const failureOf = (...readings: Reading<unknown>[]): string | undefined =
 
 export const NO_GPUS = unknown('no GPU could be read');
 
-/** An outcome that is one suspicion, and says what that says. */
+/** A result with one suspicion, whose summary is the detail. */
 export const found = (suspicion: Suspicion): CheckResult => ({ detail: suspicion.summary, suspicions: [suspicion] });
 
 /** The pairs that advertise P2P and have no NVLink, so that their traffic crosses PCIe. */

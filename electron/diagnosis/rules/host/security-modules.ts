@@ -17,7 +17,7 @@ export const securityModules: HostRule = {
     return eachSubject(facts, (subject) => {
       const { name, members } = subject;
       const labels = members.flatMap(({ securityLabel }) => valueOf(securityLabel) ?? []);
-      // A policy stands between labels: processes under one label may pass each other their fds.
+      // A policy applies only between different labels.
       if (new Set(labels).size < 2) {
         if (labels.length < members.length)
           return unknown(`${module} is on, and the label of ${name} could not be read`);

@@ -30,7 +30,7 @@ export function subjectsOf({ host, jobs }: Facts): Subject[] {
   return [{ name: 'this shell', members: [host.shell] }, ...running];
 }
 
-/** Judges every subject, and tells what stood out. `judge` gives undefined for one that the check does not concern. */
+/** Judges the shell and each job, and reports the problems if there are any. `judge` skips one with undefined. */
 export function eachSubject(facts: Facts, judge: (subject: Subject) => CheckResult | undefined): CheckResult {
   const results = subjectsOf(facts).flatMap((subject) => judge(subject) ?? []);
   const notable = results.filter(({ state, suspicions }) => state === 'unknown' || suspicions?.length);
@@ -70,8 +70,8 @@ export const memberName = ({ rank }: Member): string => (rank ? `rank ${rank.ran
 export const isParallelJob = ({ job, members }: Subject): boolean => job !== undefined && members.length > 1;
 
 /**
- * How grave it is that a subject lacks a transport. A stock workstation lacks several, so for the shell that is only
- * information, and for a job that uses another it is nothing at all.
+ * The severity of a missing transport. A stock workstation lacks several, so for the shell it is only information,
+ * and a job that uses another transport gets no finding.
  */
 export function severityIfMissing({ job }: Pick<Subject, 'job'>, transport: Transport): Severity | undefined {
   if (!job) return 'info';

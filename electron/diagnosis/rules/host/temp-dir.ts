@@ -11,7 +11,7 @@ export const tempDir: HostRule = {
   causes: ['socket-path-too-long'],
   judge: (facts) =>
     eachSubject(facts, (subject) => {
-      // A job's ranks all inherit their launcher's.
+      // A job's ranks all inherit TMPDIR from their launcher.
       const folder = subject.members[0].tempDir;
       if (folder.state !== 'ok') return unreadable('the TMPDIR', subject, folder);
       const bytes = new TextEncoder().encode(folder.value).length;

@@ -8,7 +8,7 @@ const missing = (summary: string): DriverFault => ({ cause: 'driver-missing', se
 const BY_STATE: Partial<Record<Driver['state'], DriverFault>> = {
   absent: missing('No NVIDIA driver is installed, so the GPUs cannot be watched.'),
   'not-loaded': missing('The NVIDIA kernel driver is not loaded, so the GPUs cannot be watched.'),
-  denied: missing('This user may not open the NVIDIA driver, so the GPUs cannot be watched.'),
+  denied: missing('This user has no permission to open the NVIDIA driver, so the GPUs cannot be watched.'),
   mismatch: {
     cause: 'driver-lib-mismatch',
     severity: 'error',

@@ -31,13 +31,13 @@ export interface LiveEvidence {
 export interface Warning extends Suspicion {
   /** The same for as long as the trouble lasts. */
   id: string;
-  /** Set for what is normal in passing: how long it must last before it is raised. */
+  /** For a state that is normal if it is brief: how long it must last before it is raised. */
   afterMs?: number;
 }
 
 const numbersOf = (ranks: Rank[]) => ranks.map(({ rank }) => rank);
 
-/** The fields that place a warning on some ranks of a job. */
+/** The fields that name the job, ranks and GPUs of a warning. */
 export const onRanks = (job: Job, ranks: Rank[]): Pick<Suspicion, 'job' | 'ranks' | 'gpus' | 'situation'> => ({
   job: job.id,
   ranks: numbersOf(ranks),

@@ -80,13 +80,13 @@ function whyUnclear({ job, failed, ordered, launcher, launcherFirst, said }: Job
   if (job.ranks.length === 1) return `its only rank ${hows.join()}`;
   return hows.length === 1 && failed.length === job.ranks.length
     ? `every rank ${hows.join()}`
-    : 'its ranks’ exits fit a failure and a stop alike';
+    : 'its ranks’ exits fit both a failure and a requested stop';
 }
 
 export const isUnclearEnd = ({ cause, severity }: Pick<Warning, 'cause' | 'severity'>): boolean =>
   cause === 'peer-died' && severity === 'info';
 
-/** In place of the cause's own words, which would say that a rank died. */
+/** Replaces the title and explanation of `peer-died`, which would claim that a rank died. */
 export const UNCLEAR_END_WORDS = {
   title: 'A job ended, and it is not clear why',
   explanation: 'A launcher can end its ranks in the same way after a failure and after a request to stop.',
@@ -112,12 +112,12 @@ function judgeEnd(jobExits: JobExits, { now, jobs, isRaised, exitsOf }: LiveEvid
   const { job, failed, launcher } = jobExits;
   const [first] = failed;
   const raised = isRaised(deathIn(job).id);
-  // A death stays one when the operator then stops the peers that it left waiting.
+  // Keep reporting the death after the operator stops the peers that were left waiting.
   if (raised && first?.exit && jobExits.ordered && !leftOnRequest(jobExits) && leftPeersWaiting(job, first)) {
     return [deathWarning(jobExits, { rank: first, shownBy: 'exits' })];
   }
 
-  // The launcher's own exit and last words come a little after its ranks'.
+  // The launcher's own exit and last log lines come a little after its ranks'.
   const exits = exitsOf(job);
   const complete = launcher && job.ranks.every(({ pid }) => exits.has(pid));
   const waited = job.ranks.every(({ exitedAt = now }) => now - exitedAt >= SHUTDOWN_GAP_MS);

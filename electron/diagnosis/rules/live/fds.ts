@@ -5,11 +5,11 @@ import { blaming, type LiveEvidence, type Warning } from './evidence';
 import { type Growth, growthTowards } from './growth';
 
 const NEAR = { raise: 0.8, keep: 0.7 };
-/** A process that is out of fds frees one or two as it fails, so the count seldom rests on the limit itself. */
+/** A process that is out of fds frees one or two as it fails, so the count is seldom exactly at the limit. */
 const LAST_SLOTS = 2;
 const STUCK_AFTER_MS = 3000;
 
-const LEAK_OR_NOT = 'Watch the count: that of a job that is starting levels off, and a leak does not.';
+const LEAK_OR_NOT = 'Watch the count: it levels off once a job has started, but keeps growing with a leak.';
 
 const rateText = ({ perSecond }: Growth) =>
   perSecond >= 1 ? `${Number(perSecond.toFixed(1))} a second` : `${Number((perSecond * 60).toFixed(1))} a minute`;
@@ -39,7 +39,7 @@ function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning[] {
     nextTest: full ? undefined : LEAK_OR_NOT,
     summary,
     evidence: [
-      `pid ${rank.pid} has ${plural(open, 'open file')}; its soft limit is ${softLimit} and its hard limit ${hardLimit}`,
+      `pid ${rank.pid} has ${plural(open, 'open file')}; its hard limit is ${hardLimit === softLimit ? 'the same as its soft limit' : hardLimit}`,
       ...(growth ? [`the count has risen by ${rateText(growth)} for ${formatDuration(growth.spanMs)} or more`] : []),
       ...(nvidiaFds ? [`${nvidiaFds} of them are NVIDIA device files, as exported handles are`] : []),
     ],

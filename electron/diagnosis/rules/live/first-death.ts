@@ -2,7 +2,7 @@
 import type { Job, Rank, SeenExit, SeenExits } from '../../../../native-bridge/evidence/jobs';
 import type { ExitReason } from '../../logs/exit-reason';
 
-/** `error` is code 1, which Python also gives for Ctrl-C. `fault` is what no request to stop ends in. */
+/** `error` is code 1, which Python also gives for Ctrl-C. `fault` is an exit that a request to stop never causes. */
 type ExitKind = 'finished' | 'interrupted' | 'terminated' | 'killed' | 'error' | 'fault' | 'unseen';
 
 const EXIT_KINDS: Record<string, ExitKind> = {
@@ -63,7 +63,7 @@ export function leftOnRequest({ failed: [first], seen }: JobExits): boolean {
 export const isStopping = (jobExits: JobExits): boolean =>
   jobExits.said?.stopped === true || isStop(kindOf(jobExits.launcher?.exit)) || leftOnRequest(jobExits);
 
-/** Whether the first rank's end differs from its peers' in a way that stopping them all would not give. */
+/** Whether the first rank exited differently from its peers, in a way that stopping the whole job does not explain. */
 function diedAlone({ job, failed, ordered, seen, launcher, launcherFirst }: JobExits): boolean {
   const [first, ...later] = failed;
   if (!first || !ordered || launcherFirst) return false;

@@ -40,7 +40,7 @@ function steadyRise(points: Series['points'], spanMs: number): number | undefine
   return rises.sort((a, b) => a - b)[(rises.length - 1) >> 1];
 }
 
-/** How fast a count is heading for its limit, if it is. `slack` stretches how far ahead that may be. */
+/** How fast a count is heading for its limit, if it is. `slack` multiplies how far ahead to look. */
 export function growthTowards(limit: number, points: Series['points'], slack = 1): Growth | undefined {
   const room = Math.max(0, limit - (points.at(-1)?.[1] ?? 0));
   const found = WINDOWS.flatMap(({ spanMs, horizonMs }) => {

@@ -12,7 +12,7 @@ export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): War
   // Other GPU processes are shown together when they share a parent, which does not make them peers.
   const ofPeers = evidence.jobs.filter(({ framework }) => framework !== 'other');
   const exits = ofPeers.flatMap((job) => judgeExits(job, evidence));
-  // A peer's complaint in the log is one more sign of a death that was seen, and must not be headed by that peer.
+  // When a death was seen, a peer's error in the log only adds evidence to it, so the finding names the dead rank.
   const deathBehind = ({ cause, job }: Warning) =>
     exits.find((death) => death.cause === cause && death.job === job && death.severity === 'error');
   const warnings: Warning[] = [
@@ -34,7 +34,7 @@ export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): War
     }),
   ];
 
-  // A log and a live count can show one and the same trouble.
+  // A log and a live count can show the same problem.
   const byId = new Map<string, Warning>();
   for (const warning of warnings) {
     const first = byId.get(warning.id);

@@ -3,7 +3,7 @@ import { valueOf } from '../../../../native-bridge/evidence/values';
 import { named, plural } from '../../../present/format';
 import type { LiveEvidence, Warning } from './evidence';
 
-/** How long a link's error, which is an event and no state, stays a finding. */
+/** A link error is a single event, so its finding is kept for this long. */
 const ERRORS_KEPT_MS = 60_000;
 
 const linksOf = (gpu: Gpu) => valueOf(gpu.nvlinks) ?? [];
@@ -18,7 +18,7 @@ function judgeDown(gpu: Gpu, { snapshot, linkPast }: LiveEvidence): Warning[] {
   const down = linksOf(gpu).filter(({ up }) => !up);
   if (!down.length) return [];
   const fell = down.filter(({ link }) => linkPast(gpu.index, link)?.wasUp);
-  // Links with no bridge on them are always down, so one never seen up counts only where a like GPU has more.
+  // A link without a bridge is always down. One never seen up counts only if a GPU of the same model has more up.
   const up = upLinksOf(gpu).length;
   const better = snapshot.gpus.find((other) => {
     const links = upLinksOf(other);
@@ -51,7 +51,7 @@ function judgeErrors(gpu: Gpu, { now, linkPast }: LiveEvidence): Warning[] {
     severity: 'warning',
     confidence: 'likely',
     gpus: [gpu.index],
-    summary: `GPU ${gpu.index} is counting errors on ${nameLinks(links)}.`,
+    summary: `GPU ${gpu.index} has new errors on ${nameLinks(links)}.`,
     evidence: links.map((link) => {
       const { replay, recovery, crc } = valueOf(link.errors) ?? {};
       const totals = `${replay} replay, ${recovery} recovery and ${crc} CRC in all`;
@@ -61,7 +61,7 @@ function judgeErrors(gpu: Gpu, { now, linkPast }: LiveEvidence): Warning[] {
   return [warning];
 }
 
-/** NVLinks that are down or counting errors. */
+/** NVLinks that are down or have new errors. */
 export const judgeLinks = (evidence: LiveEvidence): Warning[] =>
   evidence.snapshot.gpus
     .filter(({ lost }) => !lost)

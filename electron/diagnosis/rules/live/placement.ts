@@ -44,7 +44,7 @@ interface Split {
   how: string;
 }
 
-// Differing IPC or mount namespaces alone break nothing: what counts is whether the same folders show through.
+// Differing IPC or mount namespaces alone break nothing: what counts is whether the ranks see the same folders.
 const SPLITS: Split[] = [
   {
     cause: 'pid-namespace-split',
@@ -75,7 +75,7 @@ export function judgeNamespaces(job: Job): Warning[] {
     if (found.has(cause) || groupings.some((groups) => groups.length < 2)) continue;
     const groups = (groupings[0] ?? []).sort(([, a], [, b]) => b.length - a.length);
     const apart = groups.slice(1).flatMap(([, ranks]) => ranks);
-    // Between groups of one size, neither is the odd one.
+    // If the groups are of equal size, neither is blamed.
     const outnumbered = (groups[0]?.[1].length ?? 0) > (groups[1]?.[1].length ?? 0);
     found.set(cause, {
       ...(outnumbered ? blaming : onRanks)(job, apart),

@@ -24,7 +24,7 @@ function firstToFail(job: Job, suspicions: Suspicion[]) {
   return alone && job.framework !== 'other' ? [{ job, rank }] : [];
 }
 
-/** What the monitor saw, as it bears on a job that has ended: a limit that was never reached did not end it. */
+/** The monitor's suspicions that can explain why a job ended. A limit that was never reached cannot. */
 export const afterTheEnd = (suspicions: Suspicion[]): Suspicion[] =>
   suspicions
     .filter(({ cause, severity }) => cause !== 'fd-limit' || severity === 'error')
@@ -59,9 +59,9 @@ export function judgeRun(
   if (code === 0) return judgeSuccess(how, logged);
 
   const outcome = outcomeOf(ending, logged);
-  // An error that the job got past is not what ended it.
+  // An error that the job survived is not what ended it.
   const unrelated = logged.outcome === 'crashed' ? logged.findings.find(isUnrelated) : undefined;
-  // Then the death of a rank is no cause, but only how that cause ended the job.
+  // If the log explains the failure, a rank's death is only its result.
   const explained = unrelated !== undefined || logged.findings.some(({ severity }) => severity !== 'info');
   const [first] = outcome === 'crashed' ? jobs.flatMap((job) => firstToFail(job, suspicions)) : [];
   const seen = suspicions.filter(

@@ -26,7 +26,7 @@ function infer(job: Job, proved: Transport[]): JobTransport | undefined {
   if (environment && serves && !job.launcher.command.join(' ').includes('--disable-custom-all-reduce')) {
     const exportsVmm = job.framework === 'sglang' && !firstAllReduceSetting(environment);
     if (expandable && exportsVmm) return exported(`${expandable} makes sglang’s all-reduce export VMM handles`);
-    const why = expandable ? 'this all-reduce knows only legacy IPC handles' : 'expandable segments are off';
+    const why = expandable ? 'this all-reduce supports only legacy IPC handles' : 'expandable segments are off';
     return inferred('legacy-ipc', 'custom all-reduce is on', why);
   }
   const nccl = job.socketsSeen?.find(({ kind }) => kind === 'nccl');

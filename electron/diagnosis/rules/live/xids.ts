@@ -13,7 +13,7 @@ import {
 } from '../../xids';
 import type { LiveEvidence, Warning } from './evidence';
 
-/** How long an Xid, which is an event and no state, stays a finding. */
+/** An Xid is a single event, so its finding is kept for this long. */
 const KEPT_MS = 10 * 60_000;
 
 /**

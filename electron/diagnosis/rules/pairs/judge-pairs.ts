@@ -70,7 +70,7 @@ function describePairs(cells: MatrixCell[], matrix: MatrixCell[]): string {
     : `${some.length} of ${all.length} ordered pairs`;
 }
 
-/** A line for each thing that was said, with the pairs that it was said of. Transports that agree share a line. */
+/** A line for each error, with the pairs that gave it. Transports with the same error and pairs share a line. */
 function evidenceOf(cells: MatrixCell[]): string[] {
   const said = ({ error }: MatrixCell) => error?.code ?? error?.kind;
   const byTransport = groupsBy(cells, (cell) => `${cell.transport} ${said(cell)}`);
@@ -105,7 +105,7 @@ function suspicionOf(cells: [JudgedCell, ...JudgedCell[]], matrix: MatrixCell[])
   };
 }
 
-/** The IOMMU or ACS, as the cause behind transfers that went wrong on PCIe, where /sys bears that out. */
+/** The IOMMU or ACS, as the cause behind transfers that went wrong on PCIe, where /sys supports that. */
 function blockedLink(
   judged: JudgedCell[],
   matrix: MatrixCell[],

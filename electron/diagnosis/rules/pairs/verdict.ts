@@ -1,4 +1,4 @@
-// The sentences that `doctor` ends on when it has found no error.
+// The summary of a `doctor` run that found no error.
 import type { DoctorResult } from '../../../api/doctor';
 import { named, listed, plural } from '../../../present/format';
 import { groupsBy } from '../../../present/grouping';
@@ -9,7 +9,7 @@ type Run = Pick<DoctorResult, 'driver' | 'gpus' | 'checks' | 'matrix' | 'skipped
 const WITHOUT_DRIVER: Partial<Record<Run['driver']['state'], string>> = {
   absent: 'no NVIDIA driver is installed',
   'not-loaded': 'the NVIDIA kernel driver is not loaded',
-  denied: 'this user may not open the NVIDIA driver',
+  denied: 'this user has no permission to open the NVIDIA driver',
 };
 
 /** Why the run does not show that all is well. */

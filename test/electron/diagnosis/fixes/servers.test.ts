@@ -120,8 +120,8 @@ describe('leaving all-reduce to NCCL', () => {
     for (const cause of CAUSE_IDS)
       expect(textOf(stepsOf(cause, sglang()))).not.toMatch(/VLLM_ALLREDUCE|fuse_allreduce/);
     expect(customAllReduceOff({}).map((step) => [step.title, step.snippet.text])).toEqual([
-      ['In sglang, leave all-reduce to NCCL', '--disable-custom-all-reduce'],
-      ['In vLLM, leave all-reduce to NCCL', `--disable-custom-all-reduce ${NO_FUSION}`],
+      ['In sglang, use NCCL for all-reduce', '--disable-custom-all-reduce'],
+      ['In vLLM, use NCCL for all-reduce', `--disable-custom-all-reduce ${NO_FUSION}`],
     ]);
   });
 
