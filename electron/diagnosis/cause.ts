@@ -1,12 +1,8 @@
 import type { FaultName, Transport } from '../../native-bridge/evidence/exchange';
-import type { Check, Fix } from '../api/finding';
+import type { Fix } from '../api/finding';
+import type { CHECKS } from './checks';
 import type { Signature } from './logs/signature';
 import type { Situation } from './suspicion';
-
-/** A `Situation` with the GPUs that the finding names. */
-export interface Circumstances extends Situation {
-  gpus?: number[];
-}
 
 /** How the rules treat a cause. Most causes need few of these, or none. */
 interface Traits {
@@ -62,9 +58,9 @@ export interface Cause extends Traits {
   /** The test that tells it from its alternatives. */
   nextTest?: string;
   /** Narrowest and safest first. A step that does not apply is `false`. */
-  fixes(situation: Circumstances): (Fix | false)[];
-  /** Left out where no check of ours can see this cause. */
-  verify?(situation: Circumstances): Check;
+  fixes(situation: Situation): (Fix | false)[];
+  /** The check that Verify runs. Left out where none can see this cause. */
+  verify?: keyof typeof CHECKS;
   /** The fault that makes a test exchange fail in the same way. */
   reproduce?: FaultName;
   /** Public reports of it. */

@@ -1,7 +1,7 @@
 // The checks that a cause can name for Verify and Reproduce.
 import type { ExchangeRequest } from '../api/exchange-request';
 import type { Check } from '../api/finding';
-import type { Circumstances } from './cause';
+import type { Situation } from './suspicion';
 
 /** Spells out the schema's defaults, so that loading a cause does not load the schema. */
 export const exchangeRequest = (request: Partial<ExchangeRequest>): ExchangeRequest => ({
@@ -16,38 +16,31 @@ export const exchangeRequest = (request: Partial<ExchangeRequest>): ExchangeRequ
 export const hardwareExchange = (gpus: number[], transport: ExchangeRequest['transport'] = 'auto'): ExchangeRequest =>
   exchangeRequest({ memory: 'gpu', gpus, transport });
 
-export const exchangeCheck = (request: Partial<ExchangeRequest>): Check => ({
+const exchangeCheck = (request: Partial<ExchangeRequest>): Check => ({
   kind: 'exchange',
   request: exchangeRequest(request),
 });
-
-export const hostCheck = (): Check => ({ kind: 'host' });
-
-export const liveCheck = (): Check => ({ kind: 'live' });
-
-export const pairsCheck = ({ gpus = [] }: Circumstances): Check => ({
-  kind: 'pairs',
-  ...(gpus.length > 1 && { gpus }),
-});
-
-export const buildsCheck = ({ python }: Circumstances): Check => ({
-  kind: 'builds',
-  ...(python && { pythons: [python] }),
-});
-
-export const fabricCheck = (): Check => exchangeCheck({ memory: 'gpu', transport: 'fabric', ranks: 2, handles: 1 });
-
-export const legacyIpcCheck = (): Check => exchangeCheck({ memory: 'gpu', transport: 'legacy-ipc', ranks: 2 });
-
-export const siblingPidfdCheck = (): Check =>
-  exchangeCheck({ memory: 'host', transport: 'pidfd', ranks: 2, handles: 1 });
 
 /**
  * An exchange in which each rank holds as many fds as the job needs, or else just over the usual limit of 1024.
  * It has the limits of the rank at fault while that lives.
  */
-export function manyFdsCheck({ neededFds = 1024, pid }: Circumstances): Check {
+function manyFds({ neededFds = 1024, pid }: Situation): Check {
   const handles = Math.min(4096, Math.max(1, Math.ceil(neededFds / 4)));
   const like = pid ? { like: pid } : {};
   return exchangeCheck({ memory: 'host', transport: 'posix-fd', ranks: 4, handles, sizeBytes: 4096, ...like });
 }
+
+/** What Verify can run, by the name that a cause gives in its `verify`. */
+export const CHECKS = {
+  host: () => ({ kind: 'host' }),
+  live: () => ({ kind: 'live' }),
+  pairs: ({ gpus = [] }) => ({ kind: 'pairs', ...(gpus.length > 1 && { gpus }) }),
+  builds: ({ python }) => ({ kind: 'builds', ...(python && { pythons: [python] }) }),
+  'gpu-exchange': () => exchangeCheck({ memory: 'gpu' }),
+  'fabric-exchange': () => exchangeCheck({ memory: 'gpu', transport: 'fabric', ranks: 2, handles: 1 }),
+  'legacy-ipc-exchange': () => exchangeCheck({ memory: 'gpu', transport: 'legacy-ipc', ranks: 2 }),
+  'pidfd-exchange': () => exchangeCheck({ memory: 'host', transport: 'pidfd', ranks: 2, handles: 1 }),
+  'socket-exchange': () => exchangeCheck({ memory: 'host', transport: 'posix-fd', ranks: 2, handles: 1 }),
+  'many-fds-exchange': manyFds,
+} satisfies Record<string, (situation: Situation) => Check>;

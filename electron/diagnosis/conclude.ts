@@ -1,6 +1,6 @@
 import type { Finding, Result } from '../api/finding';
 import { CONFIDENCES, gravestFirst } from '../api/ranking';
-import { exchangeRequest, hardwareExchange } from './checks';
+import { CHECKS, exchangeRequest, hardwareExchange } from './checks';
 import { causeOf } from './registry';
 import type { Suspicion } from './suspicion';
 
@@ -17,9 +17,9 @@ function reproductionOf({ cause, severity }: Suspicion, verify: Finding['verify'
 function findingOf({ situation, ...suspicion }: Suspicion & Reproducible): Finding {
   const { cause: id, job, ranks = [], gpus = [] } = suspicion;
   const cause = causeOf(id);
-  const circumstances = { ...situation, gpus };
+  const withGpus = { ...situation, gpus };
   const nextTest = suspicion.nextTest ?? (suspicion.confidence === 'confirmed' ? undefined : cause.nextTest);
-  const verify = suspicion.verify ?? cause.verify?.(circumstances);
+  const verify = suspicion.verify ?? (cause.verify && CHECKS[cause.verify](withGpus));
   const reproduce = suspicion.reproduce ?? reproductionOf(suspicion, verify);
   return {
     ...suspicion,
@@ -30,7 +30,7 @@ function findingOf({ situation, ...suspicion }: Suspicion & Reproducible): Findi
     ranks: [...new Set(ranks)],
     atFault: [...new Set(suspicion.atFault)],
     gpus,
-    fixes: cause.fixes(circumstances).filter((fix) => fix !== false),
+    fixes: cause.fixes(withGpus).filter((fix) => fix !== false),
     ...(nextTest && { nextTest }),
     ...(verify && { verify }),
     ...(reproduce && { reproduce }),

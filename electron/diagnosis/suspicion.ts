@@ -13,6 +13,8 @@ export interface Situation {
   command?: string[];
   /** The process at fault, while it and its job are alive. */
   pid?: number;
+  /** The GPUs that the finding names. `conclude` fills them in. */
+  gpus?: number[];
   environment?: Record<string, string>;
   limits?: FileLimits;
   neededFds?: number;

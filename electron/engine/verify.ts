@@ -20,7 +20,7 @@ import { readStatus } from './status';
 
 type Input = z.output<(typeof appCalls)['finding.verify']['input']>;
 
-export interface Verifier {
+interface Verifier {
   context: EngineContext;
   tests: Pick<Handlers, 'exchange.run' | 'doctor.run' | 'builds.run'>;
   seen: SeenFindings;

@@ -18,7 +18,7 @@ function stateAfter(error: RankError, transport: Transport): PairResult['state']
   return isUnavailableError(error, transport) ? 'unavailable' : 'failed';
 }
 
-export function stateOfCell({ outcome, error, transport }: MatrixCell): PairResult['state'] | undefined {
+function stateOfCell({ outcome, error, transport }: MatrixCell): PairResult['state'] | undefined {
   if (outcome === 'untested' || (error && isOwnLimit(error, transport))) return undefined;
   return outcome === 'verified' || outcome === 'unavailable' ? outcome : 'failed';
 }

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { pairsCheck } from '../checks';
 import { customAllReduceOff, driverOption, look, ncclP2pOff, rebootStep } from '../fixes';
 
 export default {
@@ -25,7 +24,7 @@ export default {
       'NVreg_RegistryDwords="RMForceStaticBar1=1"',
     ),
   ],
-  verify: pairsCheck,
+  verify: 'pairs',
   sources: [
     'https://github.com/tinygrad/open-gpu-kernel-modules/issues/16',
     'https://github.com/noonghunna/club-3090/issues/873',

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { buildsCheck } from '../checks';
 import { protocolFixes } from '../fixes';
 import { fdCounts } from '../logs/signature';
 
@@ -20,5 +19,5 @@ export default {
   ],
   nextTest: '`ipcscope builds` checks the installed file against the package’s record.',
   fixes: protocolFixes,
-  verify: buildsCheck,
+  verify: 'builds',
 } satisfies Cause;

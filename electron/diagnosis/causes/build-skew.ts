@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { buildsCheck } from '../checks';
 import { compareBuilds, reinstallSglang, reportBug } from '../fixes';
 
 export default {
@@ -10,5 +9,5 @@ export default {
   protocolError: true,
   shownBy: 'build-files',
   fixes: (situation) => [compareBuilds(situation), reinstallSglang(situation), reportBug()],
-  verify: buildsCheck,
+  verify: 'builds',
 } satisfies Cause;

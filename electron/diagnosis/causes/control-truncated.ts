@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { buildsCheck } from '../checks';
 import { jobStep, protocolFixes } from '../fixes';
 
 export default {
@@ -15,6 +14,6 @@ export default {
     ),
     ...protocolFixes(situation),
   ],
-  verify: buildsCheck,
+  verify: 'builds',
   reproduce: 'small-control-buffer',
 } satisfies Cause;

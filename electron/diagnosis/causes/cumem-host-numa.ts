@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { cuMemHostOff, rebootStep } from '../fixes';
 
 export default {
@@ -35,6 +34,6 @@ export default {
       'Needs the firmware’s setup or new memory, and changes memory locality for every job.',
     ),
   ],
-  verify: hostCheck,
+  verify: 'host',
   sources: ['https://github.com/NVIDIA/nccl/pull/2059'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { pairsCheck } from '../checks';
 import { avoidP2p, iommuLog } from '../fixes';
 
 export default {
@@ -17,7 +16,7 @@ export default {
   ],
   nextTest: '`ipcscope doctor` finds the pairs that corrupt, and reads the IOMMU and ACS settings.',
   fixes: (situation) => [...avoidP2p(situation), iommuLog()],
-  verify: pairsCheck,
+  verify: 'pairs',
   reproduce: 'corrupt',
   sources: ['https://github.com/tinygrad/open-gpu-kernel-modules/issues/18'],
 } satisfies Cause;

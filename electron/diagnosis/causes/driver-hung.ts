@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { liveCheck } from '../checks';
 import { driverLog, reboot, recoverFromXids, resetGpus, rootStep } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 
@@ -24,5 +23,5 @@ export default {
           resetGpus(situation),
           reboot('If the reset hangs too, reboot'),
         ],
-  verify: liveCheck,
+  verify: 'live',
 } satisfies Cause;

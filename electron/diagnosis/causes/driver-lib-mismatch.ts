@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { look, preferHostLibcuda, reboot, rebootStep } from '../fixes';
 
 export default {
@@ -37,7 +36,7 @@ export default {
       'Affects every GPU job on this machine. CUDA 13 needs driver 580 or later.',
     ),
   ],
-  verify: hostCheck,
+  verify: 'host',
   sources: [
     'https://github.com/gpustack/gpustack/issues/4678',
     'https://github.com/NVIDIA/nvidia-container-toolkit/issues/394',

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { giveContainerGpus, look, rebootStep } from '../fixes';
 
 export default {
@@ -33,5 +32,5 @@ export default {
       'sudo ubuntu-drivers install',
     ),
   ],
-  verify: hostCheck,
+  verify: 'host',
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { expandableSegmentsOff, memoryPoolOff, upgradeFor } from '../fixes';
 
 export default {
@@ -21,6 +20,6 @@ export default {
     memoryPoolOff(situation, 'vllm', 'sglang'),
     upgradeFor(situation, 'pool-with-expandable'),
   ],
-  verify: hostCheck,
+  verify: 'host',
   sources: ['https://github.com/OpenRLHF/OpenRLHF/issues/1011'],
 } satisfies Cause;

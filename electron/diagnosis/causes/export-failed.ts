@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { exchangeCheck } from '../checks';
 import { customAllReduceOff, expandableSegmentsOff, exportableSegmentsOn, testStep } from '../fixes';
 
 export default {
@@ -32,5 +31,5 @@ export default {
     expandableSegmentsOff(situation),
     ...customAllReduceOff(situation),
   ],
-  verify: () => exchangeCheck({ memory: 'gpu' }),
+  verify: 'gpu-exchange',
 } satisfies Cause;

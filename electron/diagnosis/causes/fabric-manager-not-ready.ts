@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { installFabricManager, look, rootStep } from '../fixes';
 
 export default {
@@ -27,6 +26,6 @@ export default {
     ),
     installFabricManager(situation),
   ],
-  verify: hostCheck,
+  verify: 'host',
   sources: ['https://github.com/gpustack/gpustack/issues/1254'],
 } satisfies Cause;

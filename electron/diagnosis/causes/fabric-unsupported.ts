@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { fabricCheck } from '../checks';
 import { testStep } from '../fixes';
 
 export default {
@@ -13,5 +12,5 @@ export default {
   fixes: () => [
     testStep('Use POSIX fds, and check that they work', 'ipcscope exchange --memory gpu --transport posix-fd'),
   ],
-  verify: fabricCheck,
+  verify: 'fabric-exchange',
 } satisfies Cause;

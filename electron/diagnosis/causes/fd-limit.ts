@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { manyFdsCheck } from '../checks';
 import { look, raiseFileLimit } from '../fixes';
 import { fdCounts } from '../logs/signature';
 
@@ -71,7 +70,7 @@ export default {
           `find /proc/${situation.pid}/fd -type l -printf '%l\\n' | tr -d 0-9 | sort | uniq -c | sort -rn | head`,
         ),
   ],
-  verify: manyFdsCheck,
+  verify: 'many-fds-exchange',
   reproduce: 'fd-limit',
   sources: ['https://github.com/fastai/fastai/issues/23'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { manyFdsCheck } from '../checks';
 import { look, raiseFileLimit } from '../fixes';
 
 export default {
@@ -12,6 +11,6 @@ export default {
     look('Find the receiver that is not reading', 'ipcscope status'),
     ...raiseFileLimit(situation),
   ],
-  verify: manyFdsCheck,
+  verify: 'many-fds-exchange',
   sources: ['https://github.com/mercury-hpc/mercury/issues/385'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { pairsCheck } from '../checks';
 import { avoidP2p, iommuLog, jobStep, look } from '../fixes';
 
 export default {
@@ -20,7 +19,7 @@ export default {
       'The log gets longer.',
     ),
   ],
-  verify: pairsCheck,
+  verify: 'pairs',
   sources: [
     'https://github.com/determined-ai/determined/issues/8915',
     'https://github.com/Project-HAMi/HAMi/issues/2641',

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { liveCheck } from '../checks';
 import { driverLog, reboot, rebootStep, reportHardware } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 
@@ -25,5 +24,5 @@ export default {
     ),
     reportHardware(),
   ],
-  verify: liveCheck,
+  verify: 'live',
 } satisfies Cause;

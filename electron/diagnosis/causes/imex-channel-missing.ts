@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { fabricCheck } from '../checks';
 import { driverOption, inContainer, podContainer, rootStep, setContainer, setEnvironment } from '../fixes';
 
 const CHANNELS = '/dev/nvidia-caps-imex-channels';
@@ -50,6 +49,6 @@ export default {
       'NVreg_CreateImexChannel0=1',
     ),
   ],
-  verify: fabricCheck,
+  verify: 'fabric-exchange',
   sources: ['https://github.com/NVIDIA/nccl/issues/1925'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { pairsCheck } from '../checks';
 import { compareBuilds, expandableSegmentsOff, giveContainerGpus, testPairs } from '../fixes';
 
 export default {
@@ -16,6 +15,6 @@ export default {
     giveContainerGpus(situation),
     expandableSegmentsOff(situation),
   ],
-  verify: pairsCheck,
+  verify: 'pairs',
   reproduce: 'foreign-fd',
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { pairsCheck } from '../checks';
 import { customAllReduceOff, snippetStep, testPairs } from '../fixes';
 
 export default {
@@ -18,6 +17,6 @@ export default {
       ),
     ...customAllReduceOff(situation),
   ],
-  verify: pairsCheck,
+  verify: 'pairs',
   sources: ['https://github.com/NVIDIA/TensorRT-LLM/pull/17034'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { legacyIpcCheck } from '../checks';
 import { jobStep, ncclP2pOff, setEnvironment, testStep } from '../fixes';
 
 export default {
@@ -34,6 +33,6 @@ export default {
     jobStep('In your own code, move tensors to the CPU before sending them', 'Two more copies of each tensor.'),
     ncclP2pOff(situation),
   ],
-  verify: legacyIpcCheck,
+  verify: 'legacy-ipc-exchange',
   sources: ['https://github.com/ROCm/rocm-systems/issues/2209'],
 } satisfies Cause;

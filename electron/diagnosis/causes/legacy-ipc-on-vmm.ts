@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { customAllReduceOff, expandableSegmentsOff, secondAllReduceOn, upgradeFor } from '../fixes';
 
 export default {
@@ -31,6 +30,6 @@ export default {
     secondAllReduceOn(situation),
     upgradeFor(situation, 'vmm-all-reduce'),
   ],
-  verify: hostCheck,
+  verify: 'host',
   sources: ['https://github.com/vllm-project/vllm/issues/42609', 'https://github.com/vllm-project/vllm/pull/45611'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { jobStep, rootStep, STOP_BEFORE_RESET } from '../fixes';
 
 const PROFILES = [1, 2, 3, 4, 7].map((slices) => `MIG ${slices}g.`);
@@ -28,6 +27,6 @@ export default {
       `sudo nvidia-smi${gpus.length ? ` -i ${gpus.join(',')}` : ''} -mig 0`,
     ),
   ],
-  verify: hostCheck,
+  verify: 'host',
   sources: ['https://github.com/NVIDIA/nccl/issues/1716'],
 } satisfies Cause;

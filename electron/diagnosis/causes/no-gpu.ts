@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { driverLog, giveContainerGpus, look, rootStep } from '../fixes';
 
 export default {
@@ -36,5 +35,5 @@ export default {
     ),
     driverLog(),
   ],
-  verify: hostCheck,
+  verify: 'host',
 } satisfies Cause;

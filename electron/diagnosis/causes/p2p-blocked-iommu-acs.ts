@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { pairsCheck } from '../checks';
 import { avoidP2p, rebootStep, rootStep, shellQuote } from '../fixes';
 
 const IOMMU_FAULT = {
@@ -52,7 +51,7 @@ export default {
       'Removes DMA isolation and breaks passthrough to virtual machines.',
     ),
   ],
-  verify: pairsCheck,
+  verify: 'pairs',
   sources: [
     'https://github.com/NVIDIA/nccl/issues/2079',
     'https://github.com/local-inference-lab/vllm/issues/262',

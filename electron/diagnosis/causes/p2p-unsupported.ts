@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { pairsCheck } from '../checks';
 import { customAllReduceOff, look, ncclP2pOff } from '../fixes';
 
 export default {
@@ -14,6 +13,6 @@ export default {
     look('Or keep the job to GPUs that have P2P with one another', 'nvidia-smi topo -p2p r'),
     ncclP2pOff(situation),
   ],
-  verify: pairsCheck,
+  verify: 'pairs',
   sources: ['https://github.com/sgl-project/sglang/issues/4814'],
 } satisfies Cause;

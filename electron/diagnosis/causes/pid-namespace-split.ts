@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { liveCheck } from '../checks';
 import { giveContainerGpus, look, setContainer } from '../fixes';
 
 export default {
@@ -22,6 +21,6 @@ export default {
     ),
     giveContainerGpus(situation),
   ],
-  verify: liveCheck,
+  verify: 'live',
   sources: ['https://github.com/vllm-project/vllm/pull/55906'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { siblingPidfdCheck } from '../checks';
 import {
   expandableSegmentsOff,
   mayBeInContainer,
@@ -47,7 +46,7 @@ export default {
       'none',
     ),
   ],
-  verify: siblingPidfdCheck,
+  verify: 'pidfd-exchange',
   sources: [
     'https://github.com/pytorch/pytorch/issues/165685',
     'https://github.com/flashinfer-ai/flashinfer/issues/2394',

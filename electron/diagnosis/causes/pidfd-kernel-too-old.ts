@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { siblingPidfdCheck } from '../checks';
 import { expandableSegmentsOff, rebootStep } from '../fixes';
 
 export default {
@@ -21,6 +20,6 @@ export default {
     expandableSegmentsOff(situation),
     rebootStep('Install Linux 5.6 or later on the host', 'The NVIDIA module must be built again for the new kernel.'),
   ],
-  verify: siblingPidfdCheck,
+  verify: 'pidfd-exchange',
   sources: ['https://github.com/alibaba/ROLL/issues/408'],
 } satisfies Cause;

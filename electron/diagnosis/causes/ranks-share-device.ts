@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { liveCheck } from '../checks';
 import { jobStep, look, symmetricMemoryOff } from '../fixes';
 
 export default {
@@ -29,6 +28,6 @@ export default {
     ),
     ...symmetricMemoryOff(situation),
   ],
-  verify: liveCheck,
+  verify: 'live',
   sources: ['https://github.com/verl-project/verl/issues/4503'],
 } satisfies Cause;

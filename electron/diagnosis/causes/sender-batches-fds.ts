@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { buildsCheck } from '../checks';
 import { protocolFixes } from '../fixes';
 import { fdCounts, MOST_FDS } from '../logs/signature';
 
@@ -30,6 +29,6 @@ export default {
   ],
   nextTest: '`ipcscope builds --test` shows what each installed sglang sends.',
   fixes: protocolFixes,
-  verify: buildsCheck,
+  verify: 'builds',
   reproduce: 'batch-fds',
 } satisfies Cause;

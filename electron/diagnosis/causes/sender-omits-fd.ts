@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { buildsCheck } from '../checks';
 import { protocolFixes } from '../fixes';
 import { fdCounts } from '../logs/signature';
 
@@ -17,6 +16,6 @@ export default {
   ],
   nextTest: '`ipcscope builds --test` shows what each installed sglang sends.',
   fixes: protocolFixes,
-  verify: buildsCheck,
+  verify: 'builds',
   reproduce: 'omit-fd',
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { liveCheck } from '../checks';
 import { jobStep, look, setContainer } from '../fixes';
 
 export default {
@@ -30,6 +29,6 @@ export default {
       { docker: '--ipc host', compose: ['ipc: host'], kubernetes: ['hostIPC: true'] },
     ),
   ],
-  verify: liveCheck,
+  verify: 'live',
   sources: ['https://github.com/LMCache/LMCache/issues/4394'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { hostCheck } from '../checks';
 import { inContainer, look, mayBeInContainer, podContainer, rootStep, setContainer, setEnvironment } from '../fixes';
 
 export default {
@@ -62,6 +61,6 @@ export default {
         'sudo mount -o remount,size=50% /dev/shm',
       ),
   ],
-  verify: hostCheck,
+  verify: 'host',
   sources: ['https://github.com/NVIDIA/nccl/issues/342'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { exchangeCheck } from '../checks';
 import { setEnvironment } from '../fixes';
 
 export default {
@@ -31,6 +30,6 @@ export default {
       { TMPDIR: '/tmp' },
     ),
   ],
-  verify: () => exchangeCheck({ memory: 'host', transport: 'posix-fd', ranks: 2, handles: 1 }),
+  verify: 'socket-exchange',
   sources: ['https://github.com/RVC-Project/Retrieval-based-Voice-Conversion-WebUI/issues/165'],
 } satisfies Cause;

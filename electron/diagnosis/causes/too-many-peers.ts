@@ -1,7 +1,8 @@
-import type { Cause, Circumstances } from '../cause';
+import type { Cause } from '../cause';
+import type { Situation } from '../suspicion';
 import { setEnvironment } from '../fixes';
 
-function firstEightGpus({ environment, gpus = [] }: Circumstances): Record<string, string> {
+function firstEightGpus({ environment, gpus = [] }: Situation): Record<string, string> {
   const visible = environment?.CUDA_VISIBLE_DEVICES?.split(',') ?? [];
   if (visible.length > 8) return { CUDA_VISIBLE_DEVICES: visible.slice(0, 8).join(',') };
   // These indices are NVML's. CUDA's own order puts the fastest GPU first.

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { legacyIpcCheck } from '../checks';
 import { featuresThroughCpu, jobStep, rebootStep } from '../fixes';
 
 export default {
@@ -29,6 +28,6 @@ export default {
     jobStep('In your own code, move tensors to the CPU before sending them', 'Two more copies of each tensor.'),
     rebootStep('Or run on native Linux', 'Needs a separate Linux installation.'),
   ],
-  verify: legacyIpcCheck,
+  verify: 'legacy-ipc-exchange',
   sources: ['https://github.com/sgl-project/sglang/issues/35385'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
 import type { Cause } from '../cause';
-import { liveCheck } from '../checks';
 import { look, reboot, recoverFromXids, reportHardware, resetGpus } from '../fixes';
 import { XID_SIGNATURES } from '../xid-signatures';
 
@@ -37,5 +36,5 @@ export default {
       ? recoverFromXids(situation)
       : [resetGpus(situation), reboot('If the reset fails, reboot'), reportHardware()]),
   ],
-  verify: liveCheck,
+  verify: 'live',
 } satisfies Cause;

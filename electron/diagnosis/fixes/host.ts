@@ -1,16 +1,24 @@
 // Steps on the machine itself that several causes share.
 import type { Fix } from '../../api/finding';
-import type { Circumstances } from '../cause';
+import type { Situation } from '../suspicion';
 import { customAllReduceOff } from './all-reduce';
-import { mayBeInContainer, podContainer, setContainer, snippetStep } from './launch';
+import {
+  fromShell,
+  mayBeInContainer,
+  podContainer,
+  setContainer,
+  setEnvironment,
+  snippetStep,
+  thenRelaunch,
+} from './launch';
 import { ncclP2pOff } from './nccl';
 import { shellQuote } from './quote';
-import { look, type Purpose, rebootStep, rootStep, testStep } from './steps';
+import { jobStep, look, type Purpose, rebootStep, rootStep, testStep } from './steps';
 
 export const testPairs = (): Fix => testStep('Test every GPU pair with verified bytes', 'ipcscope doctor');
 
 /** For two GPUs between which a copy hangs or corrupts. A finding that names them has tested them already. */
-export const avoidP2p = (situation: Circumstances): (Fix | false)[] => [
+export const avoidP2p = (situation: Situation): (Fix | false)[] => [
   !situation.gpus?.length && testPairs(),
   ncclP2pOff(situation),
   ...customAllReduceOff(situation),
@@ -26,7 +34,7 @@ export const driverLog = (): Fix => kernelLog('Read what the driver logged', 'NV
 export const reboot = (title = 'Reboot'): Fix => rebootStep(title, 'Stops everything on this machine.', 'sudo reboot');
 
 /** Names the GPUs by index, or else by the bus ids in the kernel's lines. With neither, it resets them all. */
-export function gpuReset({ gpus = [], xids = [] }: Circumstances): string {
+export function gpuReset({ gpus = [], xids = [] }: Situation): string {
   const busIds = xids.flatMap(({ pci = '' }) => (/^[\da-f]{4,8}(:[\da-f]{2}){2}$/i.test(pci) ? [`${pci}.0`] : []));
   const ids = gpus.length ? gpus : [...new Set(busIds)];
   return `sudo nvidia-smi --gpu-reset${ids.length ? ` -i ${ids.join(',')}` : ''}`;
@@ -35,7 +43,7 @@ export function gpuReset({ gpus = [], xids = [] }: Circumstances): string {
 /** The driver refuses a reset while any process has the GPU open. */
 export const STOP_BEFORE_RESET = 'First stop every job on it and every monitor, such as DCGM, nvitop and ipcscope too.';
 
-export function resetGpus(situation: Circumstances, title = 'Reset the GPU'): Fix {
+export function resetGpus(situation: Situation, title = 'Reset the GPU'): Fix {
   const command = gpuReset(situation);
   const all = command.includes(' -i ') ? '' : ' Without -i INDEX this resets every GPU.';
   return rootStep(title, `${STOP_BEFORE_RESET}${all}`, command);
@@ -49,7 +57,7 @@ export const reportHardware = (
 });
 
 /** sudo has a PATH of its own, which lacks a py-spy that pip installed. */
-export const dumpStack = ({ pid }: Circumstances): Fix | false =>
+export const dumpStack = ({ pid }: Situation): Fix | false =>
   pid !== undefined && {
     ...look('See where it is stuck', `sudo env "PATH=$PATH" py-spy dump --native --pid ${pid}`, true),
     cost: 'Needs py-spy, and pauses the rank for a moment.',
@@ -58,7 +66,7 @@ export const dumpStack = ({ pid }: Circumstances): Fix | false =>
 /** From this branch on, the name of NVIDIA's package no longer ends with the branch. */
 const PLAIN_PACKAGE_SINCE = 580;
 
-export function installFabricManager({ driverVersion }: Circumstances): Fix {
+export function installFabricManager({ driverVersion }: Situation): Fix {
   const branch = parseInt(driverVersion ?? '');
   const step = (driver: string, names: string, requirement: string) =>
     rootStep(
@@ -84,7 +92,7 @@ export function installFabricManager({ driverVersion }: Circumstances): Fix {
 }
 
 /** Left out for a job that is known to run outside a container. */
-export const giveContainerGpus = (situation: Circumstances): Fix | false =>
+export const giveContainerGpus = (situation: Situation): Fix | false =>
   mayBeInContainer(situation) &&
   setContainer(
     situation,
@@ -117,3 +125,35 @@ export const driverOption = (purpose: Purpose, file: string, option: string): Fi
   root: true,
   restart: 'reboot',
 });
+
+/** Where the driver's libraries are installed. In LD_LIBRARY_PATH, they come before compat folders in ld.so.cache. */
+const DRIVER_FOLDERS = [
+  '/usr/local/nvidia/lib64',
+  '/usr/lib/x86_64-linux-gnu',
+  '/usr/lib/aarch64-linux-gnu',
+  '/usr/lib64',
+];
+
+/** For JavaScript and for grep -E. An empty entry means the working directory. */
+const UNWANTED_FOLDER = '/(compat|stubs)(/|$)|^$';
+
+const HOST_LIBCUDA = {
+  title: 'If a compat or stubs folder comes first, make the job load the host’s libcuda',
+  cost: 'The host’s driver must then be new enough for the job’s CUDA. The job’s other folders are kept.',
+};
+
+export function preferHostLibcuda(situation: Situation): Fix {
+  const known = situation.environment?.LD_LIBRARY_PATH;
+  if (known !== undefined) {
+    const kept = known.split(':').filter((folder) => !new RegExp(UNWANTED_FOLDER).test(folder));
+    return setEnvironment(situation, HOST_LIBCUDA, {
+      LD_LIBRARY_PATH: [...new Set([...kept, ...DRIVER_FOLDERS])].join(':'),
+    });
+  }
+  // The folders are not known, so the shell that starts the job filters its own.
+  const folders = `"\${LD_LIBRARY_PATH-}:${DRIVER_FOLDERS.join(':')}"`;
+  const setting = `export LD_LIBRARY_PATH="$(printf %s ${folders} | tr : '\\n' | grep -vE '${UNWANTED_FOLDER}' | paste -sd: -)"`;
+  return fromShell(situation)
+    ? jobStep(HOST_LIBCUDA.title, HOST_LIBCUDA.cost, thenRelaunch(situation, setting))
+    : snippetStep(HOST_LIBCUDA, 'a script that starts the job, before the job’s command', [setting]);
+}

@@ -4,7 +4,6 @@ export * from './file-limit';
 export * from './frameworks';
 export * from './host';
 export * from './launch';
-export * from './library-path';
 export * from './nccl';
 export * from './packages';
 export * from './quote';

@@ -1,6 +1,6 @@
 // The steps after an Xid, by the action that it calls for.
 import type { Fix } from '../../api/finding';
-import type { Circumstances } from '../cause';
+import type { Situation } from '../suspicion';
 import { actionForAll } from '../xids';
 import { driverLog, reboot, reportHardware, resetGpus } from './host';
 import { jobStep, look } from './steps';
@@ -9,7 +9,7 @@ const CONTAINED_MEMORY_ERROR = 94;
 
 const askDriver = (title: string): Fix => look(title, "nvidia-smi -q | grep -E '^GPU |Recovery Action'");
 
-function restartApplication({ xids = [] }: Circumstances): Fix[] {
+function restartApplication({ xids = [] }: Situation): Fix[] {
   return [
     jobStep('Restart the application', 'The GPU and the other programs on it keep working.'),
     xids.some(({ xid }) => xid === CONTAINED_MEMORY_ERROR)
@@ -22,7 +22,7 @@ function restartApplication({ xids = [] }: Circumstances): Fix[] {
 }
 
 /** Where the Xid is not known, the steps start with finding out. */
-export function recoverFromXids(situation: Circumstances): Fix[] {
+export function recoverFromXids(situation: Situation): Fix[] {
   const resetFails = reboot('If the reset fails, reboot');
   switch (situation.xids?.length ? actionForAll(situation.xids) : 'check') {
     case 'ignore':

@@ -5,7 +5,7 @@ import { judgeRunAgain } from './job';
 import { judgePass, type Retest } from './passes';
 import { couldNotTell, jobIdOf, type Judgement, runningJobOf, type SeenFinding, showsCause, stillThere } from './seen';
 
-export interface VerifyEvidence extends Omit<Retest, 'logged'> {
+interface VerifyEvidence extends Omit<Retest, 'logged'> {
   /** The finding under Verify, if the engine has seen it. */
   origin?: SeenFinding;
   /** What this machine has shown since that finding's run, oldest first. */

@@ -16,7 +16,7 @@ function gpusOf(run: Run): Hardware['gpus'] {
   return run.kind === 'doctor' || run.kind === 'status' ? run.gpus : [];
 }
 
-function workstationOf(run: Run): string | undefined {
+export function workstationOf(run: Run): string | undefined {
   if (run.kind === 'exchange') return run.exchange?.workstation;
   return run.kind === 'doctor' || run.kind === 'status' ? run.workstation : undefined;
 }

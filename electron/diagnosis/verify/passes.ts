@@ -1,16 +1,16 @@
 // Whether a run without the cause has passed exactly the test that failed before.
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
+import type { GpuSnapshot } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { BuildsResult } from '../../api/builds';
 import type { CauseId } from '../../api/cause-ids';
 import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
-import type { Check } from '../../api/finding';
-import { named, plural, sentence, TRANSPORT_NAMES } from '../../present/format';
+import type { Check, Finding } from '../../api/finding';
 import type { Run } from '../../api/history';
 import type { Status } from '../../api/status';
+import { named, plural, sentence, TRANSPORT_NAMES } from '../../present/format';
 import { causeOf } from '../registry';
-import { judgeRecovery } from './driver';
 import { failedCells } from './failures';
 import { judgeJob, NOT_RUNNING } from './job';
 import { couldNotTell, jobIdOf, type Judgement, mended, runningJobOf, type SeenFinding } from './seen';
@@ -42,7 +42,9 @@ function passesExchange(cause: CauseId, before: ExchangeResult, now: ExchangeRes
   }
   const limit = before.exchange?.limits.soft ?? 0;
   if ((cause === 'fd-limit' || cause === 'fds-in-flight') && now.exchange.limits.soft <= limit) {
-    return couldNotTell(`The test passed under the same limit of ${limit}, so the pass may be chance. Raise it, then verify.`);
+    return couldNotTell(
+      `The test passed under the same limit of ${limit}, so the pass may be chance. Raise it, then verify.`,
+    );
   }
   const { failed = 0, runs = 0, pattern } = before.repeats ?? {};
   if (pattern === 'passing' && failed < ENOUGH_FAILURES) {
@@ -125,4 +127,30 @@ export function judgePass(seen: SeenFinding, retest: Retest): Judgement {
   }
   if (finding.job) return judgeJob(seen, status, { logged });
   return before.kind === 'status' || before.kind === 'doctor' ? judgeRecovery(finding, before, status) : NOT_RUNNING;
+}
+
+/** A finding about an Xid or a link error expires by itself, so its absence proves nothing. */
+const ONLY_EVENTS = couldNotTell(
+  'No new error has come, but an Xid or a link error shows only while the GPU works. Run the same job again, and watch the Overview.',
+);
+
+/** Whether what was wrong with the driver or a GPU is now seen to work. */
+function judgeRecovery({ gpus: indices }: Finding, before: GpuSnapshot, now: GpuSnapshot): Judgement {
+  if (now.driver.state !== 'ok' || !now.gpus.length) {
+    return couldNotTell('The driver shows no GPU now. Verify when `nvidia-smi` lists them.');
+  }
+  if (!indices.length) {
+    const wasDown = before.driver.state !== 'ok' || !before.gpus.length;
+    return wasDown ? mended(`The driver answers, and shows ${plural(now.gpus.length, 'GPU')}.`) : ONLY_EVENTS;
+  }
+  const gpus = before.gpus
+    .filter(({ index }) => indices.includes(index))
+    .map((was) => ({ was, is: now.gpus.find(({ uuid, lost }) => uuid === was.uuid && !lost) }));
+  if (gpus.some(({ is }) => !is)) return couldNotTell('That GPU does not answer. Verify when `nvidia-smi` lists it.');
+  if (gpus.some(({ was }) => was.lost)) return mended(`The driver reaches ${named('GPU', indices)} again.`);
+
+  const hadXid = valueOf(before.xids)?.some(({ gpu }) => indices.includes(gpu));
+  const up = (gpu?: GpuSnapshot['gpus'][number]) => valueOf(gpu?.nvlinks)?.filter((link) => link.up).length ?? 0;
+  const linksBack = gpus.length > 0 && gpus.every(({ was, is }) => up(is) > up(was));
+  return linksBack && !hadXid ? mended(`The NVLinks of ${named('GPU', indices)} are up again.`) : ONLY_EVENTS;
 }

@@ -16,9 +16,9 @@ const PAGE = 4096;
 /** With these the machine simply has no GPU to offer. Any other failure is a broken driver, which `auto` reports. */
 const NO_GPU = ['LIBRARY_MISSING', 'CUDA_ERROR_STUB_LIBRARY', 'CUDA_ERROR_NO_DEVICE'];
 
-export type CudaFailure = Extract<CudaQuery, { state: 'failed' }>;
+type CudaFailure = Extract<CudaQuery, { state: 'failed' }>;
 /** `withoutP2p` lists the GPUs that would have had a rank, if they had P2P with the chosen ones. */
-export type Planned = { plan: Plan; snapshot?: GpuSnapshot; withoutP2p?: number[] } | { failure: CudaFailure };
+type Planned = { plan: Plan; snapshot?: GpuSnapshot; withoutP2p?: number[] } | { failure: CudaFailure };
 
 /** The transports on which a fault can be injected, or undefined if it works on all. */
 function transportsFor(fault: FaultName): Transport[] | undefined {

@@ -4,6 +4,7 @@ import type { DoctorResult } from '../../api/doctor';
 import type { Run } from '../../api/history';
 import type { Report } from '../../api/report';
 import type { Status } from '../../api/status';
+import { workstationOf } from '../../diagnosis/verify/machine';
 import type { History } from '../../history/history';
 import { changeSince, conditionsOf } from '../../history/proofs';
 
@@ -32,11 +33,6 @@ export async function namedRuns(history: History, ids: string[]): Promise<KeptRu
 
 const RECENT_MS = 24 * 3_600_000;
 const MOST_RECENT = { exchange: 5, status: 3 };
-
-function workstationOf(run: Run): string | undefined {
-  if (run.kind === 'exchange') return run.exchange?.workstation;
-  return 'workstation' in run ? run.workstation : undefined;
-}
 
 /** The latest runs that still apply to this host: of this boot, and the same emulated workstation or none. */
 export async function recentRuns(history: History, status: Status): Promise<KeptRuns & { tested?: DoctorResult }> {

@@ -1,6 +1,7 @@
 // Nothing changed, so never Mended.
 import { expect, test } from 'vitest';
 import { CAUSE_IDS } from '../../../electron/api/cause-ids';
+import { CHECKS } from '../../../electron/diagnosis/checks';
 import { causeOf } from '../../../electron/diagnosis/registry';
 import { FAULT_NAMES } from '../../../native-bridge/evidence/constants';
 import { engineForTest } from '../../support/engine';
@@ -24,7 +25,7 @@ test.each(CAUSE_IDS)('%s, from a log or only named by the caller', async (id) =>
   const engine = await engineForTest({ env });
   const { signatures = [], verify } = causeOf(id);
 
-  for (const check of [verify?.({}), { kind: 'live' }].filter(Boolean)) {
+  for (const check of [CHECKS[verify]?.({}), { kind: 'live' }].filter(Boolean)) {
     expect((await engine.verify({ cause: id, verify: check })).state).not.toBe('mended');
   }
   for (const { example } of signatures) {

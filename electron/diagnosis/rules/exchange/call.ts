@@ -7,7 +7,7 @@ import { operationIn, type OperationName } from '../../calls/operations';
 import { lookUp } from '../../calls/table';
 import { causeOf } from '../../registry';
 
-export interface CallCause {
+interface CallCause {
   cause: CauseId;
   confidence: Confidence;
   alternatives: CauseId[];

@@ -1,5 +1,6 @@
 import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
 import { plural } from '../../../present/format';
+import { groupBy } from '../../../present/grouping';
 import type { Suspicion } from '../../suspicion';
 import { causeOfCall } from './call';
 import { judgeError } from './error';
@@ -43,10 +44,10 @@ export function judgeExchange(exchange: Exchange): Suspicion[] {
     ...judgeRetries(exchange),
   ];
   const neededFds = BASE_FDS + handles * ranks.length;
+  const fdsHeld = `Each rank holds ${ranks.length} × ${handles} fds at once in addition to its other files, under a limit of ${limits.soft} (${limits.source}).`;
 
-  return [...new Set(all.map(({ cause }) => cause))].map((cause, position) => {
-    const alike = all.filter((suspicion) => suspicion.cause === cause);
-    const first = alike[0] as Suspicion;
+  return groupBy(all, ({ cause }) => cause).map(([cause, alike], position) => {
+    const [first] = alike;
     const others = new Set(alike.map((suspicion) => suspicion.ranks?.[0]).filter((rank) => rank !== first.ranks?.[0]));
     const echo = position === 0 ? echoes[0] : undefined;
     return {
@@ -57,11 +58,7 @@ export function judgeExchange(exchange: Exchange): Suspicion[] {
         ...first.evidence,
         ...(others.size ? [`The same was seen by rank${others.size > 1 ? 's' : ''} ${[...others].join(', ')}.`] : []),
         ...(echo ? [`Rank ${echo.rank} then said: ${echo.message}`] : []),
-        ...(cause === 'fd-limit'
-          ? [
-              `Each rank holds ${ranks.length} × ${handles} fds at once in addition to its other files, under a limit of ${limits.soft} (${limits.source}).`,
-            ]
-          : []),
+        ...(cause === 'fd-limit' ? [fdsHeld] : []),
       ],
       situation: { limits, neededFds, tempDir },
     };

@@ -1,38 +1,37 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence } from '../../../present/format';
 import { firstAllReduceSetting, expandableSettings } from '../../allocator';
+import { hasFlag } from '../../fixes/servers';
 import type { Suspicion } from '../../suspicion';
 import type { HostRule, CheckResult } from './rule';
 import { about, eachSubject, isParallelJob, type Subject, unreadable } from './subjects';
 
 /** A setting that conflicts with expandable segments, and the evidence for it. */
-type Clash = Pick<Suspicion, 'cause' | 'severity' | 'confidence'> & { against: string; evidence: string[] };
+type Conflict = Pick<Suspicion, 'cause' | 'severity' | 'confidence'> & { against: string; evidence: string[] };
 
-const hasFlag = ({ job }: Subject, flag: RegExp) =>
-  job?.launcher.command.some((word) => flag.test(word.replaceAll('_', '-'))) ?? false;
-
-function legacyAllReduce(subject: Subject, environment: Record<string, string>): Clash | undefined {
+function legacyAllReduce(subject: Subject, environment: Record<string, string>): Conflict | undefined {
   const { job, members } = subject;
-  if (job && (!isParallelJob(subject) || hasFlag(subject, /^--disable-custom-all-reduce$/))) return undefined;
-  const clash = (severity: Clash['severity'], against: string, ...evidence: string[]): Clash => ({
+  if (job && (!isParallelJob(subject) || hasFlag(job.launcher.command, '--disable-custom-all-reduce')))
+    return undefined;
+  const conflict = (severity: Conflict['severity'], against: string, ...evidence: string[]): Conflict => ({
     cause: 'legacy-ipc-on-vmm',
     severity,
     confidence: severity === 'info' ? 'possible' : 'likely',
     against,
     evidence,
   });
-  if (job?.framework === 'vllm') return clash('warning', 'vLLM’s custom all-reduce cannot share');
+  if (job?.framework === 'vllm') return conflict('warning', 'vLLM’s custom all-reduce cannot share');
   if (job && job.framework !== 'sglang') return undefined;
   const firstAllReduce = firstAllReduceSetting(environment);
-  if (firstAllReduce) return clash('warning', 'sglang’s custom all-reduce v1 cannot share', firstAllReduce);
-  if (!job) return clash('info', 'the custom all-reduce of vLLM and of older sglang cannot share');
+  if (firstAllReduce) return conflict('warning', 'sglang’s custom all-reduce v1 cannot share', firstAllReduce);
+  if (!job) return conflict('info', 'the custom all-reduce of vLLM and of older sglang cannot share');
   return members[0].exchangesVmmHandles === false
-    ? clash('warning', 'this build of sglang cannot share', 'Its build has no code that exchanges VMM handles')
+    ? conflict('warning', 'this build of sglang cannot share', 'Its build has no code that exchanges VMM handles')
     : undefined;
 }
 
-function sleepMode(subject: Subject): Clash | undefined {
-  if (!hasFlag(subject, /^--enable-sleep-mode$/)) return undefined;
+function sleepMode(subject: Subject): Conflict | undefined {
+  if (!hasFlag(subject.job?.launcher.command, '--enable-sleep-mode')) return undefined;
   return {
     cause: 'expandable-vs-mempool',
     severity: 'warning',
@@ -43,7 +42,7 @@ function sleepMode(subject: Subject): Clash | undefined {
 }
 
 /** With a channel the allocator may choose FABRIC handles; without one UCX cannot use its memory. */
-function handleType(subject: Subject): Clash | undefined {
+function handleType(subject: Subject): Conflict | undefined {
   const channels = valueOf(subject.members[0].imexChannels);
   if (channels?.length) {
     return {
@@ -54,7 +53,7 @@ function handleType(subject: Subject): Clash | undefined {
       evidence: ['An IMEX channel can be opened'],
     };
   }
-  if (!channels || !hasFlag(subject, /nixl/i)) return undefined;
+  if (!channels || !subject.job?.launcher.command.some((word) => /nixl/i.test(word))) return undefined;
   return {
     cause: 'vmm-silent-fallback',
     severity: 'warning',
@@ -72,10 +71,10 @@ function judgeAllocator(subject: Subject): CheckResult {
   if (!settings.length) return { detail: `Expandable segments are off for ${name}.` };
 
   const suspicions = [legacyAllReduce(subject, environment.value), sleepMode(subject), handleType(subject)]
-    .filter((clash) => clash !== undefined)
-    .map(({ against, evidence, ...clash }) =>
+    .filter((conflict) => conflict !== undefined)
+    .map(({ against, evidence, ...conflict }) =>
       about(subject, members, {
-        ...clash,
+        ...conflict,
         summary: sentence(`${name} uses expandable segments, which ${against}.`),
         evidence: [...settings, ...evidence],
       }),

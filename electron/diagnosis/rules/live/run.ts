@@ -11,7 +11,7 @@ import type { Suspicion } from '../../suspicion';
 import { blaming } from './evidence';
 import { describeExit } from './exits';
 
-export type JobResult = Result & { outcome: JobOutcome };
+type JobResult = Result & { outcome: JobOutcome };
 
 /** The rank that failed while its peers still ran: once one dies, a launcher soon ends the rest. */
 function firstToFail(job: Job, suspicions: Suspicion[]) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { preferHostLibcuda } from '../../../../electron/diagnosis/fixes/library-path';
+import { preferHostLibcuda } from '../../../../electron/diagnosis/fixes/host';
 import { situationOf } from '../../../../electron/diagnosis/rules/live/situation';
 import { parseEnvironment } from '../../../../native-bridge/probes/jobs/variables';
 import { bash, pathWith, stepsOf, textOf } from '../../../support/fixes';
