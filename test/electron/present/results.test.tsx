@@ -7,6 +7,7 @@ import { blocksText, resultText } from '../../../electron/cli/print-result';
 import { buildBlocks } from '../../../electron/present/builds';
 import { renderReport } from '../../../electron/report/render';
 import { ok, unread } from '../../../native-bridge/evidence/values';
+import { FindingCard } from '../../../renderer/findings/finding-card';
 import { Verdict } from '../../../renderer/findings/verdict';
 import { BuildsTable } from '../../../renderer/views/doctor/builds-table';
 import { HostChecks } from '../../../renderer/views/doctor/host-checks';
@@ -14,11 +15,17 @@ import { PairMatrix } from '../../../renderer/views/doctor/pair-matrix';
 import { RanksAtWork } from '../../../renderer/views/exchange/ranks-at-work';
 import * as sample from '../../support/sample-runs';
 
-// Colours as on a terminal.
+// Colours are on although this is no terminal, and the window's stores are read without a page or an engine.
 vi.mock('picocolors', async (original) => {
   const { createColors } = (await original()).default;
   return { default: { createColors: () => createColors(true) } };
 });
+vi.mock('react', async (original) => ({ ...(await original()), useSyncExternalStore: (_subscribe, get) => get() }));
+vi.mock('../../../renderer/findings/finding-actions', () => ({ FindingActions: () => null }));
+vi.mock('../../../renderer/findings/checklist', () => ({
+  ticks: { get: () => ({}) },
+  verifications: { get: () => ({}) },
+}));
 
 const TERMINAL_TONES = { 31: 'error', 32: 'good', 33: 'warning', 36: 'info', 2: 'muted' };
 
@@ -82,6 +89,26 @@ test.each([
   const doctor = sample.sampleDoctor({ checks });
   const surfaces = [doctorText(doctor), sample.sampleReport({ doctor }), <HostChecks checks={checks} />];
   expect(await shown(word, ...surfaces)).toEqual(everywhere(tone));
+});
+
+test('a finding has one heading, and its fixes the same needs', async () => {
+  const fixes = [{ title: 'Turn it off', cost: 'Slower.', root: true, restart: 'reboot' }];
+  const finding = sample.sampleFinding({
+    severity: 'warning',
+    confidence: 'likely',
+    ranks: [0, 3],
+    atFault: [3],
+    fixes,
+  });
+  const report = sample.sampleReport({ findings: [finding] });
+  const texts = [
+    resultText(report),
+    await renderReport(report, 'md'),
+    await renderReport(report, 'html'),
+    renderToStaticMarkup(<FindingCard finding={finding} scope="test" leading />),
+  ];
+  const words = ['warning', 'likely', 'rank 3 at fault', 'reported by rank 0', 'needs root', 'needs a reboot'];
+  for (const text of texts) expect(words.filter((word) => !text.toLowerCase().includes(word))).toEqual([]);
 });
 
 const tested = (send) => ok({ send: { ...send, packets: [] }, receive: send });
