@@ -63,7 +63,7 @@ export function assembleReport({ chosen, recent, trends, packages = [], ...mater
   const parts = { status, doctor, builds };
   return {
     kind: 'ipcscope-report',
-    ...overallResult(asked, others, status, emulated),
+    ...overallResult(asked, others, emulated),
     redacted: false,
     host: describeHost(parts, packages),
     ...parts,

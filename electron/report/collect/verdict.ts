@@ -1,15 +1,11 @@
 // A report has one verdict, from the findings of all that it holds.
-import type { Exchange } from '../../../native-bridge/evidence/exchange';
-import { livingRanks } from '../../../native-bridge/evidence/values';
 import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
 import type { Finding, Result } from '../../api/finding';
 import type { Run } from '../../api/history';
-import type { Status } from '../../api/status';
 import { groupBy } from '../../present/grouping';
 import { headlineOf } from '../../present/headline';
-import { isOn } from '../../present/status/pairs';
-import { gravestFirst, SEVERITIES } from '../../api/ranking';
+import { gravestFirst } from '../../api/ranking';
 import { resultOf } from '../../diagnosis/conclude';
 import { severityIfMissing } from '../../diagnosis/rules/host/subjects';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
@@ -48,32 +44,21 @@ export function withPairTests(checked: DoctorResult, tested: DoctorResult): Doct
   return { ...checked, ...result, matrix: tested.matrix, skipped: tested.skipped };
 }
 
-const wasUnavailable = (run: Run): run is ExchangeResult & { exchange: Exchange } =>
-  run.kind === 'exchange' && run.exchange !== undefined && isUnavailable(run.exchange);
+const wasUnavailable = (run: Run) => run.kind === 'exchange' && run.exchange && isUnavailable(run.exchange);
 
 /**
- * An exchange fails if the host lacks what it was told to test. For the host that is only information, unless a
- * running job uses that transport on the GPUs that refused it.
+ * An exchange fails if the host lacks what it was told to test. For the host that is only information. If a running
+ * job needs the transport, the report's host checks raise that error, from the job's own permissions.
  */
-function findingsAboutHost(run: Run, { jobs }: Status): Finding[] {
-  if (!wasUnavailable(run)) return run.findings;
-  const { ranks, errors, transport } = run.exchange;
-  const refusers = errors.map((error) =>
-    ranks.flatMap(({ rank, gpu }) => (rank === error.rank || rank === error.peer ? (gpu ?? []) : [])),
+const findingsAboutHost = (run: Run): Finding[] =>
+  run.findings.map((one) =>
+    one.severity === 'error' && wasUnavailable(run) ? { ...one, severity: 'info', atFault: [] } : one,
   );
-  const needs = jobs.flatMap((job) => {
-    const living = livingRanks(job);
-    const there = refusers.some((gpus) => gpus.every((gpu) => living.some((rank) => isOn(rank, gpu))));
-    return living.length && there ? severityIfMissing({ job }, transport) : [];
-  });
-  const severity = SEVERITIES.find((level) => needs.includes(level)) ?? 'info';
-  return run.findings.map((one) => (one.severity === 'error' ? { ...one, severity, atFault: [] } : one));
-}
 
 /** `asked` are what the report is about: if one is unknown, so is the report. `others` only add findings. */
-export function overallResult(asked: Run[], others: Run[], status: Status, emulated: boolean): Result {
+export function overallResult(asked: Run[], others: Run[], emulated: boolean): Result {
   const heading = asked.find((run) => headlineOf(run) === 'not-ipc') ?? asked.find((run) => !wasUnavailable(run));
-  return resultOf(mergeFindings([...asked, ...others].flatMap((run) => findingsAboutHost(run, status))), {
+  return resultOf(mergeFindings([...asked, ...others].flatMap(findingsAboutHost)), {
     emulated,
     healthy: heading?.summary ?? '',
     // With nothing but an unavailable transport, nothing was seen to work.
