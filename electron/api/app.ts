@@ -33,11 +33,18 @@ export const appCalls = {
   'app.info': call(z.null(), AppInfo),
   /** Plays an emulated workstation, or with null returns to this machine. */
   'demo.set': call(z.object({ workstation: z.string().nullable() }), AppInfo),
-  /** Ends the running exchange or doctor run, whose call then answers with what it had. */
+  /** Ends the running test, whose call then answers with what it had. */
   'test.cancel': call(z.null(), z.null()),
   /** Without `finding`, it is about the latest finding with this cause and check that the engine has shown. */
   'finding.verify': call(
-    z.object({ cause: Cause, check: Check, useBusyGpus: z.boolean().default(false), finding: FindingRef.optional() }),
+    z.object({
+      cause: Cause,
+      check: Check,
+      useBusyGpus: z.boolean().default(false),
+      finding: FindingRef.optional(),
+      /** Names the answer in the engine's state. */
+      key: z.string().optional(),
+    }),
     Verification,
   ),
 };

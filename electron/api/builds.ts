@@ -15,3 +15,7 @@ export const buildCalls = {
   /** With no `pythons`, the live ranks. `test` runs their send and receive code. */
   'builds.run': call(z.object({ pythons: z.array(z.string()), test: z.boolean() }), BuildsResult),
 };
+
+export const buildEvents = {
+  'builds.progress': z.object({ doing: z.string() }),
+};

@@ -1,17 +1,19 @@
 // Every call and event between the engine and a front end. The window and the web server carry exactly these.
 import type * as z from 'zod';
 import { appCalls } from './app';
-import { buildCalls } from './builds';
+import { buildCalls, buildEvents } from './builds';
 import type { HandlersOf } from './call';
 import { doctorCalls, doctorEvents } from './doctor';
 import { exchangeCalls, exchangeEvents } from './exchange';
 import { historyCalls } from './history';
 import { logCalls, logEvents } from './logs';
 import { reportCalls } from './report';
+import { stateCalls } from './state';
 import { statusCalls, statusEvents } from './status';
 
 export const calls = {
   ...appCalls,
+  ...stateCalls,
   ...statusCalls,
   ...exchangeCalls,
   ...doctorCalls,
@@ -21,7 +23,7 @@ export const calls = {
   ...historyCalls,
 };
 
-export const events = { ...statusEvents, ...exchangeEvents, ...doctorEvents, ...logEvents };
+export const events = { ...statusEvents, ...exchangeEvents, ...doctorEvents, ...buildEvents, ...logEvents };
 
 export type CallName = keyof typeof calls;
 export type Input<Name extends CallName> = z.input<(typeof calls)[Name]['input']>;
@@ -35,7 +37,7 @@ export type EngineEvent = { [Name in EventName]: { name: Name; payload: Payload<
 /** A failed call is a value, so that its message crosses either transport unchanged. */
 export type Reply = { ok: true; value: unknown } | { ok: false; message: string };
 
-/** What the preload script puts at `window.ipcscope`, and what the browser builds over HTTP. */
+/** What the preload script puts at `window.ipcscope`. */
 export interface Connection {
   call(name: CallName, input: unknown): Promise<Reply>;
   /** Returns the function that stops listening. */

@@ -22,14 +22,24 @@ export const RunSummary = z.object({
   outcome: JobOutcome.optional(),
   summary: z.string(),
   emulated: z.boolean(),
+  /** The emulated workstation that it ran on. */
+  workstation: z.string().optional(),
+  /** The machine that it ran on. Several can share one home folder. */
+  hostname: z.string().optional(),
   causes: z.array(Cause),
 });
 export type RunSummary = z.infer<typeof RunSummary>;
 
+const SETTINGS = {
+  theme: z.enum(['system', 'light', 'dark']),
+  notifications: z.boolean(),
+  topologyView: z.enum(['graph', 'matrix']),
+};
+
 export const Settings = z.object({
-  theme: z.enum(['system', 'light', 'dark']).default('system'),
-  notifications: z.boolean().default(true),
-  topologyView: z.enum(['graph', 'matrix']).default('graph'),
+  theme: SETTINGS.theme.default('system'),
+  notifications: SETTINGS.notifications.default(true),
+  topologyView: SETTINGS.topologyView.default('graph'),
 });
 export type Settings = z.infer<typeof Settings>;
 
@@ -39,5 +49,8 @@ export const historyCalls = {
   'history.get': call(z.object({ id: z.string() }), Run),
   'history.remove': call(z.object({ id: z.string() }), z.null()),
   'settings.get': call(z.null(), Settings),
+  /** Replaces them all: one that is left out returns to its default. */
   'settings.set': call(Settings, Settings),
+  /** Changes only those that are given. */
+  'settings.change': call(z.object(SETTINGS).partial(), Settings),
 };

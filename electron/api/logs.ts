@@ -37,12 +37,22 @@ export const LogSource = z.discriminatedUnion('kind', [
 ]);
 export type LogSource = z.infer<typeof LogSource>;
 
+/** Chosen by a window, so that each has a log of its own, and finds it again after a reload. */
+export const LogId = z.string().min(1).max(100);
+
+export const Follow = z.object({ path: z.string().min(1), here: z.boolean() });
+export type Follow = z.infer<typeof Follow>;
+
 export const logCalls = {
-  /** `here` adds this host's evidence. */
-  'logs.explain': call(z.object({ sources: z.array(LogSource).min(1), here: z.boolean() }), ExplainResult),
+  /** `here` adds this host's evidence. With `id`, the result is also in the engine's state. */
+  'logs.explain': call(
+    z.object({ sources: z.array(LogSource).min(1), here: z.boolean(), id: LogId.optional() }),
+    ExplainResult,
+  ),
   /** Answers with what the file holds now; `logs.update` brings the rest. It replaces the file followed before. */
-  'logs.follow': call(z.object({ path: z.string().min(1), here: z.boolean() }), ExplainResult),
-  'logs.unfollow': call(z.null(), z.null()),
+  'logs.follow': call(Follow, ExplainResult),
+  /** With `id`, stops reading or following that window's log instead. */
+  'logs.unfollow': call(z.object({ id: LogId }).nullable(), z.null()),
 };
 
 export const logEvents = {

@@ -1,7 +1,7 @@
 import { app, dialog } from 'electron';
 import { DEFAULT_WORKSTATION } from '../../native-bridge/emulator/play';
 import { messageOf } from '../../native-bridge/evidence/values';
-import { startEngine, type Engine } from '../engine/engine';
+import { endWithin, startEngine, type Engine } from '../engine/engine';
 import { connectWindow } from './bridge';
 import { notify } from './notify';
 import { declareProtocol, serveProtocol } from './protocol';
@@ -36,5 +36,6 @@ void opening.then((window) => connectWindow(window, starting));
 app.on('window-all-closed', () => app.quit());
 app.once('will-quit', (event) => {
   event.preventDefault();
+  endWithin(5000);
   void starting.then((engine) => engine.close()).finally(() => app.exit());
 });

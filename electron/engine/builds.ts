@@ -14,7 +14,7 @@ import { intactFirst, judgeBuilds, withBuilds } from '../diagnosis/rules/builds/
 import { situationOf } from '../diagnosis/rules/live/situation';
 import { plural } from '../present/format';
 import { groupsBy } from '../present/grouping';
-import type { EngineContext } from './context';
+import type { TestContext } from './context';
 
 export interface BuildsOptions {
   env: NodeJS.ProcessEnv;
@@ -133,10 +133,13 @@ export async function runBuilds(options: BuildsOptions): Promise<BuildsResult> {
   return { ...resultOf(findings, outcome), kind: 'builds', environments, diffs: diffsOf(environments) };
 }
 
-export const buildHandlers = (context: EngineContext): HandlersOf<typeof buildCalls> => ({
+export const buildHandlers = (context: TestContext): HandlersOf<typeof buildCalls> => ({
   async 'builds.run'({ pythons, test }) {
-    const jobs = pythons.length ? [] : (await context.status({ fresh: true })).jobs;
-    const run = (signal?: AbortSignal) => runBuilds({ env: context.env(), pythons, test, jobs, signal });
+    async function run(signal?: AbortSignal) {
+      const jobs = pythons.length ? [] : (await context.status({ fresh: true })).jobs;
+      const onProgress = (doing: string) => context.emit('builds.progress', { doing });
+      return runBuilds({ env: context.env(), pythons, test, jobs, signal, onProgress });
+    }
     return test ? context.keep(await context.exclusive(run)) : context.note(await run());
   },
 });

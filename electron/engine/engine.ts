@@ -1,28 +1,26 @@
+import pLimit from 'p-limit';
 import { version } from '../../package.json';
 import { emulatorUnavailable, WORKSTATIONS } from '../../native-bridge/emulator/play';
 import { Refusal } from '../../native-bridge/evidence/refusal';
+import { messageOf } from '../../native-bridge/evidence/values';
 import { sweepSocketFolders } from '../../native-bridge/exchange/socket-folder';
+import { findTempDir } from '../../native-bridge/probes/system';
 import type { AppInfo } from '../api/app';
 import type { Connection, EngineEvent, Handlers } from '../api/contract';
 import { dispatch } from '../api/dispatch';
 import type { Finding } from '../api/finding';
-import type { Run } from '../api/history';
 import type { Status } from '../api/status';
 import { openHistory } from '../history/history';
-import { buildHandlers } from './builds';
 import type { EngineContext } from './context';
-import { doctorHandlers } from './doctor/doctor';
-import { exchangeHandlers } from './exchange/exchange';
 import { historyHandlers } from './history';
-import { logHandlers } from './logs/logs';
+import { createLogs } from './logs/handlers';
 import { unsupportedPlatform } from './platform';
 import { reportHandlers } from './reports/reports';
 import { createSeenFindings } from './seen-findings';
+import { createState } from './state';
 import { paceStatuses } from './status-pace';
-import { createTestSlot } from './test-slot';
-import { verifyFinding } from './verify';
+import { createTests } from './tests';
 import { startWatch, type Watch } from './watch';
-import { findTempDir } from '../../native-bridge/probes/system';
 
 export interface Engine extends Pick<Connection, 'listen'> {
   /** `signal` ends a read whose caller has gone; by default, closing does. A test goes on until it is cancelled. */
@@ -39,61 +37,95 @@ export interface EngineOptions {
   onRaised?(finding: Finding, status: Status): void;
 }
 
+/** A sample takes a second or two, even when the driver hangs. */
+const STALLED_MS = 15_000;
+
 /** Everything behind the window and the web server: the monitor, the tests, history and the contract's handlers. */
 export async function startEngine({ env, demo, onRaised }: EngineOptions): Promise<Engine> {
   const history = openHistory(env);
   const seen = createSeenFindings(history);
+  const state = createState();
   const listeners = new Set<(event: EngineEvent) => void>();
   const closing = new AbortController();
-  const slot = createTestSlot();
   const unsupported = unsupportedPlatform();
+  const inTurn = pLimit(1);
   let watch: Watch | undefined;
   let jobs: Status['jobs'] = [];
-  let switching: Promise<unknown> = Promise.resolve();
+  let samples: ReturnType<EngineContext['noteUpdates']> | undefined;
+  let stall: NodeJS.Timeout | undefined;
 
   function current(): Watch {
     if (watch) return watch;
     throw new Refusal(unsupported ?? 'ipcscope is closing.', 'unavailable');
   }
 
-  async function note<T extends Run>(run: T): Promise<T> {
-    const demo = context.demo();
-    // The latest sample may be from before the job started.
-    const ofJob = run.findings.some(({ job }) => job) || (run.kind === 'exchange' && run.request.like !== undefined);
-    if (ofJob && run.findings.length) await context.status({ fresh: true }).catch(() => {});
-    seen.addRun(run, jobs, demo);
-    return run;
-  }
-
   const context: EngineContext = {
     env: () => watch?.env ?? env,
     emit(name, payload) {
       const event = { name, payload } as EngineEvent;
-      if (event.name === 'logs.update') seen.addUpdate(event.payload, jobs, context.demo());
+      if (event.name === 'status.update') state.set('status', { value: event.payload });
+      else if (event.name !== 'logs.update') state.set('progress', event.payload);
       listeners.forEach((listener) => listener(event));
     },
-    status: async (options) => current().monitor.status(options),
+    async status(options) {
+      const status = await current().monitor.status(options);
+      if (status.verdict !== 'healthy' || !state.get('status')?.stalled) return status;
+      const summary = `The monitor has taken no sample since ${new Date(status.at).toISOString()}.`;
+      return { ...status, verdict: 'unknown', summary };
+    },
     trends: () => watch?.monitor.trends() ?? { series: [], marks: [] },
-    exclusive: async (test) => (current(), slot.run(test)),
+    requireWatch: current,
     demo: () => watch?.workstation ?? null,
-    note,
-    keep: async (run) => (await history.keep(await note(run)), run),
-    closing: closing.signal,
+    async note(run) {
+      const demo = context.demo();
+      // The latest sample may be from before the job started.
+      const ofJob = run.findings.some(({ job }) => job) || (run.kind === 'exchange' && run.request.like !== undefined);
+      if (ofJob && run.findings.length) await context.status({ fresh: true }).catch(() => {});
+      seen.addRun(run, jobs, demo);
+      if (run.kind === 'explain') tests.dropOutdatedAnswers(run);
+      return run;
+    },
+    async keep(run) {
+      const workstation = (run.emulated && context.demo()) || undefined;
+      await history.keep(await context.note(run), workstation);
+      return run;
+    },
+    noteUpdates() {
+      const series = Symbol();
+      return {
+        add(run) {
+          seen.addUpdate(series, run, jobs, context.demo());
+          if (run.kind === 'explain') tests.dropOutdatedAnswers(run);
+        },
+        end: () => seen.endUpdates(series),
+      };
+    },
   };
+  const tests = createTests(context, state, seen, history);
+  const logs = createLogs(context, state);
+
+  function showStall(): void {
+    const value = state.get('status')?.value;
+    state.set('status', value ? { value, stalled: true } : { error: 'The monitor has not finished its first sample.' });
+  }
 
   /** The new watch starts before the old one stops, so that a refused name changes nothing. */
   async function switchTo(workstation: string | null): Promise<void> {
     const isDue = paceStatuses();
     const isCurrent = () => watch === next;
+    function onStatus(status: Status): void {
+      if (!isCurrent()) return;
+      jobs = status.jobs;
+      samples?.add(status);
+      stall?.refresh();
+      if (!isDue(status) && !state.get('status')?.stalled) return;
+      tests.dropOutdatedAnswers(status);
+      context.emit('status.update', status);
+    }
     const next: Watch = await startWatch(workstation, {
       env,
       proofs: (snapshot) => history.proofs(snapshot),
-      onStatus(status) {
-        if (!isCurrent()) return;
-        jobs = status.jobs;
-        seen.addUpdate(status, jobs, workstation);
-        if (isDue(status)) context.emit('status.update', status);
-      },
+      onStatus,
       onRaised(finding, status) {
         if (!isCurrent()) return;
         if (finding.severity !== 'info') void history.keep(status);
@@ -101,11 +133,20 @@ export async function startEngine({ env, demo, onRaised }: EngineOptions): Promi
       },
     });
     // First, so that the test's findings are noted under the workstation that it ran on.
-    await slot.cancel();
+    await tests.cancel();
+    logs.forgetHost();
+    tests.clear();
     const previous = watch;
     watch = next;
     jobs = [];
-    seen.endUpdates('status');
+    samples?.end();
+    samples = context.noteUpdates();
+    clearTimeout(stall);
+    stall = setTimeout(showStall, STALLED_MS).unref();
+    state.set('app', info());
+    state.set('status', {});
+    // Its first sample may have come already, or may fail.
+    next.monitor.status().then(onStatus, (error) => isCurrent() && state.set('status', { error: messageOf(error) }));
     await previous?.stop();
   }
 
@@ -119,35 +160,25 @@ export async function startEngine({ env, demo, onRaised }: EngineOptions): Promi
     },
   });
 
-  const tests = { ...exchangeHandlers(context), ...doctorHandlers(context), ...buildHandlers(context) };
-  const logs = logHandlers(context);
   const handlers: Handlers = {
-    ...tests,
-    ...logs,
-    async 'logs.follow'(input) {
-      const first = await logs['logs.follow'](input);
-      seen.endUpdates('explain');
-      seen.addUpdate(first, jobs, context.demo());
-      return first;
-    },
+    ...tests.handlers,
+    ...logs.handlers,
     ...reportHandlers(context, history),
-    ...historyHandlers(history),
+    ...historyHandlers(history, (settings) => state.set('settings', settings)),
     'app.info': info,
-    'demo.set': async ({ workstation }) => {
-      const switched = switching.then(() => (current(), switchTo(workstation)));
-      switching = switched.catch(() => {});
-      await switched;
-      return info();
+    'demo.set': ({ workstation }) => inTurn(() => (current(), switchTo(workstation))).then(info),
+    'state.watch'({ since, log }) {
+      if (log && !closing.signal.aborted) logs.watch(log);
+      return state.watch(since, log?.id);
     },
     'status.get': () => context.status(),
     'status.trends': () => context.trends(),
     'finding.dismiss': ({ id }) => current().monitor.dismiss(id),
-    'test.cancel': async () => (await slot.cancel(), null),
-    'finding.verify': (input) => verifyFinding(input, { context, tests, seen, host: history }),
   };
 
   sweepSocketFolders(findTempDir(env));
-  if (!unsupported) await switchTo(demo ?? null);
+  if (unsupported) state.set('app', info());
+  else await switchTo(demo ?? null);
 
   return {
     call: (name, input, signal = closing.signal) => dispatch(handlers, name, input, signal),
@@ -155,11 +186,19 @@ export async function startEngine({ env, demo, onRaised }: EngineOptions): Promi
     status: () => context.status(),
     async close() {
       closing.abort();
-      await switching;
-      const last = watch;
-      watch = undefined;
-      await slot.cancel();
-      await last?.stop();
+      await inTurn(async () => {
+        const last = watch;
+        watch = undefined;
+        clearTimeout(stall);
+        await Promise.all([tests.cancel(), logs.close()]);
+        await last?.stop();
+      });
     },
   };
 }
+
+/**
+ * For a process that is closing its engine. A read of a dead network mount never returns, and even `process.exit` waits
+ * for the thread that is in it. The kernel ends the workers.
+ */
+export const endWithin = (ms: number): void => void setTimeout(() => process.kill(process.pid, 'SIGKILL'), ms).unref();

@@ -44,15 +44,16 @@ const isOf = (ref: FindingRef) => (entry: Entry) =>
 
 export function createSeenFindings(history: History) {
   let entries: Entry[] = [];
-  /** What the latest sample, and the latest state of a followed log, showed. */
-  const standing = new Map<Run['kind'], Entry[]>();
+  /** What the latest sample, and the latest result of each followed log, showed. */
+  const standing = new Map<symbol, Entry[]>();
 
   function add(added: Entry[]): void {
     if (!added[0]) return;
     const { kind } = added[0].run;
     entries.push(...added);
     const dropped = entries.filter(({ run }) => run.kind === kind).slice(0, -MOST_KEPT);
-    entries = entries.filter((entry) => !dropped.includes(entry) || standing.get(kind)?.includes(entry));
+    const onShow = [...standing.values()].flat();
+    entries = entries.filter((entry) => !dropped.includes(entry) || onShow.includes(entry));
   }
 
   /** What this engine holds has more in it than the record of the same run. */
@@ -63,9 +64,9 @@ export function createSeenFindings(history: History) {
     /** `jobs` are those that ran at the time. */
     addRun: (run: Run, jobs: Job[], demo: string | null): void => add(entriesOf(run, jobs, { demo })),
 
-    /** For a result that replaces the one before it: a sample, or a followed log. */
-    addUpdate(run: Run, jobs: Job[], demo: string | null): void {
-      const before = standing.get(run.kind) ?? [];
+    /** For a result that replaces the one before it in the same `series`: a sample, or a followed log. */
+    addUpdate(series: symbol, run: Run, jobs: Job[], demo: string | null): void {
+      const before = standing.get(series) ?? [];
       for (const entry of before) entry.lastAt = run.at;
       const now = entriesOf(run, jobs, { demo }).map((entry) => {
         const old = before.find(({ finding }) => finding.id === entry.finding.id);
@@ -74,12 +75,11 @@ export function createSeenFindings(history: History) {
         const same = String(old.finding.evidence) === String(entry.finding.evidence);
         return same ? old : Object.assign(old, entry, { firstAt: old.firstAt });
       });
-      standing.set(run.kind, now);
+      standing.set(series, now);
       add(now.filter((entry) => !before.includes(entry)));
     },
 
-    /** The next update of this kind is of another log or workstation. */
-    endUpdates: (kind: Run['kind']): void => void standing.delete(kind),
+    endUpdates: (series: symbol): void => void standing.delete(series),
 
     held: (): SeenFinding[] => [...entries].sort((a, b) => a.lastAt - b.lastAt),
 

@@ -12,7 +12,7 @@ import { NOT_RUNNING } from '../diagnosis/verify/job';
 import { judgeVerification } from '../diagnosis/verify/judge-verification';
 import { type Machine, seenElsewhere } from '../diagnosis/verify/machine';
 import { couldNotTell, type HostIdentity, runningJobOf, type SeenFinding } from '../diagnosis/verify/seen';
-import type { EngineContext } from './context';
+import type { TestContext } from './context';
 import { runDoctor } from './doctor/doctor';
 import { busyGpus } from './doctor/gpus';
 import type { SeenFindings } from './seen-findings';
@@ -21,7 +21,7 @@ import { readStatus } from './status';
 type Input = z.output<(typeof appCalls)['finding.verify']['input']>;
 
 interface Verifier {
-  context: EngineContext;
+  context: TestContext;
   tests: Pick<Handlers, 'exchange.run' | 'doctor.run' | 'builds.run'>;
   seen: SeenFindings;
   host: HostIdentity;

@@ -1,7 +1,7 @@
 // Keeping a run is on the way out of every test, so the schemas are loaded only once something is read.
 import { rm } from 'node:fs/promises';
 import { hostname as readHostname } from 'node:os';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { attempt, messageOf, valueOf } from '../../native-bridge/evidence/values';
@@ -19,7 +19,7 @@ import { isId, kindOf, newId, readBootId, RECORD_FORMAT, recordIds, recordPath, 
 
 export interface History {
   /** Never fails: a run that cannot be stored is still an answer, so this only warns. */
-  keep(run: Run): Promise<void>;
+  keep(run: Run, workstation?: string): Promise<void>;
   /** Newest first. `damaged` names each record that could not be read, and says why. */
   list(): Promise<{ runs: RunSummary[]; damaged: string[] }>;
   get(id: string): Promise<Run>;
@@ -61,9 +61,9 @@ export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUND
     get: async (id) => (await record(id)).run,
     remove: async (id) => rm(recordPath(folder, checked(id)), { force: true }),
 
-    async keep(run) {
+    async keep(run, workstation) {
       try {
-        const text = `${JSON.stringify({ ...RECORD_FORMAT, bootId, hostname, run: withoutSecrets(run) })}\n`;
+        const text = `${JSON.stringify({ ...RECORD_FORMAT, bootId, hostname, workstation, run: withoutSecrets(run) })}\n`;
         if (Buffer.byteLength(text) > bounds.bytes) throw new Error(`it is over ${formatBytes(bounds.bytes)}`);
         const id = newId(run);
         await writePrivately(recordPath(folder, id), text);
@@ -81,9 +81,9 @@ export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUND
       const damaged = ids.state === 'ok' ? [] : [`${folder}: unreadable (${ids.reason})`];
       for (const id of valueOf(ids) ?? []) {
         const stored = readRecord(folder, id);
-        if (stored.state === 'ok') runs.push(summarise(id, stored.content.run));
+        if (stored.state === 'ok') runs.push(summarise(id, stored.content));
         else if (stored.state !== 'absent') damaged.push(`${id}.json: ${stored.reason}`);
-        await breathe();
+        await yieldToEvents();
       }
       return { runs: runs.sort((a, b) => b.at - a.at), damaged };
     },
@@ -98,7 +98,7 @@ export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUND
         if (stored.state !== 'ok') continue;
         if (stored.content.run.at > to) break;
         records.push(stored.content);
-        await breathe();
+        await yieldToEvents();
       }
       return records;
     },

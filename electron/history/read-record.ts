@@ -5,7 +5,13 @@ import { isUnavailable } from '../diagnosis/rules/refusal';
 import { RECORD_FORMAT, recordPath } from './records';
 import { damaged, readStored, type Stored } from './stored-file';
 
-const RunRecord = z.object({ bootId: z.string().optional(), hostname: z.string().optional(), run: Run });
+const RunRecord = z.object({
+  bootId: z.string().optional(),
+  hostname: z.string().optional(),
+  /** For a run that does not name its emulated workstation itself. */
+  workstation: z.string().optional(),
+  run: Run,
+});
 export type RunRecord = z.infer<typeof RunRecord>;
 
 export function readRecord(folder: string, id: string): Stored<RunRecord> {
@@ -18,7 +24,12 @@ export function readRecord(folder: string, id: string): Stored<RunRecord> {
   return data ? { state: 'ok', content: data } : damaged(`${error.issues[0]?.path.join('.')} is not valid`);
 }
 
-export function summarise(id: string, run: Run): RunSummary {
+function workstationOf(run: Run): string | undefined {
+  if (run.kind === 'exchange') return run.exchange?.workstation;
+  return 'workstation' in run ? run.workstation : undefined;
+}
+
+export function summarise(id: string, { run, hostname, workstation }: RunRecord): RunSummary {
   const { kind, at, verdict, summary, emulated, findings } = run;
   const shown = { headline: headlineOf(run), ...(run.kind === 'explain' && { outcome: run.outcome }) };
   return {
@@ -29,6 +40,8 @@ export function summarise(id: string, run: Run): RunSummary {
     ...shown,
     summary,
     emulated,
+    workstation: workstation ?? workstationOf(run),
+    hostname,
     causes: [...new Set(findings.map(({ cause }) => cause))],
   };
 }

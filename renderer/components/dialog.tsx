@@ -17,12 +17,19 @@ interface DialogProps {
 export function Dialog({ title, description, sheet, actions, onClose, children }: DialogProps) {
   // Radix returns the focus only to a Trigger, and these open from anywhere, the picture included.
   const [opener] = useState(() => document.activeElement as HTMLElement | null);
+  // The second click of a double click on the opener must not close it.
+  const [openedAt] = useState(Date.now);
+  const keepOpenAtFirst = (event: Event) => Date.now() - openedAt < 500 && event.preventDefault();
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>
         {/* Not Radix.Overlay, whose scroll lock adds a <style> that the CSP forbids. */}
         <div className="backdrop" />
-        <Radix.Content className={sheet ? 'dialog sheet' : 'dialog'} onCloseAutoFocus={() => opener?.focus()}>
+        <Radix.Content
+          className={sheet ? 'dialog sheet' : 'dialog'}
+          onPointerDownOutside={keepOpenAtFirst}
+          onCloseAutoFocus={() => opener?.focus()}
+        >
           <div className="dialog-head">
             <div>
               <Radix.Title>{title}</Radix.Title>

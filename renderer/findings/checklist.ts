@@ -1,65 +1,45 @@
 // What the operator has done about each finding, kept by a key that names the finding and the run it came from.
-import { messageOf } from '../../native-bridge/evidence/values';
-import type { Verification } from '../../electron/api/app';
 import type { Check, Finding } from '../../electron/api/finding';
 import type { Run } from '../../electron/api/history';
 import { call } from '../connection/engine';
 import { askAboutBusyGpus, askBeforeExchange, type BusyAnswer } from '../state/busy-gpus';
-import { liveStatus } from '../state/machine';
-import { createStore, patch } from '../state/store';
-import type { TaskState } from '../state/task';
-import { announce } from '../state/toast';
+import { engine, liveStatus } from '../state/machine';
+import { createTabStore } from '../state/store';
+import { announce, complain } from '../state/toast';
 import { buildsRun, doctorRun } from '../views/doctor/state';
 import { exchangeRun } from '../views/exchange/state';
 import { explanation } from '../views/logs/state';
-import { type Answered, isOutdated } from './outdated-answers';
 
-export const ticks = createStore<Record<string, boolean>>({});
+export const ticks = createTabStore<Record<string, boolean>>('ticks', {});
 
-export const verifications = createStore<Record<string, TaskState<Verification>>>({});
+export const { verifications } = engine;
 
-const RUNS_ON_SHOW = [liveStatus, exchangeRun, doctorRun, buildsRun, explanation];
-
-const answered = new Map<string, Answered>();
-
-function clearOutdated(run?: Run): void {
-  for (const [key, answer] of answered) {
-    if (!run || !isOutdated(answer, run)) continue;
-    answered.delete(key);
-    patch(verifications, { [key]: {} });
-  }
-}
-for (const task of RUNS_ON_SHOW) task.subscribe(() => clearOutdated(task.get().value));
-
-function askFirst(check: Check): Promise<BusyAnswer> | BusyAnswer {
+async function askFirst(check: Check): Promise<BusyAnswer> {
   if (check.kind === 'exchange') return askBeforeExchange(check.request);
   return check.kind === 'pairs' ? askAboutBusyGpus(check.gpus) : 'skip';
 }
 
 const runShowing = (finding: Finding): Run | undefined =>
-  RUNS_ON_SHOW.map((task) => task.get().value).find((run) => run?.findings.includes(finding));
+  [liveStatus, exchangeRun, doctorRun, buildsRun, explanation]
+    .map((run) => run.get().value)
+    .find((run) => run?.findings.includes(finding));
+
+/** So that a double click verifies once. */
+const asked = new Set<string>();
 
 export async function verify(key: string, finding: Finding, check: Check): Promise<void> {
-  const { id, cause, title } = finding;
-  const show = (state: TaskState<Verification>) => patch(verifications, { [key]: state });
+  if (asked.has(key)) return;
+  asked.add(key);
   const run = runShowing(finding);
-  try {
-    const answer = await askFirst(check);
-    if (answer === 'cancel') return;
-    answered.delete(key);
-    show({ running: true });
-    const value = await call('finding.verify', {
-      cause,
-      check,
-      useBusyGpus: answer === 'use',
-      finding: run && { id, runKind: run.kind, runAt: run.at },
-    });
-    show({ value });
-    answered.set(key, { finding, runKind: run?.kind, verification: value });
+  const answer = await askFirst(check).catch(complain);
+  if (answer && answer !== 'cancel') {
+    const ref = run && { id: finding.id, runKind: run.kind, runAt: run.at };
+    const input = { key, cause: finding.cause, check, useBusyGpus: answer === 'use', finding: ref };
+    // The engine's state has the answer or the error, and a lost connection has its banner.
+    const value = await call('finding.verify', input).catch(() => undefined);
     // A live finding leaves the screen once the monitor no longer sees it, and its answer with it.
-    if (value.state === 'mended') announce(`Mended: ${title}`);
-    else if (value.state === 'unknown' && run?.kind === 'status') announce(`Could not tell. ${value.summary}`);
-  } catch (error) {
-    show({ error: messageOf(error) });
+    if (value?.state === 'mended') announce(`Mended: ${finding.title}`);
+    else if (value?.state === 'unknown' && run?.kind === 'status') announce(`Could not tell. ${value.summary}`);
   }
+  asked.delete(key);
 }

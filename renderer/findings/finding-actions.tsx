@@ -4,7 +4,7 @@ import { Button, LinkButton } from '../components/button';
 import { Failure, Notice, Spinner } from '../components/notice';
 import { Prose } from '../components/prose';
 import { EmulatedBadge } from '../components/sign';
-import { cancelTest } from '../state/machine';
+import { Cancel, useStep } from '../shell/running-test';
 import { useIsLive } from '../state/recording';
 import { useStore } from '../state/store';
 import { fillAndRun } from '../views/exchange/state';
@@ -25,6 +25,8 @@ const CHECKS = {
   live: 'looks at the GPUs and jobs again.',
 };
 
+const Step = () => <span className="muted small">{useStep().doing}</span>;
+
 export function FindingActions({ finding, findingKey }: { finding: Finding; findingKey: string }) {
   const { running, value, error } = useStore(verifications)[findingKey] ?? {};
   const { verify: check, reproduce } = finding;
@@ -44,7 +46,8 @@ export function FindingActions({ finding, findingKey }: { finding: Finding; find
             {running ? 'Verifying…' : 'Verify'}
           </Button>
         )}
-        {running && <Button onClick={cancelTest}>Cancel</Button>}
+        {running && <Cancel />}
+        {running && <Step />}
         {reproduce && !running && (
           <Button
             icon={Repeat2}

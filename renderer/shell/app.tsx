@@ -17,6 +17,7 @@ import { Banners, Toast } from './banners';
 import { BusyGpuDialog } from './busy-gpu-dialog';
 import { DemoControl } from './demo-control';
 import { ErrorBoundary } from './error-boundary';
+import { RunningTest } from './running-test';
 import { SettingsControl } from './settings-control';
 
 const VIEWS = {
@@ -27,17 +28,28 @@ const VIEWS = {
   reports: { title: 'Reports', Icon: FileText, Content: ReportsView },
 } satisfies Record<View, unknown>;
 
-function switchByDigit({ key, target, ctrlKey, altKey, metaKey }: KeyboardEvent): void {
-  const typing = (target as Element).closest('input, textarea, select, [role=dialog]');
+/** Where a digit is text, or where a dialog waits for an answer. */
+const TAKES_KEYS = 'textarea, input:not([type=checkbox], [type=radio], [type=file]), [role=dialog]:not(.sheet)';
+
+function switchByDigit(event: KeyboardEvent): void {
+  const { key, target, ctrlKey, altKey, metaKey } = event;
   const next = Object.keys(VIEWS)[Number(key) - 1];
-  if (next && !typing && !ctrlKey && !altKey && !metaKey) view.set(next as View);
+  if (!next || ctrlKey || altKey || metaKey || (target as Element).closest(TAKES_KEYS)) return;
+  // Or a list that has the focus would jump to the option that begins with the digit.
+  event.preventDefault();
+  view.set(next as View);
 }
 
-/** The icon gives way to trouble, so that what the monitor finds is seen from the other views too. */
+/** Shows a bad or out-of-date verdict, so that it is seen from the other views too. */
 function OverviewIcon() {
-  const verdict = useStore(liveStatus).value?.verdict;
+  const { value, old } = useStore(liveStatus);
+  const verdict = value?.verdict;
   const live = useIsLive();
-  return live && (verdict === 'failing' || verdict === 'degraded') ? <Sign state={verdict} /> : <Network />;
+  return live && verdict && (old || verdict === 'failing' || verdict === 'degraded') ? (
+    <Sign state={verdict} />
+  ) : (
+    <Network />
+  );
 }
 
 export function App() {
@@ -64,6 +76,7 @@ export function App() {
               </Tabs.Trigger>
             ))}
           </Tabs.List>
+          <RunningTest />
           <DemoControl />
           <SettingsControl />
         </div>

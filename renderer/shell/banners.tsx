@@ -3,21 +3,21 @@ import { Button, IconButton } from '../components/button';
 import { Notice } from '../components/notice';
 import { Prose } from '../components/prose';
 import { formatMoment } from '../components/time';
-import { LINK_TROUBLE } from '../connection/browser';
-import { link } from '../connection/engine';
+import { silence } from '../connection/engine';
+import { lastHeard } from '../state/machine';
 import { recording } from '../state/recording';
 import { useStore } from '../state/store';
 import { toast } from '../state/toast';
 
 /** What holds for every view: that it is out of date, or a recording. */
 export function Banners() {
-  const state = useStore(link);
+  const silent = useStore(silence);
   const recorded = useStore(recording);
   return (
     <>
-      {state !== 'open' && (
+      {silent && (
         <Notice state="error">
-          <Prose text={LINK_TROUBLE[state]} /> {state === 'lost' && 'This page is out of date until it reconnects.'}
+          <Prose text={silent.message} /> This page is out of date until it reconnects. {lastHeard()}
         </Notice>
       )}
       {recorded && (

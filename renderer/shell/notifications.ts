@@ -1,15 +1,17 @@
 // The desktop app's main process sends its own. In a browser they are this page's to send.
 import { noticeOf } from '../../electron/present/findings';
 import type { Status } from '../../electron/api/status';
-import { inDesktop } from '../connection/engine';
-import { settings } from '../state/settings';
+import { desktop } from '../connection/engine';
+import { settings } from '../state/machine';
 
-export const browserCanNotify = !inDesktop && 'Notification' in window;
+export const browserCanNotify = !desktop && 'Notification' in window;
 
 /** Unset until the first status: what was already wrong when the page opened is on the screen. */
 let known: Set<string> | undefined;
 
-export function notifyOfNewErrors({ findings, emulated }: Status): void {
+export function notifyOfNewErrors(status?: Status): void {
+  if (!status) return;
+  const { findings, emulated } = status;
   const errors = findings.filter(({ severity }) => severity === 'error');
   const fresh = errors.filter(({ id }) => known && !known.has(id));
   known = new Set(errors.map(({ id }) => id));

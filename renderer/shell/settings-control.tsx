@@ -6,8 +6,7 @@ import { Checkbox, Segmented } from '../components/fields';
 import { Notice } from '../components/notice';
 import { Section } from '../components/panel';
 import { Facts } from '../components/table';
-import { appInfo } from '../state/machine';
-import { changeSettings, settings } from '../state/settings';
+import { appInfo, changeSettings, settings } from '../state/machine';
 import { useStore } from '../state/store';
 import { browserCanNotify } from './notifications';
 
@@ -22,7 +21,7 @@ function BrowserPermission() {
   const ask = () => void Notification.requestPermission().then(setPermission);
   return (
     <Notice state="info" action={<Button onClick={ask}>Allow</Button>}>
-      This browser needs your leave to show them.
+      This browser needs your permission to show them.
     </Notice>
   );
 }

@@ -1,26 +1,8 @@
-// Joins the engine's events and the browser's to the stores, once.
-import type { EngineEvent } from '../../electron/api/contract';
-import { connection, link } from '../connection/engine';
-import { appInfo, liveStatus, loadMachine } from '../state/machine';
-import { settings } from '../state/settings';
-import { buildsRun, doctorProgress, doctorRun } from '../views/doctor/state';
-import { exchangeProgress, exchangeRun } from '../views/exchange/state';
-import { showLogUpdate } from '../views/logs/state';
+// Joins the engine and the browser's events to the stores, once.
+import { watchEngine } from '../connection/engine';
+import { applyChanges, engine, liveStatus, settings } from '../state/machine';
+import { shownLog } from '../views/logs/state';
 import { notifyOfNewErrors } from './notifications';
-
-function receive({ name, payload }: EngineEvent): void {
-  switch (name) {
-    case 'status.update':
-      notifyOfNewErrors(payload);
-      return liveStatus.show(payload);
-    case 'exchange.progress':
-      return exchangeProgress.set(payload);
-    case 'doctor.progress':
-      return doctorProgress.set(payload);
-    case 'logs.update':
-      return showLogUpdate(payload);
-  }
-}
 
 function followTheme(): void {
   const system = matchMedia('(prefers-color-scheme: dark)');
@@ -33,22 +15,23 @@ function followTheme(): void {
   apply();
 }
 
-/** Left on show, another workstation's results would pass for this one's. */
-function forgetRunsOnSwitch(): void {
-  let playing = appInfo.get()?.demo.active;
-  appInfo.subscribe(() => {
-    const next = appInfo.get()?.demo.active;
-    if (playing !== undefined && next !== playing) for (const run of [exchangeRun, doctorRun, buildsRun]) run.show();
-    playing = next;
-  });
+/** The first click of a double click can put another button under the pointer: Cancel, or one of a dialog. */
+function ignoreSecondClickElsewhere(): void {
+  let first: Element | null = null;
+  function onClick(event: MouseEvent): void {
+    const button = (event.target as Element).closest('button');
+    if (event.detail < 2) first = button;
+    else if (button !== first) event.stopPropagation();
+  }
+  addEventListener('click', onClick, { capture: true });
 }
 
 export function start(): void {
   followTheme();
-  forgetRunsOnSwitch();
-  connection.listen(receive);
-  link.subscribe(() => link.get() === 'open' && loadMachine());
-  loadMachine();
+  ignoreSecondClickElsewhere();
+  engine.status.subscribe(() => notifyOfNewErrors(engine.status.get().value));
+  liveStatus.subscribe(() => (document.title = liveStatus.get().old ? 'Unknown · ipcscope' : 'ipcscope'));
+  void watchEngine(shownLog, applyChanges);
   // A browser would leave the page to show a file dropped on it.
   for (const type of ['dragover', 'drop'] as const) {
     addEventListener(type, (event) => event.dataTransfer?.types.includes('Files') && event.preventDefault());

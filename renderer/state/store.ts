@@ -1,10 +1,14 @@
 // State lives outside React, so that it outlasts a change of view and one view can start work in another.
 import { useSyncExternalStore } from 'react';
+import { version } from '../../package.json';
 
-export interface Store<T> {
+interface Readable<T> {
   get: () => T;
-  set: (value: T) => void;
   subscribe: (listener: () => void) => () => void;
+}
+
+export interface Store<T> extends Readable<T> {
+  set: (value: T) => void;
 }
 
 export function createStore<T>(value: T): Store<T> {
@@ -23,7 +27,30 @@ export function createStore<T>(value: T): Store<T> {
   };
 }
 
+/** For what is particular to one tab, and must survive its reload. */
+export function createTabStore<T>(name: string, initial: T): Store<T> {
+  // The tab can outlive an upgrade, and another version's values may have another shape.
+  const key = `ipcscope-${version}-${name}`;
+  const saved = sessionStorage.getItem(key);
+  const store = createStore(saved ? (JSON.parse(saved) as { value: T }).value : initial);
+  store.subscribe(() => {
+    try {
+      sessionStorage.setItem(key, JSON.stringify({ value: store.get() }));
+    } catch {
+      // A pasted log can be larger than the storage.
+      sessionStorage.removeItem(key);
+    }
+  });
+  return store;
+}
+
+export function derive<T>(sources: Readable<unknown>[], compute: () => T): Readable<T> {
+  const store = createStore(compute());
+  for (const source of sources) source.subscribe(() => store.set(compute()));
+  return store;
+}
+
 export const patch = <T extends object>(store: Store<T>, changes: Partial<T>): void =>
   store.set({ ...store.get(), ...changes });
 
-export const useStore = <T>(store: Store<T>): T => useSyncExternalStore(store.subscribe, store.get);
+export const useStore = <T>(store: Readable<T>): T => useSyncExternalStore(store.subscribe, store.get);

@@ -1,12 +1,6 @@
+import type { TaskState } from '../../electron/api/state';
 import { messageOf } from '../../native-bridge/evidence/values';
 import { createStore, type Store } from './store';
-
-/** With no field set, it has not been asked for yet. */
-export interface TaskState<T> {
-  running?: boolean;
-  value?: T;
-  error?: string;
-}
 
 export interface Task<T> extends Store<TaskState<T>> {
   /** Of work that overlaps, the latest counts. `keep` leaves the old value on show meanwhile. Never rejects. */

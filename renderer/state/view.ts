@@ -1,5 +1,5 @@
-import { createStore } from './store';
+import { createTabStore } from './store';
 
 export type View = 'overview' | 'exchange' | 'doctor' | 'logs' | 'reports';
 
-export const view = createStore<View>('overview');
+export const view = createTabStore<View>('view', 'overview');

@@ -14,6 +14,7 @@ test('with no driver it says so, finds a job all the same, and offers the demo',
 
   const job = await stage.start(sglangJob(2));
   await expect(part(page, /^Rank \d of sglang/)).toHaveCount(2);
+  await expect(panel(page, 'Jobs').getByRole('row').nth(1)).toBeInViewport();
   job.children[1].kill();
   await expect(part(page, 'Rank 1 of sglang, exited')).toBeVisible();
 

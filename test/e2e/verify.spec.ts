@@ -72,6 +72,7 @@ test('P2P that still corrupts is not mended by Reproduce, nor by another worksta
 
   await playDemo(page, 'pcie-4');
   await goTo(page, 'Reports', 'History');
+  await expect(page.getByRole('row', { name: /Wrong bytes arrived/ }).first()).toContainText('p2p-corrupt');
   await page
     .getByRole('row', { name: /Wrong bytes arrived/ })
     .getByRole('button')

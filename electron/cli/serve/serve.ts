@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { startEngine } from '../../engine/engine';
+import { endWithin, startEngine } from '../../engine/engine';
 import { PortTaken, type Listening } from '../../web/http';
 import { serveMetrics, serveUi } from '../../web/server';
 
@@ -34,6 +34,7 @@ export async function serve({ demo, port, metricsAddress }: ServeOptions, signal
     );
     if (!signal.aborted) await once(signal, 'abort');
   } finally {
+    endWithin(5000);
     await Promise.all(servers.map((server) => server.close()));
     await engine.close();
   }

@@ -14,7 +14,7 @@ import { judgeDriver } from '../../diagnosis/rules/live/driver';
 import { judgePairs } from '../../diagnosis/rules/pairs/judge-pairs';
 import { matrixOf } from '../../diagnosis/rules/pairs/matrix';
 import { doubtAboutRun, healthyRun } from '../../diagnosis/rules/pairs/verdict';
-import type { EngineContext } from '../context';
+import type { TestContext } from '../context';
 import { runExchangeTest } from '../exchange/exchange';
 import { readStatus } from '../status';
 import { busyGpus, chooseGpus, type GpuChoice, requireGpus } from './gpus';
@@ -95,7 +95,7 @@ export async function runDoctor(options: DoctorOptions): Promise<DoctorResult> {
   return judge(status, { ...host, siblingPidfd }, tests, skipped, signal?.aborted ?? false);
 }
 
-export const doctorHandlers = (context: EngineContext): HandlersOf<typeof doctorCalls> => ({
+export const doctorHandlers = (context: TestContext): HandlersOf<typeof doctorCalls> => ({
   'doctor.busyGpus': async () => busyGpus(await context.status({ fresh: true })),
   'doctor.run': (input) =>
     context.exclusive(async (signal) =>

@@ -18,7 +18,7 @@ import { suspectBlockedP2p } from '../../diagnosis/rules/p2p-blocked';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import type { Suspicion } from '../../diagnosis/suspicion';
 import { formatDuration } from '../../present/format';
-import type { EngineContext } from '../context';
+import type { TestContext } from '../context';
 import { planExchange } from './plan';
 
 export interface ExchangeOptions {
@@ -112,7 +112,7 @@ async function runRequest(request: ExchangeRequest, options: ExchangeOptions): P
     if (latest.outcome === 'failed') failed++;
   } while (runs < request.repeat && !signal?.aborted);
 
-  const repeats = request.repeat > 1 ? repeatsOf(runs, failed) : undefined;
+  const repeats = request.repeat > 1 && runs > 0 ? repeatsOf(runs, failed) : undefined;
   const suspicions = withHostEvidence(judgeExchange(exchange), plan.env, exchange, snapshot);
   if (repeats?.failed)
     suspicions[0]?.evidence.push(`It failed in ${failed} of ${runs} runs: a ${repeats.pattern} fault.`);
@@ -140,7 +140,7 @@ async function runRequest(request: ExchangeRequest, options: ExchangeOptions): P
   };
 }
 
-export const exchangeHandlers = (context: EngineContext): HandlersOf<typeof exchangeCalls> => ({
+export const exchangeHandlers = (context: TestContext): HandlersOf<typeof exchangeCalls> => ({
   'exchange.run': (request) =>
     context.exclusive(async (signal) => {
       const onProgress = (run: number, exchange: Exchange) => context.emit('exchange.progress', { run, exchange });

@@ -3,12 +3,13 @@ import type { BuildsResult } from '../../../electron/api/builds';
 import { DIFF_TONES } from '../../../electron/present/builds';
 import { Button } from '../../components/button';
 import { TextArea } from '../../components/fields';
-import { Empty, Failure, Loading } from '../../components/notice';
+import { Empty, Failure } from '../../components/notice';
 import { Panel } from '../../components/panel';
 import { RecordedRuns } from '../../components/recorded-runs';
 import { formatMoment } from '../../components/time';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
+import { TestProgress } from '../../shell/running-test';
 import { recording } from '../../state/recording';
 import { useStore } from '../../state/store';
 import { Packets } from '../exchange/packet-inspector';
@@ -50,7 +51,7 @@ function Finished({ result }: { result: BuildsResult }) {
 
 function Outcome() {
   const { running, value, error } = useStore(buildsRun);
-  if (running) return <Loading>Looking at each build. A test takes a few seconds for each.</Loading>;
+  if (running) return <TestProgress first="Reading the builds" />;
   if (value) return <Finished result={value} />;
   if (error) return <Failure title="The builds could not be read" message={error} />;
   return (

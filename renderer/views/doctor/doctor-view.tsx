@@ -1,4 +1,4 @@
-import { RotateCw, Square, Stethoscope } from 'lucide-react';
+import { RotateCw, Stethoscope } from 'lucide-react';
 import type { DoctorResult } from '../../../electron/api/doctor';
 import { Button } from '../../components/button';
 import { Empty, Failure } from '../../components/notice';
@@ -6,15 +6,15 @@ import { RecordedRuns } from '../../components/recorded-runs';
 import { Subtabs } from '../../components/subtabs';
 import { formatMoment } from '../../components/time';
 import { Findings } from '../../findings/findings';
-import { Progress, Verdict } from '../../findings/verdict';
-import { cancelTest } from '../../state/machine';
+import { Verdict } from '../../findings/verdict';
+import { TestProgress } from '../../shell/running-test';
 import { recording, useIsLive } from '../../state/recording';
 import { useStore } from '../../state/store';
 import { Builds } from './builds';
 import './doctor-view.css';
 import { HostChecks } from './host-checks';
 import { PairMatrix } from './pair-matrix';
-import { doctorProgress, doctorRun, doctorTab, runDoctor } from './state';
+import { doctorRun, doctorTab, runDoctor } from './state';
 
 const RunAgain = () => (
   <Button icon={RotateCw} onClick={() => void runDoctor()}>
@@ -38,17 +38,6 @@ function Finished({ result }: { result: DoctorResult }) {
   );
 }
 
-function Running() {
-  const progress = useStore(doctorProgress);
-  const cancel = (
-    <Button icon={Square} onClick={cancelTest}>
-      Cancel
-    </Button>
-  );
-  const doing = progress ? `${progress.doing} (${progress.done} of ${progress.total})` : 'Checking the host';
-  return <Progress doing={doing} progress={progress} actions={cancel} />;
-}
-
 function Checks() {
   const recorded = useStore(recording);
   const { running, value, error } = useStore(doctorRun);
@@ -59,7 +48,7 @@ function Checks() {
       </RecordedRuns>
     );
   }
-  if (running) return <Running />;
+  if (running) return <TestProgress first="Checking the host" />;
   if (value) return <Finished result={value} />;
   if (error) return <Failure title="Doctor did not run" message={error} action={<RunAgain />} />;
   const run = (

@@ -1,4 +1,4 @@
-import { ArrowLeftRight, RotateCw, Square } from 'lucide-react';
+import { ArrowLeftRight, RotateCw } from 'lucide-react';
 import type { ExchangeResult } from '../../../electron/api/exchange';
 import { repeatsCell } from '../../../electron/present/exchange';
 import { Button } from '../../components/button';
@@ -6,18 +6,18 @@ import { Empty, Failure, Notice } from '../../components/notice';
 import { RecordedRuns } from '../../components/recorded-runs';
 import { formatMoment } from '../../components/time';
 import { Findings } from '../../findings/findings';
-import { Progress, Verdict } from '../../findings/verdict';
-import { cancelTest } from '../../state/machine';
+import { Verdict } from '../../findings/verdict';
+import { TestProgress } from '../../shell/running-test';
+import { engine } from '../../state/machine';
 import { recording, useIsLive } from '../../state/recording';
 import { useStore } from '../../state/store';
 import { ExchangeForm } from './exchange-form';
 import './exchange-view.css';
-import { headwayOf } from './headway';
 import { PacketInspector } from './packet-inspector';
 import { RankErrors } from './rank-errors';
 import { RanksAtWork } from './ranks-at-work';
 import { Setup } from './setup';
-import { exchangeProgress, exchangeRun, fillAndRun } from './state';
+import { exchangeRun, fillAndRun } from './state';
 
 function Finished({ result }: { result: ExchangeResult }) {
   const { exchange, request, at } = result;
@@ -50,16 +50,10 @@ function Finished({ result }: { result: ExchangeResult }) {
 }
 
 function Running() {
-  const { run = 1, exchange } = useStore(exchangeProgress) ?? {};
-  const { doing, progress } = exchange ? headwayOf(exchange) : { doing: 'Starting the ranks', progress: undefined };
-  const cancel = (
-    <Button icon={Square} onClick={cancelTest}>
-      Cancel
-    </Button>
-  );
+  const { exchange } = useStore(engine.progress);
   return (
     <>
-      <Progress doing={run > 1 ? `${doing}, in run ${run}` : doing} progress={progress} actions={cancel} />
+      <TestProgress first="Starting the ranks" />
       {exchange && <RanksAtWork exchange={exchange} />}
     </>
   );

@@ -1,31 +1,20 @@
-import type { Payload } from '../../../electron/api/contract';
-import type { ExchangeResult } from '../../../electron/api/exchange';
 import type { ExchangeRequestInput } from '../../../electron/api/exchange-request';
-import { messageOf } from '../../../native-bridge/evidence/values';
 import { call } from '../../connection/engine';
 import { askBeforeExchange } from '../../state/busy-gpus';
-import { createStore } from '../../state/store';
-import { createTask } from '../../state/task';
-import { complain } from '../../state/toast';
+import { engine } from '../../state/machine';
+import { createRun } from '../../state/run';
+import { createTabStore } from '../../state/store';
 import { view } from '../../state/view';
 import { toForm } from './form-values';
 
-export const exchangeForm = createStore(toForm({}));
-export const moreOptionsOpen = createStore(false);
+export const exchangeForm = createTabStore('exchange-form', toForm({}));
+export const moreOptionsOpen = createTabStore('more-options', false);
 
-export const exchangeRun = createTask<ExchangeResult>();
-export const exchangeProgress = createStore<Payload<'exchange.progress'> | undefined>(undefined);
+export const exchangeRun = createRun(engine.exchange);
 
 export function runExchange(request: ExchangeRequestInput): void {
-  if (exchangeRun.get().running) return complain('An exchange is already running. Wait for it, or cancel it.');
-  askBeforeExchange(request).then(
-    (answer) => {
-      if (answer === 'cancel' || exchangeRun.get().running) return;
-      exchangeProgress.set(undefined);
-      void exchangeRun.run(() => call('exchange.run', request));
-    },
-    (error: unknown) => exchangeRun.set({ error: messageOf(error) }),
-  );
+  const ask = () => askBeforeExchange(request);
+  void exchangeRun.start(() => call('exchange.run', request), ask);
 }
 
 export function fillForm(request: ExchangeRequestInput): void {

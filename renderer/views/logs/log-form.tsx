@@ -45,7 +45,7 @@ export function LogForm() {
           <Button type="submit" disabled={!path.trim()}>
             Read once
           </Button>
-          <Button icon={Radio} disabled={!path.trim()} onClick={() => void follow()}>
+          <Button icon={Radio} disabled={!path.trim()} onClick={follow}>
             Follow
           </Button>
         </div>

@@ -3,29 +3,37 @@ import { formatBytes, plural } from '../../../electron/present/format';
 import type { ExplainResult } from '../../../electron/api/logs';
 import { Button } from '../../components/button';
 import { DropZone } from '../../components/drop-zone';
-import { Empty, Failure, Loading } from '../../components/notice';
+import { Empty, Failure } from '../../components/notice';
 import { RecordedRuns } from '../../components/recorded-runs';
+import { silence } from '../../connection/engine';
 import { Findings } from '../../findings/findings';
-import { Verdict } from '../../findings/verdict';
+import { Progress, Verdict } from '../../findings/verdict';
+import { engine, lastHeard, outOfDate } from '../../state/machine';
 import { recording } from '../../state/recording';
 import { useStore } from '../../state/store';
 import { LogEvents } from './log-events';
 import { LogForm } from './log-form';
-import { explainFiles, explanation, followed, stopFollowing } from './state';
+import { explainFiles, explanation, shownLog, stopLog } from './state';
 
-function Explained({ result, since }: { result: ExplainResult; since?: number }) {
+const stop = (label: string) => (
+  <Button icon={Square} onClick={stopLog}>
+    {label}
+  </Button>
+);
+
+/** `id` stays the same from one update of a followed log to the next. */
+function Explained({ result, id, following }: { result: ExplainResult; id?: string; following?: boolean }) {
   const read = result.sources.map(
     ({ name, lines, bytes }) => `${name}: ${plural(lines, 'line')}, ${formatBytes(bytes)}`,
   );
-  const stop = since && (
-    <Button icon={Square} onClick={stopFollowing}>
-      Stop following
-    </Button>
-  );
   return (
     <>
-      <Verdict result={result} note={<span className="anywhere">{read.join(' · ')}</span>} actions={stop} />
-      <Findings findings={result.findings} scope={`explain ${since ?? result.at}`} />
+      <Verdict
+        result={result}
+        note={<span className="anywhere">{read.join(' · ')}</span>}
+        actions={following && stop('Stop following')}
+      />
+      <Findings findings={result.findings} scope={`explain ${id ?? result.at}`} />
       <LogEvents events={result.events} sources={result.sources} />
     </>
   );
@@ -33,9 +41,11 @@ function Explained({ result, since }: { result: ExplainResult; since?: number })
 
 function Outcome() {
   const { running, value, error } = useStore(explanation);
-  const since = useStore(followed)?.since;
-  if (running) return <Loading>Reading the log.</Loading>;
-  if (value) return <Explained result={value} since={since} />;
+  const { following } = useStore(engine.log);
+  const id = useStore(shownLog)?.id;
+  const old = useStore(silence) && following && lastHeard();
+  if (running) return <Progress doing="Reading the log" actions={stop('Stop')} />;
+  if (value) return <Explained result={old ? outOfDate(value, old) : value} id={id} following={following} />;
   if (error) return <Failure title="The log could not be read" message={error} />;
   return (
     <Empty icon={ScrollText} title="Paste an error, or drop log files here">

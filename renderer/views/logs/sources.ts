@@ -1,7 +1,7 @@
 import { formatBytes } from '../../../electron/present/format';
 import { MAX_UPLOAD_BYTES } from '../../../electron/api/size-limits';
 import type { LogSource } from '../../../electron/api/logs';
-import { connection } from '../../connection/engine';
+import { desktop } from '../../connection/engine';
 
 export const toBase64 = (file: File) =>
   new Promise<string>((resolve, reject) => {
@@ -13,7 +13,7 @@ export const toBase64 = (file: File) =>
 
 /** The desktop window names its files, which then stream. A browser has to send their bytes. */
 export async function sourcesOf(files: File[]): Promise<LogSource[]> {
-  const paths = files.map((file) => connection.pathOf?.(file));
+  const paths = files.map((file) => desktop?.pathOf?.(file));
   const upload = files.reduce((bytes, { size }, index) => bytes + (paths[index] ? 0 : size), 0);
   if (upload > MAX_UPLOAD_BYTES) {
     const sizes = `A browser can send ${formatBytes(MAX_UPLOAD_BYTES)}, and this is ${formatBytes(upload)}.`;

@@ -1,39 +1,55 @@
-import type { ExplainResult, LogSource } from '../../../electron/api/logs';
+import type { ExplainResult, Follow, LogSource } from '../../../electron/api/logs';
+import type { WatchedLog } from '../../../electron/api/state';
 import { call } from '../../connection/engine';
-import { createStore } from '../../state/store';
-import { createTask } from '../../state/task';
+import { engine } from '../../state/machine';
+import { createRun } from '../../state/run';
+import { createTabStore } from '../../state/store';
 import { complain } from '../../state/toast';
 import { sourcesOf } from './sources';
 
-export const logForm = createStore({ text: '', path: '', here: false });
+export const logForm = createTabStore('log-form', { text: '', path: '', here: false });
 
-export const explanation = createTask<ExplainResult>();
+/** Which of the engine's logs this tab shows. */
+export const shownLog = createTabStore<WatchedLog | undefined>('log', undefined);
 
-/** `since` stays the same from one update to the next, and so names the findings' run. */
-export const followed = createStore<{ path: string; since: number } | undefined>(undefined);
+export const explanation = createRun(engine.log);
 
-export function stopFollowing(): void {
-  if (!followed.get()) return;
-  followed.set(undefined);
-  call('logs.unfollow', null).catch(complain);
+/** Stops reading or following. The last result stays on show. */
+export function stopLog(): void {
+  const id = shownLog.get()?.id;
+  const { running, following } = engine.log.get();
+  if (!id || !(running || following)) return;
+  shownLog.set({ id });
+  call('logs.unfollow', { id }).catch(complain);
 }
 
+function beginLog(follow?: Follow): string {
+  stopLog();
+  const id = crypto.randomUUID();
+  shownLog.set({ id, follow });
+  engine.log.set(follow ? { running: true, following: true } : {});
+  return id;
+}
+
+// This tab's follow was stopped by a change of demo, or by a duplicate of this tab, which begins with the same id.
+engine.log.subscribe(() => {
+  const { following, error } = engine.log.get();
+  const follow = shownLog.get()?.follow;
+  if (follow && !following && !error) beginLog(follow);
+});
+
 function explain(sources: () => LogSource[] | Promise<LogSource[]>): void {
-  stopFollowing();
-  void explanation.run(async () => call('logs.explain', { sources: await sources(), here: logForm.get().here }));
+  const id = beginLog();
+  void explanation.start(async () => call('logs.explain', { id, here: logForm.get().here, sources: await sources() }));
 }
 
 export const explainText = (): void => explain(() => [{ kind: 'text', name: 'pasted text', text: logForm.get().text }]);
 export const explainPath = (): void => explain(() => [{ kind: 'path', path: logForm.get().path.trim() }]);
 export const explainFiles = (files: File[]): void => explain(() => sourcesOf(files));
 
-export async function follow(): Promise<void> {
-  const { path, here } = logForm.get();
-  followed.set({ path: path.trim(), since: Date.now() });
-  await explanation.run(() => call('logs.follow', { path: path.trim(), here }));
-  if (explanation.get().error) stopFollowing();
-}
+export const follow = (): void => void beginLog({ path: logForm.get().path.trim(), here: logForm.get().here });
 
-export function showLogUpdate(result: ExplainResult): void {
-  if (followed.get()) explanation.show(result);
+export function showExplanation(result: ExplainResult): void {
+  beginLog();
+  explanation.show(result);
 }

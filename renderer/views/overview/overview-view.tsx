@@ -12,7 +12,7 @@ import { Panel } from '../../components/panel';
 import { call } from '../../connection/engine';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
-import { appInfo, liveStatus, loadStatus } from '../../state/machine';
+import { appInfo, liveStatus } from '../../state/machine';
 import { recording, type Recording } from '../../state/recording';
 import { useStore } from '../../state/store';
 import { complain } from '../../state/toast';
@@ -38,7 +38,7 @@ function inventory({ driver, gpus, jobs }: Status): string {
     .join(' · ');
 }
 
-const dismiss = ({ id }: Finding) => void call('finding.dismiss', { id }).then(liveStatus.show, complain);
+const dismiss = ({ id }: Finding) => void call('finding.dismiss', { id }).catch(complain);
 
 const UNPROVED = ' To prove that memory really crosses between the GPUs, run doctor.';
 
@@ -68,8 +68,9 @@ function Overview({ status, recorded }: { status: Status; recorded?: Recording }
       <div className="beside-findings">
         <div className="stack">
           {!bare && <TopologyPanel status={status} />}
+          {status.jobs.length > 0 && <JobsPanel status={status} />}
           {!status.gpus.length && <DriverPanel driver={status.driver} />}
-          <JobsPanel status={status} />
+          {!status.jobs.length && <JobsPanel status={status} />}
         </div>
         <div className="stack">
           <Findings
@@ -109,8 +110,7 @@ function Waiting({ error }: { error?: string }) {
       </Empty>
     );
   }
-  const retry = <Button onClick={() => void loadStatus()}>Try again</Button>;
-  if (error) return <Failure title="This machine could not be read" message={error} action={retry} />;
+  if (error) return <Failure title="This machine could not be read" message={error} />;
   return <Loading>Looking for GPUs and jobs. The other views already work.</Loading>;
 }
 

@@ -4,7 +4,7 @@ import type { Status } from '../../../electron/api/status';
 import { layoutTopology } from '../../../electron/present/topology/layout';
 import type { Box } from '../../../electron/present/topology/shapes';
 import { Sign } from '../../components/sign';
-import { changeSettings } from '../../state/settings';
+import { changeSettings } from '../../state/machine';
 import { selection } from './state';
 import './topology-graph.css';
 

@@ -6,7 +6,7 @@ import { Segmented } from '../../components/fields';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Panel } from '../../components/panel';
 import { Labelled, Legend } from '../../components/sign';
-import { changeSettings, settings } from '../../state/settings';
+import { changeSettings, settings } from '../../state/machine';
 import { useStore } from '../../state/store';
 import { selection } from './state';
 import { TopologyGraph } from './topology-graph';

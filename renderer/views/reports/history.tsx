@@ -44,11 +44,11 @@ function ConfirmRemoval({ run, onClose }: { run: RunSummary; onClose(): void }) 
 }
 
 function Runs({ runs }: { runs: RunSummary[] }) {
-  const [doomed, setDoomed] = useState<RunSummary>();
+  const [removing, setRemoving] = useState<RunSummary>();
   const [shown, setShown] = useState(PAGE);
   return (
     <Panel title="Past runs on this machine" note={plural(runs.length, 'run')} flush>
-      <Table label="Past runs" columns={['Run', 'When', 'Verdict', 'Summary', 'Delete']}>
+      <Table label="Past runs" columns={['Run', 'When', 'Where', 'Verdict', 'Summary', 'Delete']}>
         {runs.slice(0, shown).map((run) => (
           <tr key={run.id}>
             <th scope="row">
@@ -58,18 +58,21 @@ function Runs({ runs }: { runs: RunSummary[] }) {
             </th>
             <td className="nowrap muted">{formatMoment(run.at)}</td>
             <td className="nowrap">
+              <div>{run.emulated ? run.workstation : run.hostname}</div>
+              {run.emulated && <EmulatedBadge />}
+            </td>
+            <td className="nowrap">
               <Labelled state={run.headline}>{HEADLINE_WORDS[run.headline]}</Labelled>
             </td>
             <td className="anywhere">
               <Prose text={run.summary} />
               <div className="row muted">
-                {run.emulated && <EmulatedBadge />}
                 {run.outcome && <Badge>{OUTCOME_WORDS[run.outcome]}</Badge>}
                 <code>{[...new Set(run.causes)].join(', ')}</code>
               </div>
             </td>
             <td>
-              <IconButton icon={Trash2} label="Delete this run" onClick={() => setDoomed(run)} />
+              <IconButton icon={Trash2} label="Delete this run" onClick={() => setRemoving(run)} />
             </td>
           </tr>
         ))}
@@ -79,7 +82,7 @@ function Runs({ runs }: { runs: RunSummary[] }) {
           <Button onClick={() => setShown(shown + PAGE)}>Show older runs</Button>
         </div>
       )}
-      {doomed && <ConfirmRemoval run={doomed} onClose={() => setDoomed(undefined)} />}
+      {removing && <ConfirmRemoval run={removing} onClose={() => setRemoving(undefined)} />}
     </Panel>
   );
 }
@@ -94,7 +97,8 @@ export function History() {
     <>
       {value.damaged.length > 0 && (
         <Notice state="warning">
-          {plural(value.damaged.length, 'record')} could not be read, and the rest are whole: {value.damaged.join(', ')}
+          {plural(value.damaged.length, 'record')} could not be read, and the others are not affected:{' '}
+          {value.damaged.join(', ')}
         </Notice>
       )}
       {value.runs.length ? (

@@ -38,10 +38,10 @@ export function RunPicker({ picked }: { picked: string[] }) {
     return <p className="muted small">None yet. Run doctor or an exchange first, and the report says more.</p>;
   return (
     <div className="run-picker stack">
-      {runs.map(({ id, kind, at, headline, summary, emulated }) => (
+      {runs.map(({ id, kind, at, headline, summary, emulated, workstation }) => (
         <Checkbox
           key={id}
-          label={`${RUN_KINDS[kind]}, ${headlineInText(headline)}${emulated ? ', emulated' : ''}`}
+          label={`${RUN_KINDS[kind]}, ${headlineInText(headline)}${emulated ? `, emulated ${workstation ?? ''}` : ''}`}
           hint={<span title={summary}>{formatMoment(at)}</span>}
           value={picked.includes(id)}
           onChange={(ticked) => patch(reportChoice, { picks: { ...reportChoice.get().picks, [id]: ticked } })}

@@ -3,7 +3,7 @@ import { openRecording, recording } from '../../state/recording';
 import { view } from '../../state/view';
 import { buildsRun, doctorRun, doctorTab } from '../doctor/state';
 import { exchangeRun, fillForm } from '../exchange/state';
-import { explanation, stopFollowing } from '../logs/state';
+import { showExplanation } from '../logs/state';
 
 /** Puts a run of this machine back in the view that it came from, where its findings can still be verified. */
 export function showRun(run: Run): void {
@@ -21,8 +21,7 @@ export function showRun(run: Run): void {
       doctorTab.set('builds');
       return view.set('doctor');
     case 'explain':
-      stopFollowing();
-      explanation.show(run);
+      showExplanation(run);
       return view.set('logs');
     case 'status':
       return openRecording({ ...run, name: 'what the monitor saw', status: run });

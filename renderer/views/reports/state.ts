@@ -5,11 +5,11 @@ import { MAX_REPORT_BYTES } from '../../../electron/api/size-limits';
 import type { Comparison, Report, ReportFormat } from '../../../electron/api/report';
 import { call } from '../../connection/engine';
 import { openRecording } from '../../state/recording';
-import { createStore } from '../../state/store';
+import { createTabStore } from '../../state/store';
 import { createTask } from '../../state/task';
 import { toBase64 } from '../logs/sources';
 
-export const reportsTab = createStore<'export' | 'history' | 'compare'>('export');
+export const reportsTab = createTabStore<'export' | 'history' | 'compare'>('reports-tab', 'export');
 
 export const RUN_KINDS: Record<RunSummary['kind'], string> = {
   exchange: 'Exchange',
@@ -23,7 +23,7 @@ export const pastRuns = createTask<Output<'history.list'>>();
 export const loadHistory = () => pastRuns.run(() => call('history.list', null), { keep: true });
 
 /** `picks` holds only what the operator has ticked or unticked: the rest follows the default. */
-export const reportChoice = createStore({
+export const reportChoice = createTabStore('report-choice', {
   format: 'html' as ReportFormat,
   redact: true,
   picks: {} as Record<string, boolean>,
