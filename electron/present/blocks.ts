@@ -1,5 +1,4 @@
-// What a report says, apart from how it is set. HTML and Markdown are two settings of the same blocks, and every
-// string in a block is plain text.
+// What a document says, whether it is then drawn as HTML, Markdown or terminal text. Every string is plain text.
 import type { Status } from '../api/status';
 import type { Cell, Table, Tone } from './cells';
 import type { Chart } from './status/trends';

@@ -1,4 +1,4 @@
-// A report as named facts that can be set side by side. What differs from one minute to the next is left out: times,
+// A report as named facts, for comparing two reports. What differs from one minute to the next is left out: times,
 // pids, load, and the PCIe generation, which drops on an idle GPU.
 import type { Gpu } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
@@ -16,7 +16,7 @@ import { commandLine } from './document/jobs';
 import { causesOf, numbered } from './document/wording';
 import { exchangeCommand } from './document/exchanges';
 
-/** One of several alike things that a fact is about, such as GPU 3. Equal differences of them are told once. */
+/** What a fact is about, such as GPU 3. A difference that several subjects share is listed once. */
 interface Subject {
   noun: string;
   name: string | number;

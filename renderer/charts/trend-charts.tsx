@@ -1,11 +1,11 @@
 import { CartesianGrid, Line, LineChart, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
 import { toneOf } from '../../electron/present/cells';
-import { type Chart, chartsOf } from '../../electron/present/status/trends';
+import { type Chart, chartsOf, latestOf } from '../../electron/present/status/trends';
 import type { Trends } from '../../electron/api/status';
 import { Labelled, Legend } from '../components/sign';
 import { formatClock } from '../components/time';
 import './charts.css';
-import { chartOf, latestOf } from './trend-data';
+import { chartOf } from './trend-data';
 
 const DASHES = ['none', '6 2', '2 2', '8 2 2 2'];
 const MOST_MARKS = 6;

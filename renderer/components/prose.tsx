@@ -1,7 +1,7 @@
 import { CopyButton } from './button';
 import './prose.css';
 
-/** Plain text, with what stands between backticks set as code. */
+/** Plain text, in which backticks mark code. */
 export function Prose({ text }: { text: string }) {
   return text.split(/`([^`]+)`/).map((part, index) =>
     index % 2 ? (

@@ -13,7 +13,7 @@ import { interruption } from '../terminal';
 import { statusDetails } from './view';
 
 async function watch(options: MonitorOptions, json: boolean | undefined): Promise<void> {
-  // The work of each second is so little that optimising its code, or waking threads for its garbage, would cost more.
+  // Each sample is so little work that V8's optimiser and parallel garbage collection would cost more than they save.
   setFlagsFromString('--no-opt');
   setFlagsFromString('--no-parallel-scavenge');
   const interrupted = once(interruption(), 'abort');
@@ -34,7 +34,7 @@ async function watch(options: MonitorOptions, json: boolean | undefined): Promis
   await interrupted;
   await monitor.stop();
   screen?.close();
-  // The screen is gone with its last picture, and had no room for the fixes.
+  // Closing the screen erases it, and it had no room for the fixes.
   if (screen && last) print(last);
 }
 

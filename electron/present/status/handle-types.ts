@@ -86,7 +86,7 @@ function testedCell({ when }: Context, scope: Scope, transport: Transport): Rich
   return stateCell(state, proofs.length ? `${text} ${when(oldest)}` : text);
 }
 
-/** What the driver claims. The first GPU that does not say yes speaks for them all. */
+/** What the driver claims. If any GPU says no or cannot be asked, that is the answer. */
 export function advertisedCell({ gpus }: Scope, transport: Transport): Cell {
   const doubt = gpus
     .map(({ cuda }) => (cuda.state === 'ok' ? cuda.value.advertised[TRANSPORT_TRAITS[transport].handleType] : cuda))

@@ -27,6 +27,25 @@ export const chartsOf = ({ series, marks }: Trends): Chart[] =>
     .filter((chart) => chart.series.length);
 
 /** Not `Math.max(...values)`: a long series would overflow the stack. */
-export const greatest = (values: number[]): number => values.reduce((a, b) => Math.max(a, b), -Infinity);
+const greatest = (values: number[]): number => values.reduce((a, b) => Math.max(a, b), -Infinity);
 
 export const peakOf = ({ points }: Series): number => greatest(points.map(([, value]) => value));
+
+export const latestOf = ({ points }: Series): number => points.at(-1)?.[1] ?? 0;
+
+/** As many lines as there are colours for. */
+export const MOST_SERIES = 8;
+/** A limit this many times the highest value would flatten every line, so it is only named. */
+const FAR_LIMIT = 50;
+
+/** The series, those nearest their limits first; the limit of the first; and the ends of both axes. */
+export function scaleOf(all: Series[]) {
+  const pressure = (series: Series) => latestOf(series) / (series.limit ?? 1);
+  const ranked = [...all].sort((a, b) => pressure(b) - pressure(a));
+  const limit = ranked[0]?.limit;
+  const highest = Math.max(1, greatest(all.map(peakOf)));
+  const fits = limit !== undefined && limit >= highest && limit <= highest * FAR_LIMIT;
+  const top = fits ? limit : 2 * Math.ceil(Number((highest * 0.6).toPrecision(2)));
+  const times = all.flatMap(({ points }) => points.map(([at]) => at));
+  return { ranked, limit, top, start: -greatest(times.map((at) => -at)), end: greatest(times) };
+}

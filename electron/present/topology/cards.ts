@@ -60,9 +60,11 @@ export function gpuCard(status: Status, gpu: Gpu, frame: Frame): Box[] {
   const slotY = (slot: number) => y + HEAD + slot * CHIP.step - 2;
 
   // Where not all fit, those in trouble are the ones to keep.
-  const calm = ({ job, rank }: { job: Job; rank: Rank }) => Number(!worstTrouble(findingsOfRank(status, job, rank)));
+  const lastIfWell = ({ job, rank }: { job: Job; rank: Rank }) =>
+    Number(!worstTrouble(findingsOfRank(status, job, rank)));
   const all = ranksOn(status, gpu);
-  const shown = all.length > MOST_CHIPS ? [...all].sort((a, b) => calm(a) - calm(b)).slice(0, MOST_CHIPS - 1) : all;
+  const shown =
+    all.length > MOST_CHIPS ? [...all].sort((a, b) => lastIfWell(a) - lastIfWell(b)).slice(0, MOST_CHIPS - 1) : all;
   const rest = all.length - shown.length;
   const note = rest ? `+${rest} more` : all.length ? undefined : 'No ranks';
 

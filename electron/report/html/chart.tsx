@@ -1,30 +1,21 @@
 import type { ReactNode } from 'react';
 import { escapeControls } from '../../present/format';
-import { type Chart, greatest, peakOf } from '../../present/status/trends';
+import { type Chart, MOST_SERIES, scaleOf } from '../../present/status/trends';
 import { formatTime } from '../document/wording';
 
 const [WIDTH, HEIGHT] = [480, 170];
 const PLOT = { left: 66, right: WIDTH - 6, top: 18, bottom: HEIGHT - 22 };
-/** As many as the style sheet has colours and dashes for. The highest are the ones named. */
-const NAMED_SERIES = 8;
-/** A limit far above the lines would flatten them; it is then only stated. */
-const LIMIT_IN_SIGHT = 8;
 
 export function ChartFigure({ chart: { title, format, series, marks } }: { chart: Chart }): ReactNode {
-  const times = series.flatMap(({ points }) => points.map(([at]) => at));
-  const [start, end] = [-greatest(times.map((at) => -at)), greatest(times)];
-  const peak = greatest(series.map(peakOf));
-  const limit = -greatest(series.map((one) => -(one.limit ?? Infinity)));
-  const top = limit <= peak * LIMIT_IN_SIGHT ? Math.max(limit, peak) : peak * 1.25;
+  const { ranked, limit, top, start, end } = scaleOf(series);
   const x = (at: number) => (PLOT.left + ((at - start) / (end - start || 1)) * (PLOT.right - PLOT.left)).toFixed(1);
   const y = (value: number) => (PLOT.bottom - (value / top) * (PLOT.bottom - PLOT.top)).toFixed(1);
   const across = (value: number) => `M${PLOT.left} ${y(value)}H${PLOT.right}`;
-  const ranked = [...series].sort((a, b) => peakOf(b) - peakOf(a));
   const marked = marks.filter(({ at }) => at >= start && at <= end);
   return (
     <figure>
       <figcaption>
-        <strong>{title}</strong> {limit < Infinity && <span className="muted">limit {format(limit)}</span>}
+        <strong>{title}</strong> {limit !== undefined && <span className="muted">limit {format(limit)}</span>}
       </figcaption>
       <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label={`${title} over time`}>
         {[0, top / 2, top].map((value) => (
@@ -35,7 +26,7 @@ export function ChartFigure({ chart: { title, format, series, marks } }: { chart
             </text>
           </g>
         ))}
-        {limit <= top && <path className="limit" d={across(limit)} />}
+        {limit === top && <path className="limit" d={across(top)} />}
         {marked.map(({ at }, index) => (
           <g key={index}>
             <path className="mark" d={`M${x(at)} ${PLOT.top - 4}V${PLOT.bottom}`} />
@@ -58,7 +49,7 @@ export function ChartFigure({ chart: { title, format, series, marks } }: { chart
         ))}
       </svg>
       <p className="legend">
-        {ranked.slice(0, NAMED_SERIES).map(({ label }, index) => (
+        {ranked.slice(0, MOST_SERIES).map(({ label }, index) => (
           <span key={index}>
             <svg viewBox="0 0 20 8" width={20} aria-hidden>
               <path className={`series series-${index}`} d="M0 4H20" />
@@ -66,7 +57,7 @@ export function ChartFigure({ chart: { title, format, series, marks } }: { chart
             {escapeControls(label)}
           </span>
         ))}
-        {ranked.length > NAMED_SERIES && <span>and {ranked.length - NAMED_SERIES} lower ones in grey</span>}
+        {ranked.length > MOST_SERIES && <span>and {ranked.length - MOST_SERIES} more in grey</span>}
         {marked.map(({ cause }, index) => (
           <span key={`mark ${index}`}>
             {index + 1}: <code>{cause}</code>

@@ -6,7 +6,7 @@ import { STYLE } from './style';
 
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 
-/** One file that loads nothing and runs nothing. React sets every string as text. */
+/** One file that loads nothing and runs nothing. React escapes every string. */
 export function renderHtml(report: Report): string {
   const { title, badge, summary, causes, machine, about, sections } = outlineOf(report);
   const page = (

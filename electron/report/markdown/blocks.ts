@@ -22,7 +22,7 @@ function chartTable({ title, format, series }: Chart): Block {
   return { kind: 'table', head: [title, 'First', 'Last', 'Peak', 'Limit'], rows };
 }
 
-/** Sets a section within `detail`, saying what it leaves out in the place where it does. */
+/** Renders a section within the limits of `detail`. Each cut is marked where it is made. */
 export function sectionMarkdown(section: Block, detail: Detail): { markdown: string; cut: boolean } {
   let cut = false;
 
@@ -33,17 +33,17 @@ export function sectionMarkdown(section: Block, detail: Detail): { markdown: str
     return `${kept}… (${plural(text.length - kept.length, 'character')} cut)`;
   }
 
-  function some<T>(items: T[], most: number, noun: string, set: (kept: T[]) => string): string {
-    if (items.length <= most) return set(items);
+  function some<T>(items: T[], most: number, noun: string, render: (kept: T[]) => string): string {
+    if (items.length <= most) return render(items);
     cut = true;
-    return `${set(items.slice(0, most))}\n\n_${plural(items.length - most, `more ${noun}`)} cut._`;
+    return `${render(items.slice(0, most))}\n\n_${plural(items.length - most, `more ${noun}`)} cut._`;
   }
 
   const words = (text: string) => prose(clip(text));
   const cell = (one: Cell) => (typeof one !== 'string' && one.code ? codeSpan(clip(one.text)) : words(textOf(one)));
   const row = (cells: Cell[]) => `| ${cells.map((one) => inCell(cell(one))).join(' | ')} |`;
   const paragraphs = (all: string[]) => all.filter(Boolean).join('\n\n');
-  const each = (blocks: Block[], depth: number) => paragraphs(blocks.map((one) => set(one, depth)));
+  const each = (blocks: Block[], depth: number) => paragraphs(blocks.map((one) => render(one, depth)));
 
   // Not a Markdown list: a fence that is not indented cannot be broken by what it holds.
   const step = ({ title, note, blocks }: Step, index: number) =>
@@ -55,7 +55,7 @@ export function sectionMarkdown(section: Block, detail: Detail): { markdown: str
     return paragraphs([heading, some(blocks, most, 'item', (kept) => each(kept, depth + 1))]);
   }
 
-  function set(block: Block, depth: number): string {
+  function render(block: Block, depth: number): string {
     switch (block.kind) {
       case 'part':
         return part(block, depth);
@@ -82,6 +82,6 @@ export function sectionMarkdown(section: Block, detail: Detail): { markdown: str
     }
   }
 
-  const markdown = set(section, 2);
+  const markdown = render(section, 2);
   return { markdown, cut };
 }

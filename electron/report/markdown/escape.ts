@@ -1,5 +1,5 @@
 // A backslash does not stop GitHub from linking a mention, an issue number or a URL. Only code is left alone, so
-// every word that could mean anything to it is set as code.
+// every word that could mean anything to it is written as code.
 import { escapeControls } from '../../present/format';
 
 const oneLine = (text: string) => escapeControls(text).replace(/\s+/g, ' ').trim();

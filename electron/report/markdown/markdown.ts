@@ -33,7 +33,7 @@ const header = ({ title, badge, summary, causes, machine, about }: Outline): str
     .filter(Boolean)
     .join('\n\n');
 
-interface Setting {
+interface Rendered {
   section: Block;
   level: number;
   markdown: string;
@@ -41,28 +41,28 @@ interface Setting {
 }
 
 /** Past the last level of detail nothing is left of a section. */
-function settingOf(section: Block, level: number): Setting {
+function renderAt(section: Block, level: number): Rendered {
   const detail = DETAILS[level];
   return { section, level, ...(detail ? sectionMarkdown(section, detail) : { markdown: '', cut: true }) };
 }
 
-/** Shortens whichever section is the longest until all fit, so that one huge log does not cost the findings. */
-function fitted(sections: Block[], room: number): Setting[] {
-  const settings = sections.map((section) => settingOf(section, 0));
-  while (settings.reduce((size, { markdown }) => size + sizeOf(markdown), 0) > room) {
-    const longest = settings.reduce((a, b) => (sizeOf(b.markdown) > sizeOf(a.markdown) ? b : a));
-    Object.assign(longest, settingOf(longest.section, longest.level + 1));
+/** Shortens whichever section is the longest until all fit, so that one huge log does not push out the findings. */
+function fitted(sections: Block[], room: number): Rendered[] {
+  const rendered = sections.map((section) => renderAt(section, 0));
+  while (rendered.reduce((size, { markdown }) => size + sizeOf(markdown), 0) > room) {
+    const longest = rendered.reduce((a, b) => (sizeOf(b.markdown) > sizeOf(a.markdown) ? b : a));
+    Object.assign(longest, renderAt(longest.section, longest.level + 1));
   }
-  return settings;
+  return rendered;
 }
 
 export function renderMarkdown(report: Report): string {
   const outline = outlineOf(report);
   const top = header(outline);
-  const settings = fitted(outline.sections, MAX_MARKDOWN - sizeOf(top) - ROOM_FOR_NOTE);
-  const cuts = settings.flatMap(({ section, cut, markdown }) =>
+  const rendered = fitted(outline.sections, MAX_MARKDOWN - sizeOf(top) - ROOM_FOR_NOTE);
+  const cuts = rendered.flatMap(({ section, cut, markdown }) =>
     cut && section.kind === 'part' ? `${section.title}${markdown ? '' : ' (all of it)'}` : [],
   );
   const note = cuts.length ? `> Cut to fit an issue: ${cuts.join('; ')}. The HTML and JSON reports are whole.` : '';
-  return `${[top, note, ...settings.map(({ markdown }) => markdown)].filter(Boolean).join('\n\n')}\n`;
+  return `${[top, note, ...rendered.map(({ markdown }) => markdown)].filter(Boolean).join('\n\n')}\n`;
 }

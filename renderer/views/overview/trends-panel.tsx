@@ -16,7 +16,7 @@ const liveTrends = createStore<{ machine?: string; trends: Trends } | undefined>
 
 const drawable = (trends?: Trends): trends is Trends => trends?.series.some(({ points }) => points.length > 1) ?? false;
 
-/** Charts are the dearest thing on this screen to draw, so they are kept up only while they can be seen. */
+/** Charts take the most CPU on this screen, so they are refreshed only while they are visible. */
 function useInView(element: RefObject<Element | null>): boolean {
   const [inView, setInView] = useState(false);
   useEffect(() => {
