@@ -7,7 +7,6 @@ import { groupBy } from '../../present/grouping';
 import { headlineOf } from '../../present/headline';
 import { gravestFirst } from '../../api/ranking';
 import { resultOf } from '../../diagnosis/conclude';
-import { severityIfMissing } from '../../diagnosis/rules/host/subjects';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import { isStaged } from '../../history/outcomes';
 import { exchangeCommand } from '../document/exchanges';

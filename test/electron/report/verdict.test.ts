@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { assembleReport, nothingSeen } from '../../../electron/report/collect/assemble';
-import { sampleExchange, sampleFinding, sampleJob, sampleRank, sampleStatus } from '../../support/sample-runs';
+import { sampleDoctor, sampleExchange, sampleFinding, sampleJob, sampleStatus } from '../../support/sample-runs';
 import { scratchHistory } from '../../support/scratch-history';
 
 const refusal = (phase, call, code, fields = {}) => ({
@@ -25,33 +25,28 @@ const failed = (transport, ...errors) =>
     findings: [sampleFinding({ cause: 'imex-channel-missing', summary: 'Refused.', atFault: [0, 1] })],
   });
 
-const job = (value, basis = 'observed', fields = {}) =>
-  sampleJob({ transport: { value, basis, evidence: [] }, ...fields });
-const ELSEWHERE = { ranks: [sampleRank(1), sampleRank(2)] };
+const job = sampleJob({ transport: { value: 'posix-fd', basis: 'observed', evidence: [] } });
+const seen = { ...nothingSeen(''), status: sampleStatus({ jobs: [job] }) };
 
 test.each([
-  ['no FABRIC', failed('fabric', NO_FABRIC), [], 'healthy'],
-  ['no pidfd', failed('pidfd', NO_PIDFD), [], 'healthy'],
-  ['no P2P', failed('posix-fd', NO_P2P), [], 'healthy'],
-  ['no FABRIC, beside a job that uses fds', failed('fabric', NO_FABRIC), [job('posix-fd')], 'healthy'],
-  ['no FABRIC, for a job that uses it', failed('fabric', NO_FABRIC), [job('fabric')], 'failing'],
-  ['no FABRIC, for a job that may use it', failed('fabric', NO_FABRIC), [job('fabric', 'inferred')], 'degraded'],
-  ['no P2P, for a job on both GPUs', failed('posix-fd', NO_P2P), [job('posix-fd')], 'failing'],
-  [
-    'no P2P, beside a job on other GPUs',
-    failed('posix-fd', NO_P2P),
-    [job('posix-fd', 'observed', ELSEWHERE)],
-    'healthy',
-  ],
-  ['P2P that was advertised and refused', failed('posix-fd', { ...NO_P2P, peerAccess: true }), [], 'failing'],
-  ['no P2P, and wrong bytes', failed('posix-fd', NO_P2P, WRONG_BYTES), [], 'failing'],
-  ['EMFILE', failed('fabric', { ...NO_FABRIC, code: 'EMFILE' }), [], 'failing'],
-])('an exchange that met %s', (_, exchange, jobs, verdict) => {
-  const seen = { ...nothingSeen(''), status: sampleStatus({ jobs }) };
+  ['no FABRIC', failed('fabric', NO_FABRIC), 'healthy'],
+  ['no pidfd', failed('pidfd', NO_PIDFD), 'healthy'],
+  ['no P2P', failed('posix-fd', NO_P2P), 'healthy'],
+  ['P2P that was advertised and refused', failed('posix-fd', { ...NO_P2P, peerAccess: true }), 'failing'],
+  ['no P2P, and wrong bytes', failed('posix-fd', NO_P2P, WRONG_BYTES), 'failing'],
+  ['EMFILE', failed('fabric', { ...NO_FABRIC, code: 'EMFILE' }), 'failing'],
+])('an exchange that met %s', (_, exchange, verdict) => {
   for (const runs of [{ recent: [exchange], chosen: [] }, { chosen: [exchange] }]) {
     const report = assembleReport({ ...seen, ...runs });
     expect([report.verdict, report.summary]).toEqual([verdict, verdict === 'healthy' ? 'All is well.' : 'Refused.']);
   }
+});
+
+test('a missing transport that a job needs still fails the report', () => {
+  const needed = sampleFinding({ cause: 'imex-channel-missing', summary: 'The job has no IMEX channel.' });
+  const doctor = sampleDoctor({ findings: [needed] });
+  const report = assembleReport({ ...seen, doctor, chosen: [failed('fabric', NO_FABRIC)] });
+  expect([report.verdict, report.summary]).toEqual(['failing', needed.summary]);
 });
 
 test('a refusal alone does not show that a host is healthy', () => {
