@@ -11,7 +11,7 @@ import { scratchFolder } from './cli';
 /** Quick to try again, and never mistaking a loaded machine for a hung driver. */
 const TIMINGS = {
   ...SAMPLER_TIMINGS,
-  ...{ patienceMs: 60_000, hungMs: 60_000, hungAtStartMs: 60_000, replaceMs: 600_000 },
+  ...{ waitMs: 60_000, hungMs: 60_000, hungAtStartMs: 60_000, replaceMs: 600_000 },
   ...{ firstRetryMs: 10, longestRetryMs: 50, absentRetryMs: 50, longestCudaRetryMs: 50 },
 };
 

@@ -30,7 +30,7 @@ const allUnread = (why: Unread) => Object.fromEntries(FIELDS.map((field) => [fie
 const PCI_ADDRESS = /^[\da-f]{4,}:[\da-f]{2}:[\da-f]{2}\.\d$/;
 
 /** Where /sys puts a device: its folder lies inside those of the bridges above it. */
-export function readPciLocation(env: NodeJS.ProcessEnv, busId: string): Pick<Gpu, 'bridges' | 'numaNode'> {
+function readPciLocation(env: NodeJS.ProcessEnv, busId: string): Pick<Gpu, 'bridges' | 'numaNode'> {
   const folder = systemPath(env, `/sys/bus/pci/devices/${busId}`);
   const above = orUndefined(() => realpathSync.native(folder).split('/').slice(0, -1)) ?? [];
   const numaNode = attempt(() => Number(readFileSync(`${folder}/numa_node`, 'utf8')));

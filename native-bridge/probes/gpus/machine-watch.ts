@@ -36,7 +36,7 @@ function readPairs(nvml: Nvml, gpus: GpuWatch[]): NvmlPair[] {
 const MOST_PER_SAMPLE = 100;
 
 /** Returns a function that gives the Xids raised since its last call. */
-export function watchXids(nvml: Nvml, gpus: GpuWatch[]): () => Reading<Xid[]> {
+function watchXids(nvml: Nvml, gpus: GpuWatch[]): () => Reading<Xid[]> {
   const devices = gpus.map(({ device }) => device);
   const set = attempt(nvml.createEventSet);
   if (set.state !== 'ok') return () => set;

@@ -36,7 +36,7 @@ const KINDS: [ExchangeSocket['kind'], RegExp][] = [
   ['tensorrt-llm', /ub-socket-\d/],
 ];
 
-export const socketKind = (path: string): ExchangeSocket['kind'] =>
+const socketKind = (path: string): ExchangeSocket['kind'] =>
   KINDS.find(([, pattern]) => pattern.test(path))?.[0] ?? 'other';
 
 /** Each Unix socket's path by its inode, from the text of /proc/PID/net/unix. It is empty for a socket with none. */

@@ -8,7 +8,7 @@ import { startCli } from '../../../support/cli';
 import { samplerForTest, workerPids } from '../../../support/gpu-sampler';
 import { workstationForTest } from '../../../support/workstation';
 
-const IMPATIENT = { patienceMs: 20, hungMs: 200 };
+const IMPATIENT = { waitMs: 20, hungMs: 200 };
 const UNKNOWN = 999;
 
 const stateOf = ({ driver }) => driver.state;
@@ -47,7 +47,7 @@ test('a worker that stays hung gives way to one other', async () => {
 test('a driver that is hung from the start ends even a thorough sample', async () => {
   const { env, setDriver } = workstationForTest('single');
   setDriver('hung');
-  const { first, until } = await samplerForTest(env, { patienceMs: 20, hungAtStartMs: 300 });
+  const { first, until } = await samplerForTest(env, { waitMs: 20, hungAtStartMs: 300 });
   expect(first).toMatchObject({ driver: { state: 'hung' }, gpus: [] });
   setDriver('ok');
   await until(({ gpus }) => gpus[0]?.cuda.state).toBe('ok');
