@@ -50,3 +50,14 @@ export const escapeControls = (text: string): string =>
     /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
+
+/** A report may come from anywhere, so it may hold a time that no Date can. */
+const timeFormat = (write: (date: Date) => string) => (at: number) =>
+  Number.isNaN(new Date(at).getTime()) ? 'an unknown time' : write(new Date(at));
+
+const CLOCK = { timeStyle: 'medium', hourCycle: 'h23' } as const;
+
+export const formatClock = timeFormat((date) => date.toLocaleTimeString(undefined, CLOCK));
+export const formatMoment = timeFormat((date) => date.toLocaleString(undefined, { ...CLOCK, dateStyle: 'medium' }));
+/** In UTC, since a report is read in another place than it was made. */
+export const formatUtc = timeFormat((date) => `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC`);

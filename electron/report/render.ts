@@ -1,5 +1,5 @@
 import type { Report, ReportFormat } from '../api/report';
-import { formatTime } from './document/wording';
+import { formatUtc } from '../present/format';
 import { withoutSecrets } from './secrets';
 
 const RENDERERS: Record<ReportFormat, (report: Report) => Promise<string>> = {
@@ -13,4 +13,4 @@ export const renderReport = (report: Report, format: ReportFormat): Promise<stri
   RENDERERS[format](withoutSecrets(report));
 
 export const reportFileName = ({ at }: Report, format: ReportFormat): string =>
-  `ipcscope-report-${formatTime(at).replace(' UTC', '').replaceAll(':', '').replaceAll(' ', '-')}.${format}`;
+  `ipcscope-report-${formatUtc(at).replace(' UTC', '').replaceAll(':', '').replaceAll(' ', '-')}.${format}`;

@@ -3,7 +3,7 @@ import { toneOf } from '../../electron/present/cells';
 import { type Chart, chartsOf, latestOf } from '../../electron/present/status/trends';
 import type { Trends } from '../../electron/api/status';
 import { Labelled, Legend } from '../components/sign';
-import { formatClock } from '../components/time';
+import { formatClock } from '../../electron/present/format';
 import './charts.css';
 import { chartOf } from './trend-data';
 

@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 import type { Result } from '../../electron/api/finding';
 import { SelectField } from './fields';
 import { Empty } from './notice';
-import { formatMoment } from './time';
+import { formatMoment } from '../../electron/present/format';
 
 interface RecordedRunsProps<Run> {
   noun: string;

@@ -2,7 +2,7 @@ import { X } from 'lucide-react';
 import { Button, IconButton } from '../components/button';
 import { Notice } from '../components/notice';
 import { Prose } from '../components/prose';
-import { formatMoment } from '../components/time';
+import { formatMoment } from '../../electron/present/format';
 import { silence } from '../connection/engine';
 import { lastHeard } from '../state/machine';
 import { recording } from '../state/recording';

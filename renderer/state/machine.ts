@@ -3,7 +3,7 @@ import type { Result } from '../../electron/api/finding';
 import type { Settings } from '../../electron/api/history';
 import type { EngineState, TaskState } from '../../electron/api/state';
 import type { Status } from '../../electron/api/status';
-import { formatMoment } from '../components/time';
+import { formatMoment } from '../../electron/present/format';
 import { call, silence } from '../connection/engine';
 import { createStore, derive, patch, type Store } from './store';
 import { complain } from './toast';

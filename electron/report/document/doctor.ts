@@ -1,10 +1,9 @@
 import type { MatrixCell } from '../../api/doctor';
+import { formatUtc, plural } from '../../present/format';
 import type { Report } from '../../api/report';
 import { list, type Maybe, part, table, text } from '../../present/blocks';
 import { CHECK_COLUMNS, checkRows, pairBlocks, transportTests } from '../../present/doctor';
-import { plural } from '../../present/format';
 import { groupBy } from '../../present/grouping';
-import { formatTime } from './wording';
 
 /** One line for each kind of error, with the first pair's message. */
 const errorLines = (matrix: MatrixCell[]): string[] =>
@@ -20,7 +19,7 @@ export function matrixPart({ doctor }: Report): Maybe {
   if (!doctor?.matrix.length) return undefined;
   const tested = transportTests(doctor).filter(({ overall }) => overall.state !== 'unavailable');
   return part('Pair matrix', [
-    text(`Tested at ${formatTime(doctor.at)}.`),
+    text(`Tested at ${formatUtc(doctor.at)}.`),
     ...pairBlocks(doctor, tested),
     list(errorLines(doctor.matrix)),
   ]);

@@ -1,4 +1,5 @@
 import type { Exchange, Packet } from '../../../native-bridge/evidence/exchange';
+import { formatUtc, plural } from '../../present/format';
 import type { ExchangeResult } from '../../api/exchange';
 import type { ExchangeRequest } from '../../api/exchange-request';
 import type { Report } from '../../api/report';
@@ -6,8 +7,7 @@ import { exchangeRequest } from '../../diagnosis/checks';
 import { code, list, type Maybe, part, table, text } from '../../present/blocks';
 import type { Cell } from '../../present/cells';
 import { errorsTable, exchangeLines, PACKET_COLUMNS, packetCell, packetCells } from '../../present/exchange';
-import { plural } from '../../present/format';
-import { causeList, causesOf, formatTime, sentences, verdictBadge } from './wording';
+import { causeList, causesOf, sentences, verdictBadge } from './wording';
 
 /** The command line that runs this test, without the flags that are at their defaults. */
 export function exchangeCommand(request: ExchangeRequest): string {
@@ -47,7 +47,7 @@ function exchangePart(result: ExchangeResult): Maybe {
   const { request, exchange } = result;
   const causes = causesOf(result);
   return part(
-    `${formatTime(result.at)}${result.emulated ? ' (emulated)' : ''}`,
+    `${formatUtc(result.at)}${result.emulated ? ' (emulated)' : ''}`,
     [
       text(
         sentences(

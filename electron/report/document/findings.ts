@@ -1,12 +1,12 @@
 import type { Finding, Fix, Result } from '../../api/finding';
-import { sentence } from '../../present/format';
+import { formatUtc, sentence } from '../../present/format';
 import { fixesToPrint, needsOf, severityCell, subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { jobName } from '../../present/status/jobs';
 import { isStaged } from '../../history/outcomes';
 import { code, list, type Maybe, part, present, type Step, text } from '../../present/blocks';
-import { causeList, formatTime, numbered, sentences } from './wording';
+import { causeList, numbered, sentences } from './wording';
 
 const stepOf = (fix: Fix): Step => ({
   title: fix.title,
@@ -35,7 +35,7 @@ function occurrence(finding: Finding, report: Report): Maybe[] {
     `${confidence} ${severity}`.replace(/ info$/, ''),
     sourceOf(finding, report),
     numbered('GPU', gpus),
-    at !== undefined && `since ${formatTime(at)}`,
+    at !== undefined && `since ${formatUtc(at)}`,
   ];
   return [
     { kind: 'statement', text: finding.summary, aside: facts.filter(Boolean).join(' · ') },

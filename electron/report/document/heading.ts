@@ -1,7 +1,8 @@
 // The top of a report: the causes, the machine and where it was made.
 import { groupBy } from '../../present/grouping';
+import { formatUtc } from '../../present/format';
 import type { Report } from '../../api/report';
-import { causeList, causesOf, formatTime, sentences } from './wording';
+import { causeList, causesOf, sentences } from './wording';
 
 const HEADLINE_VERSIONS = ['NVIDIA driver', 'sglang', 'vllm', 'torch'];
 
@@ -28,7 +29,7 @@ export const machineLine = ({ status, host }: Report): string =>
 /** Where and when it was made, and what was taken out. */
 export const aboutLine = ({ host, at, emulated, redacted }: Report): string =>
   sentences(
-    `Recorded on ${host.name} at ${formatTime(at)}.`,
+    `Recorded on ${host.name} at ${formatUtc(at)}.`,
     emulated && 'Its GPUs are emulated, and say nothing about real hardware.',
     redacted
       ? 'Names, addresses and GPU identities are pseudonyms, and secrets are removed.'

@@ -1,4 +1,5 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { formatUtc } from '../../present/format';
 import { isLiving } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
 import { subjectWords } from '../../present/findings';
@@ -10,7 +11,7 @@ import { JOB_FIELDS, jobName, jobSummary, rankTable, variablesOf } from '../../p
 import { shellCommand } from '../../diagnosis/fixes/quote';
 import { code, list, type Maybe, part, tableBlock, text } from '../../present/blocks';
 import { rich } from '../../present/cells';
-import { formatTime, numbered, verdictBadge, when } from './wording';
+import { numbered, verdictBadge, when } from './wording';
 
 /** A launcher that has set its title has one word left, with all the others in it. */
 export const commandLine = ({ launcher: { command } }: Job): string =>
@@ -50,7 +51,7 @@ function findingLine(finding: Finding): string {
 function incidentPart(status: Status, told: Set<string>): Maybe {
   const involved = status.jobs.filter(({ id }) => status.findings.some(({ job }) => job === id));
   return part(
-    formatTime(status.at),
+    formatUtc(status.at),
     [
       ...status.findings.flatMap((finding) => [text(findingLine(finding)), list(finding.evidence)]),
       ...involved.map((job) => (told.has(job.id) ? ranksBlock(status, job) : (told.add(job.id), jobPart(status, job)))),

@@ -1,15 +1,10 @@
 import type { Result } from '../../api/finding';
+import { formatUtc } from '../../present/format';
 import { headlineInText, headlineOf, outcomeWords } from '../../present/headline';
 import type { Part } from '../../present/blocks';
 import { toneOf } from '../../present/cells';
 
-/** In UTC, since a report is read in another place than it was made. */
-export function formatTime(at: number): string {
-  const date = new Date(at);
-  return Number.isNaN(date.getTime()) ? 'an unknown time' : `${date.toISOString().slice(0, 19).replace('T', ' ')} UTC`;
-}
-
-export const when = (at: number): string => `at ${formatTime(at)}`;
+export const when = (at: number): string => `at ${formatUtc(at)}`;
 
 export const numbered = (noun: string, numbers: number[]): string =>
   numbers.length ? `${noun}${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}` : '';

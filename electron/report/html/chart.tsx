@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
-import { escapeControls } from '../../present/format';
+import { escapeControls, formatUtc } from '../../present/format';
 import { type Chart, MOST_SERIES, scaleOf } from '../../present/status/trends';
-import { formatTime } from '../document/wording';
 
 const [WIDTH, HEIGHT] = [480, 170];
 const PLOT = { left: 66, right: WIDTH - 6, top: 18, bottom: HEIGHT - 22 };
@@ -44,7 +43,7 @@ export function ChartFigure({ chart: { title, format, series, marks } }: { chart
         ))}
         {[start, end].map((at, index) => (
           <text key={index} className="detail" x={x(at)} y={HEIGHT - 8} textAnchor={index ? 'end' : 'start'}>
-            {formatTime(at).slice(-12)}
+            {formatUtc(at).slice(-12)}
           </text>
         ))}
       </svg>

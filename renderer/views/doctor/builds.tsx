@@ -6,7 +6,7 @@ import { TextArea } from '../../components/fields';
 import { Empty, Failure } from '../../components/notice';
 import { Panel } from '../../components/panel';
 import { RecordedRuns } from '../../components/recorded-runs';
-import { formatMoment } from '../../components/time';
+import { formatMoment } from '../../../electron/present/format';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';

@@ -4,7 +4,7 @@ import { Button } from '../../components/button';
 import { Empty, Failure } from '../../components/notice';
 import { RecordedRuns } from '../../components/recorded-runs';
 import { Subtabs } from '../../components/subtabs';
-import { formatMoment } from '../../components/time';
+import { formatMoment } from '../../../electron/present/format';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';

@@ -4,7 +4,7 @@ import { repeatsCell } from '../../../electron/present/exchange';
 import { Button } from '../../components/button';
 import { Empty, Failure, Notice } from '../../components/notice';
 import { RecordedRuns } from '../../components/recorded-runs';
-import { formatMoment } from '../../components/time';
+import { formatMoment } from '../../../electron/present/format';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';

@@ -6,7 +6,7 @@ import { handleTypeTable, type Scope } from '../../../electron/present/status/ha
 import { CellTable, CellText } from '../../components/cell';
 import { Prose } from '../../components/prose';
 import { Facts } from '../../components/table';
-import { formatClock, formatMoment } from '../../components/time';
+import { formatClock, formatMoment } from '../../../electron/present/format';
 
 const HALF_A_DAY_MS = 12 * 3_600_000;
 

@@ -8,7 +8,7 @@ import { Panel } from '../../components/panel';
 import { Prose } from '../../components/prose';
 import { EmulatedBadge, Labelled } from '../../components/sign';
 import { Table } from '../../components/table';
-import { formatMoment } from '../../components/time';
+import { formatMoment } from '../../../electron/present/format';
 import { call } from '../../connection/engine';
 import { useStore } from '../../state/store';
 import { chooseSide, comparison, readReport, sides } from './state';

@@ -1,6 +1,6 @@
 import { History as HistoryIcon, Trash2 } from 'lucide-react';
 import { useEffect, useState } from 'react';
-import { plural } from '../../../electron/present/format';
+import { formatMoment, plural } from '../../../electron/present/format';
 import { HEADLINE_WORDS, OUTCOME_WORDS } from '../../../electron/present/headline';
 import type { RunSummary } from '../../../electron/api/history';
 import { Button, IconButton, LinkButton } from '../../components/button';
@@ -10,7 +10,6 @@ import { Panel } from '../../components/panel';
 import { Prose } from '../../components/prose';
 import { Badge, EmulatedBadge, Labelled } from '../../components/sign';
 import { Table } from '../../components/table';
-import { formatMoment } from '../../components/time';
 import { call } from '../../connection/engine';
 import { useStore } from '../../state/store';
 import { complain } from '../../state/toast';

@@ -3,7 +3,7 @@ import { headlineInText } from '../../../electron/present/headline';
 import type { RunSummary } from '../../../electron/api/history';
 import { Checkbox } from '../../components/fields';
 import { Failure } from '../../components/notice';
-import { formatMoment } from '../../components/time';
+import { formatMoment } from '../../../electron/present/format';
 import { liveStatus } from '../../state/machine';
 import { patch, useStore } from '../../state/store';
 import { loadHistory, pastRuns, reportChoice, RUN_KINDS } from './state';
