@@ -1,8 +1,10 @@
 import { ArrowLeftRight, RotateCw } from 'lucide-react';
 import type { ExchangeResult } from '../../../electron/api/exchange';
-import { repeatsCell } from '../../../electron/present/exchange';
+import { errorsTable, repeatsCell } from '../../../electron/present/exchange';
 import { Button } from '../../components/button';
+import { CellTable } from '../../components/cell';
 import { Empty, Failure, Notice } from '../../components/notice';
+import { Panel } from '../../components/panel';
 import { RecordedRuns } from '../../components/recorded-runs';
 import { formatMoment } from '../../../electron/present/format';
 import { Findings } from '../../findings/findings';
@@ -14,7 +16,6 @@ import { useStore } from '../../state/store';
 import { ExchangeForm } from './exchange-form';
 import './exchange-view.css';
 import { PacketInspector } from './packet-inspector';
-import { RankErrors } from './rank-errors';
 import { RanksAtWork } from './ranks-at-work';
 import { Setup } from './setup';
 import { exchangeRun, fillAndRun } from './state';
@@ -40,7 +41,11 @@ function Finished({ result }: { result: ExchangeResult }) {
       <Findings findings={result.findings} scope={`exchange ${at}`} />
       {exchange && (
         <>
-          <RankErrors errors={exchange.errors} />
+          {exchange.errors.length > 0 && (
+            <Panel title="What the ranks reported" note="in sglang’s own words, where it has any" flush>
+              <CellTable label="Errors" table={errorsTable(exchange.errors)} />
+            </Panel>
+          )}
           <PacketInspector key={at} packets={exchange.packets} />
           <Setup exchange={exchange} />
         </>

@@ -73,7 +73,7 @@ export const isParallelJob = ({ job, members }: Subject): boolean => job !== und
  * The severity of a missing transport. A stock workstation lacks several, so for the shell it is only information,
  * and a job that uses another transport gets no finding.
  */
-export function severityIfMissing({ job }: Pick<Subject, 'job'>, transport: Transport): Severity | undefined {
+export function severityIfMissing({ job }: Subject, transport: Transport): Severity | undefined {
   if (!job) return 'info';
   if (job.transport?.value !== transport) return undefined;
   return job.transport.basis === 'observed' ? 'error' : 'warning';
