@@ -1,5 +1,5 @@
 // The engine owns the state, so a page can lose its connection, reload or be one of several.
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { edited, venvAt } from '../support/stand-in-sglang';
 import { expect, test } from './support/fixtures';
@@ -152,6 +152,8 @@ test('two tabs follow a log each, and share the demo, results and settings', asy
   await button(page, 'Stop following').click();
   appendFileSync(join(scratch, 'b.log'), 'OSError: AF_UNIX path too long\n');
   await expect(causesOn(other)).toHaveText(['socket-path-too-long']);
+  rmSync(join(scratch, 'b.log'));
+  await expect(other.getByText(/b\.log.*deleted/)).toBeVisible();
 
   await test.step('a double click runs once, and keys work after a click on a control', async () => {
     await page.getByLabel('Or a path on the host').press('2');

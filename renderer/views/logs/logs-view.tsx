@@ -3,7 +3,7 @@ import { formatBytes, plural } from '../../../electron/present/format';
 import type { ExplainResult } from '../../../electron/api/logs';
 import { Button } from '../../components/button';
 import { DropZone } from '../../components/drop-zone';
-import { Empty, Failure } from '../../components/notice';
+import { Empty, Failure, Notice } from '../../components/notice';
 import { RecordedRuns } from '../../components/recorded-runs';
 import { silence } from '../../connection/engine';
 import { Findings } from '../../findings/findings';
@@ -33,6 +33,9 @@ function Explained({ result, id, following }: { result: ExplainResult; id?: stri
         note={<span className="anywhere">{read.join(' · ')}</span>}
         actions={following && stop('Stop following')}
       />
+      {result.sources.map(({ name, notice }) => notice && notice !== result.summary && (
+        <Notice key={name} state="warning">{notice}</Notice>
+      ))}
       <Findings findings={result.findings} scope={`explain ${id ?? result.at}`} />
       <LogEvents events={result.events} sources={result.sources} />
     </>
