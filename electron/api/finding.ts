@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { CAUSE_IDS } from './cause-ids';
 import { ExchangeRequest } from './exchange-request';
-import { SEVERITIES, CONFIDENCES } from './ranking';
+import { SEVERITIES, CONFIDENCES } from './constants';
 
 export const Cause = z.enum(CAUSE_IDS);
 

@@ -4,7 +4,7 @@ import { call } from './call';
 import { DoctorResult } from './doctor';
 import { ExchangeResult } from './exchange';
 import { Cause, JobOutcome, Verdict } from './finding';
-import { HEADLINES } from './ranking';
+import { HEADLINES } from './constants';
 import { ExplainResult } from './logs';
 import { Status } from './status';
 

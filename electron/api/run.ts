@@ -8,10 +8,6 @@ export interface Ending {
   unstarted?: string;
 }
 
-/** Whether it ended as a job does when its operator stops it. */
-export const wasStopped = ({ code, signal }: Ending): boolean =>
-  signal === 'SIGINT' || signal === 'SIGTERM' || code === 130 || code === 143;
-
 /** What `ipcscope run --json` prints. It is never read back, so it needs no schema. */
 export interface RunResult extends Result {
   kind: 'run';

@@ -36,6 +36,8 @@ export const EngineState = z.object({
       ...buildEvents['builds.progress'].shape,
     })
     .partial(),
+  /** When this engine last kept or removed a run. */
+  historyChangedAt: z.number(),
   /** The log that the caller named. */
   log: task(ExplainResult).extend({ following: z.boolean().optional() }),
 });

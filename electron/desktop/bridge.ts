@@ -1,7 +1,7 @@
 import { ipcMain, type BrowserWindow } from 'electron';
 import type { Reply } from '../api/contract';
 import type { Engine } from '../engine/engine';
-import { CALL_CHANNEL, EVENT_CHANNEL } from './channels';
+import { CALL_CHANNEL, EVENT_CHANNEL } from '../api/constants';
 import { APP_URL } from './protocol';
 
 /** Carries the contract between the engine and the window's own page. No other frame gets an answer. */

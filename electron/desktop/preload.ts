@@ -1,6 +1,6 @@
 import { contextBridge, ipcRenderer, webUtils, type IpcRendererEvent } from 'electron';
 import type { Connection, EngineEvent } from '../api/contract';
-import { CALL_CHANNEL, EVENT_CHANNEL } from './channels';
+import { CALL_CHANNEL, EVENT_CHANNEL } from '../api/constants';
 
 const connection: Connection = {
   call: (name, input) => ipcRenderer.invoke(CALL_CHANNEL, name, input),

@@ -1,5 +1,6 @@
 import type { Finding, Result } from '../api/finding';
-import { CONFIDENCES, gravestFirst } from '../api/ranking';
+import { CONFIDENCES } from '../api/constants';
+import { gravestFirst } from '../present/findings';
 import { CHECKS, exchangeRequest, hardwareExchange } from './checks';
 import { causeOf } from './registry';
 import type { Suspicion } from './suspicion';

@@ -2,6 +2,7 @@ import type { Framework, Launch } from '../../native-bridge/evidence/jobs';
 import type { FileLimits } from '../../native-bridge/evidence/exchange';
 import type { Finding } from '../api/finding';
 import type { SeenXid } from './xids';
+import type { Ending } from '../api/run';
 
 export type Package = 'sglang' | 'vllm' | 'torch' | 'nccl';
 
@@ -51,3 +52,7 @@ export interface Suspicion
 
 /** What one case of a rule decides. The rule adds the fields that its cases share. */
 export type PartialSuspicion = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion>;
+
+/** Whether a command ended as a job does when its operator stops it. */
+export const wasStopped = ({ code, signal }: Ending): boolean =>
+  signal === 'SIGINT' || signal === 'SIGTERM' || code === 130 || code === 143;

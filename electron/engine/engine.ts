@@ -4,17 +4,16 @@ import { emulatorUnavailable, WORKSTATIONS } from '../../native-bridge/emulator/
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { messageOf } from '../../native-bridge/evidence/values';
 import { sweepSocketFolders } from '../../native-bridge/exchange/socket-folder';
-import { findTempDir } from '../../native-bridge/probes/system';
+import { findTempDir, unsupportedPlatform } from '../../native-bridge/probes/system';
 import type { AppInfo } from '../api/app';
 import type { Connection, EngineEvent, Handlers } from '../api/contract';
 import { dispatch } from '../api/dispatch';
 import type { Finding } from '../api/finding';
 import type { Status } from '../api/status';
-import { openHistory } from '../history/history';
+import { type History, openHistory } from '../history/history';
 import type { EngineContext } from './context';
 import { historyHandlers } from './history';
 import { createLogs } from './logs/handlers';
-import { unsupportedPlatform } from './platform';
 import { reportHandlers } from './reports/reports';
 import { createSeenFindings } from './seen-findings';
 import { createState } from './state';
@@ -42,9 +41,15 @@ const STALLED_MS = 15_000;
 
 /** Everything behind the window and the web server: the monitor, the tests, history and the contract's handlers. */
 export async function startEngine({ env, demo, onRaised }: EngineOptions): Promise<Engine> {
-  const history = openHistory(env);
-  const seen = createSeenFindings(history);
   const state = createState();
+  const stored = openHistory(env);
+  const showHistoryChange = () => state.set('historyChangedAt', Date.now());
+  const history: History = {
+    ...stored,
+    keep: (run, workstation) => stored.keep(run, workstation).then(showHistoryChange),
+    remove: (id) => stored.remove(id).then(showHistoryChange),
+  };
+  const seen = createSeenFindings(history);
   const listeners = new Set<(event: EngineEvent) => void>();
   const closing = new AbortController();
   const unsupported = unsupportedPlatform();

@@ -1,6 +1,6 @@
 import { startDemoJob } from '../../native-bridge/demo/job';
 import { type Monitor, type MonitorOptions, startMonitor } from '../monitor/monitor';
-import { playDemo } from './demo';
+import { playDemo } from '../../native-bridge/emulator/play';
 
 export interface Watch {
   env: NodeJS.ProcessEnv;

@@ -10,7 +10,7 @@ import type { Run, RunSummary } from '../api/history';
 import type { Proof } from '../api/status';
 import { withoutSecrets } from '../report/secrets';
 import { writePrivately } from './durable-file';
-import { historyFolder, settingsFile } from './folders';
+import { historyFolder, settingsFile } from './stored-file';
 import type { cacheProofs } from './proof-cache';
 import { conditionsOf } from './proofs';
 import { BOUNDS, prune } from './prune';

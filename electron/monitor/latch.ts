@@ -1,5 +1,5 @@
 import type { Severity } from '../api/finding';
-import { gravestFirst } from '../api/ranking';
+import { gravestFirst } from '../present/findings';
 import type { Warning } from '../diagnosis/rules/live/evidence';
 
 /** A warning clears once its trouble has been absent this long, and keeps its worst severity as long. */

@@ -1,5 +1,6 @@
 // How every front end heads a finding and marks its fixes.
 import { isLiving } from '../../native-bridge/evidence/values';
+import { SEVERITIES } from '../api/constants';
 import type { Finding, Fix } from '../api/finding';
 import type { Status } from '../api/status';
 import { type RichCell, stateCell, toned } from './cells';
@@ -59,3 +60,12 @@ export const isOfEndedJob = ({ job }: Finding, { jobs }: Pick<Status, 'jobs'>): 
 /** The body of a notification, which is read without the window around it. */
 export const noticeOf = (finding: Finding): string =>
   [sentence(subjectWords(finding).join(', ')), finding.summary].filter(Boolean).join('\n');
+
+type Graded = Pick<Finding, 'severity'>;
+
+export const gravestFirst = (a: Graded, b: Graded): number =>
+  SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
+
+/** The gravest severity among these, unless they are all merely information. */
+export const worstTrouble = (items: Graded[]): 'error' | 'warning' | undefined =>
+  (['error', 'warning'] as const).find((level) => items.some(({ severity }) => severity === level));

@@ -2,7 +2,7 @@
 import { type CauseId, UNRELATED_CAUSES } from '../api/cause-ids';
 import type { Finding, JobOutcome, Verdict } from '../api/finding';
 import type { LogEvent } from '../api/logs';
-import type { HEADLINES } from '../api/ranking';
+import type { HEADLINES } from '../api/constants';
 
 export type Headline = (typeof HEADLINES)[number];
 

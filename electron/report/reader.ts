@@ -6,7 +6,7 @@ import { fileTrouble } from '../../native-bridge/probes/logs/file';
 import { decodeText } from '../../native-bridge/probes/logs/text';
 import { formatBytes } from '../present/format';
 import { Report } from '../api/report';
-import { MAX_REPORT_BYTES } from '../api/size-limits';
+import { MAX_REPORT_BYTES } from '../api/constants';
 import { withoutSecrets } from './secrets';
 
 const KIND = Report.shape.kind.value;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { MAX_REPORT_BYTES } from '../api/size-limits';
+import { MAX_REPORT_BYTES } from '../api/constants';
 import type { Engine } from '../engine/engine';
 import { readAsset, SECURITY_HEADERS } from './assets';
 import { checkHostAndOrigin, checkToken } from './guards';

@@ -7,7 +7,7 @@ import { assembleMachine } from './machine';
 import { writeMachineFile } from './machine-file';
 import { createStateFolder, readCallCounts, removeStateFolder } from './state-folder';
 import { writeIommu, writeSysroot, type IommuType } from './sysroot';
-import { WORKSTATIONS } from './workstations';
+import { DEFAULT_WORKSTATION, WORKSTATIONS } from './workstations';
 
 export { DEFAULT_WORKSTATION, WORKSTATIONS } from './workstations';
 
@@ -58,4 +58,12 @@ export function playWorkstation(name: string, ownEnv = process.env) {
     calls: () => readCallCounts(folder),
     contextsCreated: () => readCallCounts(folder)['contexts created'] ?? 0,
   };
+}
+
+/** Plays the named workstation, or with `true` the default one. Everything that says `--demo` comes through here. */
+export function playDemo(asked: string | true, ownEnv: NodeJS.ProcessEnv) {
+  const name = asked === true ? DEFAULT_WORKSTATION : asked;
+  const { env, dispose } = playWorkstation(name, ownEnv);
+  // This host's real jobs are not on the emulated GPUs, and their troubles must not be labelled as emulated.
+  return { name, dispose, env: { ...env, IPCSCOPE_WATCH_PID: env.IPCSCOPE_WATCH_PID || String(process.pid) } };
 }

@@ -2,6 +2,7 @@ import { accessSync, constants, lstatSync, readdirSync, readFileSync, readlinkSy
 import { join, resolve } from 'node:path';
 import type { Reading } from '../evidence/reading';
 import { attempt, errorCode, orUndefined } from '../evidence/values';
+import { Refusal } from '../evidence/refusal';
 
 /**
  * The path of a host-wide file under /sys, /dev, /etc or /proc (never /proc/PID). IPCSCOPE_SYSROOT moves them all,
@@ -41,3 +42,14 @@ export const abandonedFolders = (parent: string, pidIn: (name: string) => number
     const found = pid && !isAlive(pid) ? orUndefined(() => lstatSync(join(parent, name))) : undefined;
     return found?.isDirectory() && found.uid === process.getuid?.() ? join(parent, name) : [];
   });
+
+/** Why this machine can be neither watched nor tested, or undefined on Linux. */
+export const unsupportedPlatform = (): string | undefined =>
+  process.platform === 'linux'
+    ? undefined
+    : 'Watching and testing GPUs needs Linux. On this system ipcscope can explain logs and open reports.';
+
+export function requireLinux(): void {
+  const reason = unsupportedPlatform();
+  if (reason) throw new Refusal(reason, 'unavailable');
+}

@@ -1,6 +1,6 @@
 import { Check, Copy, FolderOpen, type LucideIcon } from 'lucide-react';
 import { useRef, useState, type ComponentProps } from 'react';
-import { complain } from '../state/toast';
+import { complain } from '../state/tab';
 import './button.css';
 
 interface ButtonProps extends ComponentProps<'button'> {

@@ -5,7 +5,7 @@ import { call } from '../connection/engine';
 import { askAboutBusyGpus, askBeforeExchange, type BusyAnswer } from '../state/busy-gpus';
 import { engine, liveStatus } from '../state/machine';
 import { createTabStore } from '../state/store';
-import { announce, complain } from '../state/toast';
+import { announce, complain } from '../state/tab';
 import { buildsRun, doctorRun } from '../views/doctor/state';
 import { exchangeRun } from '../views/exchange/state';
 import { explanation } from '../views/logs/state';

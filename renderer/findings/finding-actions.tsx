@@ -5,7 +5,7 @@ import { Failure, Notice, Spinner } from '../components/notice';
 import { Prose } from '../components/prose';
 import { EmulatedBadge } from '../components/sign';
 import { Cancel, useStep } from '../shell/running-test';
-import { useIsLive } from '../state/recording';
+import { useIsLive } from '../state/tab';
 import { useStore } from '../state/store';
 import { fillAndRun } from '../views/exchange/state';
 import { showRun } from '../views/reports/show-run';

@@ -4,9 +4,8 @@ import { useEffect } from 'react';
 import { Sign } from '../components/sign';
 import icon from '../icon.svg';
 import { liveStatus } from '../state/machine';
-import { useIsLive } from '../state/recording';
+import { useIsLive, view, type View } from '../state/tab';
 import { useStore } from '../state/store';
-import { view, type View } from '../state/view';
 import { DoctorView } from '../views/doctor/doctor-view';
 import { ExchangeView } from '../views/exchange/exchange-view';
 import { LogsView } from '../views/logs/logs-view';
@@ -76,7 +75,6 @@ export function App() {
               </Tabs.Trigger>
             ))}
           </Tabs.List>
-          <RunningTest />
           <DemoControl />
           <SettingsControl />
         </div>
@@ -89,6 +87,7 @@ export function App() {
           </ErrorBoundary>
         </Tabs.Content>
         <Toast />
+        <RunningTest />
       </main>
       <BusyGpuDialog />
     </Tabs.Root>

@@ -5,9 +5,8 @@ import { Prose } from '../components/prose';
 import { formatMoment } from '../../electron/present/format';
 import { silence } from '../connection/engine';
 import { lastHeard } from '../state/machine';
-import { recording } from '../state/recording';
+import { recording, toast } from '../state/tab';
 import { useStore } from '../state/store';
-import { toast } from '../state/toast';
 
 /** What holds for every view: that it is out of date, or a recording. */
 export function Banners() {

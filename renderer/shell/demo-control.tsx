@@ -4,7 +4,7 @@ import { Button } from '../components/button';
 import { Dialog } from '../components/dialog';
 import { EmulatedBadge } from '../components/sign';
 import { appInfo, liveStatus, playDemo } from '../state/machine';
-import { recording } from '../state/recording';
+import { recording } from '../state/tab';
 import { useStore } from '../state/store';
 import { Workstations } from './workstations';
 

@@ -2,12 +2,12 @@ import { Square } from 'lucide-react';
 import { useLayoutEffect } from 'react';
 import type { EngineState } from '../../electron/api/state';
 import { Button } from '../components/button';
-import { Spinner } from '../components/notice';
-import { call } from '../connection/engine';
+import { Notice } from '../components/notice';
+import { call, silence } from '../connection/engine';
 import { Progress } from '../findings/verdict';
 import { engine } from '../state/machine';
 import { createStore, derive, useStore } from '../state/store';
-import { complain } from '../state/toast';
+import { complain } from '../state/tab';
 
 const counted = (done: number, total: number, doing: string) => ({ doing, progress: { done, total } });
 
@@ -57,16 +57,17 @@ const runningName = derive([engine.exchange, engine.doctor, engine.builds, engin
   return Object.values(engine.verifications.get()).some(({ running }) => running) ? 'Verify' : undefined;
 });
 
-/** In the top bar, for a test that the current view does not show: it may have been started in another tab. */
+/** For a test that the current view does not show: it may have been started in another tab. */
 export function RunningTest() {
   const name = useStore(runningName);
   const inView = useStore(cancelsInView) > 0;
-  if (!name || inView) return null;
+  const silent = useStore(silence);
+  if (!name || inView || silent) return null;
   return (
-    <div className="row muted" role="group" aria-label="Running test">
-      <Spinner />
-      {name} is running
-      {cancelButton}
+    <div className="toast running-test" role="group" aria-label="Running test">
+      <Notice state="info" action={cancelButton}>
+        {name} is running.
+      </Notice>
     </div>
   );
 }

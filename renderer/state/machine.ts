@@ -6,7 +6,7 @@ import type { Status } from '../../electron/api/status';
 import { formatMoment } from '../../electron/present/format';
 import { call, silence } from '../connection/engine';
 import { createStore, derive, patch, type Store } from './store';
-import { complain } from './toast';
+import { complain } from './tab';
 
 type Parts = Omit<EngineState, 'app'> & { app: EngineState['app'] | undefined };
 
@@ -19,6 +19,7 @@ export const engine: { [Name in keyof Parts]: Store<Parts[Name]> } = {
   builds: createStore({}),
   verifications: createStore({}),
   progress: createStore({}),
+  historyChangedAt: createStore(0),
   log: createStore({}),
 };
 
@@ -49,7 +50,7 @@ export const liveStatus = derive([engine.status, silence], (): TaskState<Status>
   const why = stalled ? stalledSince(value) : lastHeard();
   if (!why) return { value };
   const proofs = value.proofs.map((proof) =>
-    proof.state === 'verified' ? { ...proof, stale: proof.stale ?? 'the host is no longer watched' } : proof,
+    proof.state === 'verified' ? { ...proof, stale: proof.stale ?? 'updates stopped' } : proof,
   );
   return { value: { ...outOfDate(value, why), proofs }, old: true };
 });

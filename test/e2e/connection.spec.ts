@@ -170,6 +170,8 @@ test('two tabs follow a log each, and share the demo, results and settings', asy
     await page.keyboard.press('5');
     await goTo(page, 'History');
     await expect(page.getByRole('row', { name: /^Exchange/ })).toHaveCount(2);
+    await server.call('exchange.run', { ranks: 2, memory: 'host' });
+    await expect(page.getByRole('row', { name: /^Exchange/ })).toHaveCount(3);
   });
 
   await goTo(other, 'Exchange');

@@ -3,7 +3,7 @@ import { escapeControls } from '../../present/format';
 import type { Report } from '../../api/report';
 import { explainLogs } from '../../engine/logs/logs';
 import { inputNamed } from '../../engine/logs/input';
-import { unsupportedPlatform } from '../../engine/platform';
+import { unsupportedPlatform } from '../../../native-bridge/probes/system';
 import { openHistory } from '../../history/history';
 import { assembleReport, type Material, nothingSeen } from '../../report/collect/assemble';
 import { causeLines } from '../../report/document/heading';

@@ -1,6 +1,6 @@
 // What a line can match: a signature, a cell of the table of calls, or an error that neither knows.
 import type { CauseId } from '../../api/cause-ids';
-import { CONFIDENCES } from '../../api/ranking';
+import { CONFIDENCES } from '../../api/constants';
 import type { Cell } from '../calls/table';
 import { causeOf } from '../registry';
 import type { Signature } from './signature';

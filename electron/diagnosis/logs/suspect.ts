@@ -1,7 +1,7 @@
 // From classified lines to suspicions: one for each cause, the root cause first.
 import type { CauseId } from '../../api/cause-ids';
 import type { Confidence } from '../../api/finding';
-import { CONFIDENCES } from '../../api/ranking';
+import { CONFIDENCES } from '../../api/constants';
 import { groupBy } from '../../present/grouping';
 import type { Situation, Suspicion } from '../suspicion';
 import { atFault, ranksAmong } from './blame';

@@ -1,10 +1,9 @@
 // The verdict on whole logs, and the job's outcome.
 import type { JobOutcome, Result } from '../../api/finding';
-import { wasStopped } from '../../api/run';
+import { wasStopped, type Suspicion } from '../suspicion';
 import { plural } from '../../present/format';
 import { conclude, resultOf } from '../conclude';
 import { causeOf } from '../registry';
-import type { Suspicion } from '../suspicion';
 import { classify, type ClassifiedLine } from './classify';
 import { shows } from './line-kinds';
 import type { LocalEvidence } from './local-evidence';

@@ -3,7 +3,7 @@ import { realpath } from 'node:fs/promises';
 import type { Chunks } from '../../../native-bridge/probes/logs/read';
 import type { LogSource } from '../../api/logs';
 import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
-import { requireLinux } from '../platform';
+import { requireLinux } from '../../../native-bridge/probes/system';
 
 export type FollowedInput =
   // Only the command line sets `pipes`: a server must not wait for one.

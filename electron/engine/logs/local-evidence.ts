@@ -1,7 +1,7 @@
 import { readHost } from '../../../native-bridge/probes/host/host';
 import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { hostSituation, judgeHost } from '../../diagnosis/rules/host/judge-host';
-import { requireLinux } from '../platform';
+import { requireLinux } from '../../../native-bridge/probes/system';
 import { readSample } from '../status';
 
 /** What this machine shows now, to add to what a log says: one live sample and the passive host checks. */

@@ -10,7 +10,7 @@ import { parseReport } from '../../report/reader';
 import { forSharing } from '../../report/redaction/redact';
 import { renderReport, reportFileName } from '../../report/render';
 import type { EngineContext } from '../context';
-import { unsupportedPlatform } from '../platform';
+import { unsupportedPlatform } from '../../../native-bridge/probes/system';
 
 export function reportHandlers(
   context: EngineContext,

@@ -2,7 +2,7 @@
 import type { ExchangeSocket, Framework, Job, Launch, Rank } from '../../../native-bridge/evidence/jobs';
 import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
-import { worstTrouble } from '../../api/ranking';
+import { worstTrouble } from '../findings';
 import type { Status } from '../../api/status';
 import { type Cell, literal, readingCell, stateCell, type Table, toned } from '../cells';
 import { formatBytes, plural, TRANSPORT_NAMES } from '../format';

@@ -2,7 +2,7 @@
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { isLiving, valueOf } from '../../../native-bridge/evidence/values';
-import { worstTrouble } from '../../api/ranking';
+import { worstTrouble } from '../findings';
 import type { Status } from '../../api/status';
 import { formatBytes, plural } from '../format';
 import { findingsOfGpu, shortGpuName } from '../status/gpus';

@@ -5,7 +5,7 @@ import type { Finding, Result } from '../../api/finding';
 import type { Run } from '../../api/history';
 import { groupBy } from '../../present/grouping';
 import { headlineOf } from '../../present/headline';
-import { gravestFirst } from '../../api/ranking';
+import { gravestFirst } from '../../present/findings';
 import { resultOf } from '../../diagnosis/conclude';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import { isStaged } from '../../history/outcomes';

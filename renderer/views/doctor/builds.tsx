@@ -10,7 +10,7 @@ import { formatMoment } from '../../../electron/present/format';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';
-import { recording } from '../../state/recording';
+import { recording } from '../../state/tab';
 import { useStore } from '../../state/store';
 import { Packets } from '../exchange/packet-inspector';
 import { BuildsTable } from './builds-table';

@@ -8,7 +8,7 @@ import { formatMoment } from '../../../electron/present/format';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';
-import { recording, useIsLive } from '../../state/recording';
+import { recording, useIsLive } from '../../state/tab';
 import { useStore } from '../../state/store';
 import { Builds } from './builds';
 import './doctor-view.css';

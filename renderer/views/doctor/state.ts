@@ -3,7 +3,7 @@ import { askAboutBusyGpus } from '../../state/busy-gpus';
 import { engine } from '../../state/machine';
 import { createRun } from '../../state/run';
 import { createTabStore } from '../../state/store';
-import { view } from '../../state/view';
+import { view } from '../../state/tab';
 
 export const doctorTab = createTabStore<'checks' | 'builds'>('doctor-tab', 'checks');
 

@@ -11,7 +11,7 @@ import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';
 import { engine } from '../../state/machine';
-import { recording, useIsLive } from '../../state/recording';
+import { recording, useIsLive } from '../../state/tab';
 import { useStore } from '../../state/store';
 import { ExchangeForm } from './exchange-form';
 import './exchange-view.css';

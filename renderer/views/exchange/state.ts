@@ -4,7 +4,7 @@ import { askBeforeExchange } from '../../state/busy-gpus';
 import { engine } from '../../state/machine';
 import { createRun } from '../../state/run';
 import { createTabStore } from '../../state/store';
-import { view } from '../../state/view';
+import { view } from '../../state/tab';
 import { toForm } from './form-values';
 
 export const exchangeForm = createTabStore('exchange-form', toForm({}));

@@ -9,7 +9,7 @@ import { silence } from '../../connection/engine';
 import { Findings } from '../../findings/findings';
 import { Progress, Verdict } from '../../findings/verdict';
 import { engine, lastHeard, outOfDate } from '../../state/machine';
-import { recording } from '../../state/recording';
+import { recording } from '../../state/tab';
 import { useStore } from '../../state/store';
 import { LogEvents } from './log-events';
 import { LogForm } from './log-form';
@@ -33,9 +33,15 @@ function Explained({ result, id, following }: { result: ExplainResult; id?: stri
         note={<span className="anywhere">{read.join(' · ')}</span>}
         actions={following && stop('Stop following')}
       />
-      {result.sources.map(({ name, notice }) => notice && notice !== result.summary && (
-        <Notice key={name} state="warning">{notice}</Notice>
-      ))}
+      {result.sources.map(
+        ({ name, notice }) =>
+          notice &&
+          notice !== result.summary && (
+            <Notice key={name} state="warning">
+              {notice}
+            </Notice>
+          ),
+      )}
       <Findings findings={result.findings} scope={`explain ${id ?? result.at}`} />
       <LogEvents events={result.events} sources={result.sources} />
     </>

@@ -1,5 +1,5 @@
 import { formatBytes } from '../../../electron/present/format';
-import { MAX_UPLOAD_BYTES } from '../../../electron/api/size-limits';
+import { MAX_UPLOAD_BYTES } from '../../../electron/api/constants';
 import type { LogSource } from '../../../electron/api/logs';
 import { desktop } from '../../connection/engine';
 

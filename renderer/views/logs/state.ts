@@ -4,7 +4,7 @@ import { call } from '../../connection/engine';
 import { engine } from '../../state/machine';
 import { createRun } from '../../state/run';
 import { createTabStore } from '../../state/store';
-import { complain } from '../../state/toast';
+import { complain } from '../../state/tab';
 import { sourcesOf } from './sources';
 
 export const logForm = createTabStore('log-form', { text: '', path: '', here: false });

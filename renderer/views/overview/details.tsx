@@ -14,7 +14,7 @@ import { CodeBlock } from '../../components/prose';
 import { useStore } from '../../state/store';
 import { contextOf, FieldList, HandleTypes } from './fields';
 import { Sheet } from './sheet';
-import { selection } from './state';
+import { selection } from '../../state/tab';
 
 function GpuDetails({ status, gpu }: { status: Status; gpu: Gpu }) {
   const { index } = gpu;

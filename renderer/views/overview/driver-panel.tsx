@@ -6,9 +6,8 @@ import { Panel, Section } from '../../components/panel';
 import { Prose } from '../../components/prose';
 import { Workstations } from '../../shell/workstations';
 import { appInfo, playDemo } from '../../state/machine';
-import { useIsLive } from '../../state/recording';
+import { useIsLive, view } from '../../state/tab';
 import { useStore } from '../../state/store';
-import { view } from '../../state/view';
 
 /** Stands where the GPUs would: why there are none, and what can be done without them. */
 export function DriverPanel({ driver }: { driver: Driver }) {

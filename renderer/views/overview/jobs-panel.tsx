@@ -6,10 +6,9 @@ import type { Job } from '../../../native-bridge/evidence/jobs';
 import { LinkButton } from '../../components/button';
 import { CellTable } from '../../components/cell';
 import { Panel } from '../../components/panel';
-import { useIsLive } from '../../state/recording';
+import { useIsLive, selection } from '../../state/tab';
 import { contextOf, FieldList } from './fields';
 import './jobs-panel.css';
-import { selection } from './state';
 
 function JobTable({ status, job }: { status: Status; job: Job }) {
   const name = jobName(status, job);

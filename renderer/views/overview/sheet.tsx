@@ -7,9 +7,8 @@ import { Button } from '../../components/button';
 import { Dialog } from '../../components/dialog';
 import { Notice } from '../../components/notice';
 import { Prose } from '../../components/prose';
-import { useIsLive } from '../../state/recording';
+import { useIsLive, selection } from '../../state/tab';
 import { fillAndRun } from '../exchange/state';
-import { selection } from './state';
 
 interface SheetProps {
   status: Status;

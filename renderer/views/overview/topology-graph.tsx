@@ -5,7 +5,7 @@ import { layoutTopology } from '../../../electron/present/topology/layout';
 import type { Box } from '../../../electron/present/topology/shapes';
 import { Sign } from '../../components/sign';
 import { changeSettings } from '../../state/machine';
-import { selection } from './state';
+import { selection } from '../../state/tab';
 import './topology-graph.css';
 
 const MARGIN = 3;

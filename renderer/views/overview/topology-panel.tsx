@@ -8,7 +8,7 @@ import { Panel } from '../../components/panel';
 import { Labelled, Legend } from '../../components/sign';
 import { changeSettings, settings } from '../../state/machine';
 import { useStore } from '../../state/store';
-import { selection } from './state';
+import { selection } from '../../state/tab';
 import { TopologyGraph } from './topology-graph';
 
 function TopologyMatrix({ status }: { status: Status }) {

@@ -3,7 +3,7 @@ import type { Trends } from '../../../electron/api/status';
 import { Loading } from '../../components/notice';
 import { Panel } from '../../components/panel';
 import { call } from '../../connection/engine';
-import type { Recording } from '../../state/recording';
+import type { Recording } from '../../state/tab';
 import { createStore, useStore } from '../../state/store';
 
 const TrendCharts = lazy(() => import('../../charts/trend-charts'));

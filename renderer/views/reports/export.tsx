@@ -7,7 +7,7 @@ import { Checkbox, Segmented } from '../../components/fields';
 import { Failure, Loading, Notice } from '../../components/notice';
 import { Panel, Section } from '../../components/panel';
 import { call } from '../../connection/engine';
-import { recording } from '../../state/recording';
+import { recording } from '../../state/tab';
 import { patch, useStore } from '../../state/store';
 import { HtmlPreview } from './html-preview';
 import { RunPicker, usePickedRuns } from './run-picker';

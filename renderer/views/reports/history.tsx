@@ -11,8 +11,9 @@ import { Prose } from '../../components/prose';
 import { Badge, EmulatedBadge, Labelled } from '../../components/sign';
 import { Table } from '../../components/table';
 import { call } from '../../connection/engine';
+import { engine } from '../../state/machine';
 import { useStore } from '../../state/store';
-import { complain } from '../../state/toast';
+import { complain } from '../../state/tab';
 import { showRun } from './show-run';
 import { loadHistory, pastRuns, RUN_KINDS } from './state';
 
@@ -21,7 +22,7 @@ const PAGE = 100;
 function ConfirmRemoval({ run, onClose }: { run: RunSummary; onClose(): void }) {
   function remove() {
     onClose();
-    call('history.remove', { id: run.id }).then(loadHistory, complain);
+    call('history.remove', { id: run.id }).catch(complain);
   }
   return (
     <Dialog
@@ -88,7 +89,8 @@ function Runs({ runs }: { runs: RunSummary[] }) {
 
 export function History() {
   const { value, error } = useStore(pastRuns);
-  useEffect(() => void loadHistory(), []);
+  const changedAt = useStore(engine.historyChangedAt);
+  useEffect(() => void loadHistory(), [changedAt]);
   const retry = <Button onClick={() => void loadHistory()}>Try again</Button>;
   if (error) return <Failure title="History could not be read" message={error} action={retry} />;
   if (!value) return <Loading>Reading the history.</Loading>;

@@ -1,6 +1,5 @@
 import type { Run } from '../../../electron/api/history';
-import { openRecording, recording } from '../../state/recording';
-import { view } from '../../state/view';
+import { openRecording, recording, view } from '../../state/tab';
 import { buildsRun, doctorRun, doctorTab } from '../doctor/state';
 import { exchangeRun, fillForm } from '../exchange/state';
 import { showExplanation } from '../logs/state';

@@ -1,10 +1,10 @@
 import type { Output } from '../../../electron/api/contract';
 import { formatBytes } from '../../../electron/present/format';
 import type { RunSummary } from '../../../electron/api/history';
-import { MAX_REPORT_BYTES } from '../../../electron/api/size-limits';
+import { MAX_REPORT_BYTES } from '../../../electron/api/constants';
 import type { Comparison, Report, ReportFormat } from '../../../electron/api/report';
 import { call } from '../../connection/engine';
-import { openRecording } from '../../state/recording';
+import { openRecording } from '../../state/tab';
 import { createTabStore } from '../../state/store';
 import { createTask } from '../../state/task';
 import { toBase64 } from '../logs/sources';

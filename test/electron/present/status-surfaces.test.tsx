@@ -11,7 +11,7 @@ import { renderMarkdown } from '../../../electron/report/markdown/markdown';
 import { ok, unread } from '../../../native-bridge/evidence/values';
 import { Details } from '../../../renderer/views/overview/details';
 import { JobsPanel } from '../../../renderer/views/overview/jobs-panel';
-import { selection } from '../../../renderer/views/overview/state';
+import { selection } from '../../../renderer/state/tab';
 import { TopologyPanel } from '../../../renderer/views/overview/topology-panel';
 import * as sample from '../../support/sample-runs';
 

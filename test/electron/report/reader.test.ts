@@ -2,7 +2,7 @@ import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MAX_REPORT_BYTES } from '../../../electron/api/size-limits';
+import { MAX_REPORT_BYTES } from '../../../electron/api/constants';
 import { compareReports } from '../../../electron/report/compare';
 import { parseReport, readReport } from '../../../electron/report/reader';
 import { forSharing } from '../../../electron/report/redaction/redact';

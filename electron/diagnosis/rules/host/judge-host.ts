@@ -1,7 +1,7 @@
 import type { Host } from '../../../../native-bridge/evidence/host';
 import { messageOf, valueOf } from '../../../../native-bridge/evidence/values';
 import type { HostCheck } from '../../../api/doctor';
-import { worstTrouble } from '../../../api/ranking';
+import { worstTrouble } from '../../../present/findings';
 import type { Situation, Suspicion } from '../../suspicion';
 import { foldCauses } from '../../conclude';
 import { allocator } from './allocator';

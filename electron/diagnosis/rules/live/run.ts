@@ -1,13 +1,13 @@
 import type { Job } from '../../../../native-bridge/evidence/jobs';
 import type { Finding, JobOutcome, Result } from '../../../api/finding';
 import { sentence } from '../../../present/format';
-import { gravestFirst } from '../../../api/ranking';
-import { wasStopped, type Ending } from '../../../api/run';
+import { gravestFirst } from '../../../present/findings';
+import { wasStopped, type Suspicion } from '../../suspicion';
+import type { Ending } from '../../../api/run';
 import { conclude, resultOf } from '../../conclude';
 import { WAS_KILLED } from '../../logs/echoes';
 import type { LocalEvidence } from '../../logs/local-evidence';
 import { causeOf } from '../../registry';
-import type { Suspicion } from '../../suspicion';
 import { blaming } from './evidence';
 import { describeExit } from './exits';
 
