@@ -1,7 +1,17 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, chmodSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  readdirSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { attempt, valueOf } from '../../../native-bridge/evidence/values';
 import { CLI, runCli, scratchFolder } from '../../support/cli';
 import { programOrSkip } from '../../support/find-program';
 import { startProgram } from '../../support/program';
@@ -32,6 +42,25 @@ test('serve refuses pipes and devices, and goes on answering', async () => {
     expect(await call('logs.follow', { path, here: false })).toEqual(refused);
   }
   expect((await call('logs.explain', explaining(log))).value.verdict).toBe('healthy');
+  await stop();
+});
+
+test('serve stops reading a huge file when its caller goes away, and on SIGTERM', async () => {
+  const { log } = scratch();
+  truncateSync(log, 2 ** 40);
+  const { origin, token, child, call, stop } = await serveForTest();
+  const fds = `/proc/${child.pid}/fd`;
+  const reading = () => readdirSync(fds).some((fd) => valueOf(attempt(() => readlinkSync(join(fds, fd)))) === log);
+
+  const caller = new AbortController();
+  const request = { method: 'POST', headers: { Authorization: `Bearer ${token}` }, signal: caller.signal };
+  fetch(`${origin}/api/logs.explain`, { ...request, body: JSON.stringify(explaining(log)) }).catch(() => {});
+  await expect.poll(reading).toBe(true);
+  caller.abort();
+  await expect.poll(reading).toBe(false);
+
+  call('logs.explain', explaining(log)).catch(() => {});
+  await expect.poll(reading).toBe(true);
   await stop();
 });
 

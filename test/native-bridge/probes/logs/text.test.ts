@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { readStored } from '../../../../electron/history/stored-file';
+import { scratchFolder } from '../../../support/cli';
 import { engineForTest } from '../../../support/engine';
 import { explainBytes } from '../../../support/logs';
 import { fdLimitError, logOf, ordinaryLine } from '../../../support/sample-log';
@@ -58,4 +61,10 @@ test('an uploaded report is decoded by the engine', async () => {
   const report = await call('report.collect', { runs: [], redact: false });
   const base64 = utf16(JSON.stringify(report)).swap16().toString('base64');
   expect(await call('report.open', { name: 'report.json', base64 })).toEqual(report);
+});
+
+test('a stored file that an editor saved as UTF-16 is read', () => {
+  const [path, content] = [join(scratchFolder(), 'settings.json'), { format: 'ipcscope-settings', version: 1 }];
+  writeFileSync(path, utf16(`\ufeff${JSON.stringify(content)}`));
+  expect(readStored(path, content)).toEqual({ state: 'ok', content });
 });
