@@ -7,13 +7,15 @@ const NOTICE_MS = 2000;
 const MODEL = / (?:--model(?:-path)?|serve)[ =]([^-\s]\S*)/;
 const SCRIPT = /([^\s/]+\.py)(?: |$)/;
 const PORT = / --port[ =](\d+)/;
+/** A path that is numbered or dated, such as runs/7 or out-2026-01-05, is new for each start. */
+const PER_RUN = /\/\d+$|\d{4}/;
 
 /** The words that are neither flags nor numbers: the program, modules, paths and other names. */
 const namesIn = (command: string) =>
   command
     .replace(/^\S*python[\d.]* /, '')
     .split(/[ =]/)
-    .filter((word) => !word.startsWith('-') && Number.isNaN(Number(word)));
+    .filter((word) => !word.startsWith('-') && Number.isNaN(Number(word)) && !PER_RUN.test(word));
 
 /** A fix may add a flag, drop one or change a number. A different script, model or port makes another job. */
 function isSameCommand(job: Job, other: Job): boolean {
