@@ -1,4 +1,5 @@
-import type { Finding, Result } from '../api/finding';
+import { REMOVED } from '../../native-bridge/evidence/secrets/remove';
+import type { Finding, Fix, Result } from '../api/finding';
 import { CONFIDENCES } from '../api/constants';
 import { gravestFirst } from '../present/findings';
 import { CHECKS, exchangeRequest, hardwareExchange } from './checks';
@@ -14,6 +15,11 @@ function reproductionOf({ cause, severity }: Suspicion, verify: Finding['verify'
   const name = causeOf(cause).reproduce;
   return name && exchangeRequest({ memory: 'host', transport: 'posix-fd', fault: { name, rank: 1 } });
 }
+
+const SECRET_LEFT_OUT = `A secret is left out: replace ${REMOVED} with its value before you use this.`;
+
+const withSecretNote = (fix: Fix): Fix =>
+  `${fix.command} ${fix.snippet?.text}`.includes(REMOVED) ? { ...fix, cost: `${fix.cost} ${SECRET_LEFT_OUT}` } : fix;
 
 function findingOf({ situation, ...suspicion }: Suspicion & Reproducible): Finding {
   const { cause: id, job, ranks = [], gpus = [] } = suspicion;
@@ -31,7 +37,10 @@ function findingOf({ situation, ...suspicion }: Suspicion & Reproducible): Findi
     ranks: [...new Set(ranks)],
     atFault: [...new Set(suspicion.atFault)],
     gpus,
-    fixes: cause.fixes(withGpus).filter((fix) => fix !== false),
+    fixes: cause
+      .fixes(withGpus)
+      .filter((fix) => fix !== false)
+      .map(withSecretNote),
     ...(nextTest && { nextTest }),
     ...(verify && { verify }),
     ...(reproduce && { reproduce }),

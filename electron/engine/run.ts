@@ -1,4 +1,5 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
+import { removeFromArguments } from '../../native-bridge/evidence/secrets/remove';
 import { attempt, valueOf } from '../../native-bridge/evidence/values';
 import { readLaunch } from '../../native-bridge/probes/jobs/launch';
 import { operatorLimits } from '../../native-bridge/probes/limits';
@@ -17,7 +18,7 @@ const SAMPLE_EVERY_MS = 250;
 const RECENT_MS = 10_000;
 
 /** Runs a job to its end while watching its output and its ranks, and says how it went. */
-export async function runJob(command: string[], env: NodeJS.ProcessEnv, endLastLine = false): Promise<RunResult> {
+export async function runJob(typed: string[], env: NodeJS.ProcessEnv, endLastLine = false): Promise<RunResult> {
   const analyzer = createLogAnalyzer();
   const rankHistory = new RankHistory();
   const live = new Map<string | undefined, { suspicion: Suspicion; seenAt: number }>();
@@ -35,7 +36,8 @@ export async function runJob(command: string[], env: NodeJS.ProcessEnv, endLastL
     lookedAt = performance.now();
     void monitor?.sample().catch(() => {});
   }
-  const { pid, ended } = startCommand(command, env, { onOutput, endLastLine });
+  const { pid, ended } = startCommand(typed, env, { onOutput, endLastLine });
+  const command = removeFromArguments(typed);
 
   const asTyped = (job: Job): Job =>
     job.launcher.pid === process.pid ? { ...job, launcher: { pid: pid ?? 0, command } } : job;

@@ -8,7 +8,6 @@ import { attempt, messageOf, valueOf } from '../../native-bridge/evidence/values
 import { formatBytes } from '../present/format';
 import type { Run, RunSummary } from '../api/history';
 import type { Proof } from '../api/status';
-import { withoutSecrets } from '../report/secrets';
 import { writePrivately } from './durable-file';
 import { historyFolder, settingsFile } from './stored-file';
 import type { cacheProofs } from './proof-cache';
@@ -63,7 +62,7 @@ export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUND
 
     async keep(run, workstation) {
       try {
-        const text = `${JSON.stringify({ ...RECORD_FORMAT, bootId, hostname, workstation, run: withoutSecrets(run) })}\n`;
+        const text = `${JSON.stringify({ ...RECORD_FORMAT, bootId, hostname, workstation, run })}\n`;
         if (Buffer.byteLength(text) > bounds.bytes) throw new Error(`it is over ${formatBytes(bounds.bytes)}`);
         const id = newId(run);
         await writePrivately(recordPath(folder, id), text);

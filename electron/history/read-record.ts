@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { withoutSecrets } from '../../native-bridge/evidence/secrets/remove';
 import { headlineOf } from '../present/headline';
 import { Run, type RunSummary } from '../api/history';
 import { isUnavailable } from '../diagnosis/rules/refusal';
@@ -21,7 +22,9 @@ export function readRecord(folder: string, id: string): Stored<RunRecord> {
   // Version 0.1.0 did not store this field.
   if (data?.run.kind === 'exchange' && data.run.exchange && isUnavailable(data.run.exchange))
     data.run.unavailable = true;
-  return data ? { state: 'ok', content: data } : damaged(`${error.issues[0]?.path.join('.')} is not valid`);
+  return data
+    ? { state: 'ok', content: withoutSecrets(data) }
+    : damaged(`${error.issues[0]?.path.join('.')} is not valid`);
 }
 
 function workstationOf(run: Run): string | undefined {

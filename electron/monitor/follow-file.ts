@@ -11,7 +11,7 @@ export interface FollowOptions {
   onChunk(chunk: Buffer, caveat?: string): void;
   /** What comes next starts a new file. */
   onRestart(why: 'replaced' | 'truncated'): void;
-  /** Starts at most this far before the end. By default the whole file is read. */
+  /** Starts with the line that is this far before the end. By default the whole file is read. */
   tailBytes?: number;
 }
 
@@ -31,12 +31,19 @@ async function readAt(file: FileHandle, offset: number, length: number): Promise
   return buffer.subarray(0, bytesRead);
 }
 
+/** A secret is recognised by what stands before it, so reading never starts inside a line. */
+async function lineStart(file: FileHandle, offset: number): Promise<number> {
+  const from = Math.max(0, offset - CHUNK_BYTES);
+  const before = await readAt(file, from, offset - from);
+  return from + 1 + Math.max(before.lastIndexOf('\n'), before.lastIndexOf('\r'));
+}
+
 async function openLog(path: string, tailBytes = Infinity) {
   const file = await openFile(path);
   try {
     if (packingOf(await readAt(file, 0, 8))) throw new Error('it is compressed');
     const { size, ino, dev } = await file.stat();
-    return { file, ino, dev, ...atStart(), offset: Math.max(0, size - tailBytes) };
+    return { file, ino, dev, ...atStart(), offset: await lineStart(file, Math.max(0, size - tailBytes)) };
   } catch (error) {
     await file.close();
     throw error;

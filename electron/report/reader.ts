@@ -2,12 +2,12 @@ import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { version } from '../../package.json';
 import { Refusal } from '../../native-bridge/evidence/refusal';
+import { withoutSecrets } from '../../native-bridge/evidence/secrets/remove';
 import { fileTrouble } from '../../native-bridge/probes/logs/file';
 import { decodeText } from '../../native-bridge/probes/logs/text';
 import { formatBytes } from '../present/format';
 import { Report } from '../api/report';
 import { MAX_REPORT_BYTES } from '../api/constants';
-import { withoutSecrets } from './secrets';
 
 const KIND = Report.shape.kind.value;
 const VERSION = Report.shape.schemaVersion.value;

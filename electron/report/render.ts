@@ -1,6 +1,5 @@
 import type { Report, ReportFormat } from '../api/report';
 import { formatUtc } from '../present/format';
-import { withoutSecrets } from './secrets';
 
 const RENDERERS: Record<ReportFormat, (report: Report) => Promise<string>> = {
   json: async (report) => `${JSON.stringify(report, null, 1)}\n`,
@@ -9,8 +8,7 @@ const RENDERERS: Record<ReportFormat, (report: Report) => Promise<string>> = {
 };
 
 /** The exact text of a report's file. */
-export const renderReport = (report: Report, format: ReportFormat): Promise<string> =>
-  RENDERERS[format](withoutSecrets(report));
+export const renderReport = (report: Report, format: ReportFormat): Promise<string> => RENDERERS[format](report);
 
 export const reportFileName = ({ at }: Report, format: ReportFormat): string =>
   `ipcscope-report-${formatUtc(at).replace(' UTC', '').replaceAll(':', '').replaceAll(' ', '-')}.${format}`;

@@ -51,3 +51,17 @@ export const isLiving = (job: Pick<Job, 'ranks'>): boolean => livingRanks(job).l
 /** The first folder that Python's tempfile, and so sglang's exchange, tries in an environment. */
 export const namedTempDir = (environment: Record<string, string | undefined>): string =>
   environment.TMPDIR || environment.TEMP || environment.TMP || '/tmp';
+
+const MOST_KEPT = 512;
+const LONGEST_KEPT = 1200;
+
+/** Caches the results for the latest texts, since a failing job repeats its lines. */
+export function memoize<T>(work: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    if (text.length > LONGEST_KEPT) return work(text);
+    if (known.size >= MOST_KEPT) known.clear();
+    if (!known.has(text)) known.set(text, work(text));
+    return known.get(text) as T;
+  };
+}

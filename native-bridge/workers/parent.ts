@@ -3,6 +3,7 @@ import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
+import { removeSecrets } from '../evidence/secrets/remove';
 import { attempt, errorCode, messageOf } from '../evidence/values';
 import { describeDeath, describeOwnFailure, OUT_OF_RESOURCES, type WorkerExit } from './failures';
 import { reserveThreadPool } from './limits';
@@ -80,7 +81,7 @@ export function startWorker<Request, Message>(
   // When the parent is out of fds, Node sets up no streams and reports the failure as an event.
   const channel = (child.stdio as (Duplex | null)[] | undefined)?.[3];
   let stderr = '';
-  child.stderr?.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-STDERR_KEPT)));
+  child.stderr?.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-2 * STDERR_KEPT)));
   if (channel) {
     // A broken channel means that the worker has died, which `exited` reports.
     channel.on('error', () => {});
@@ -101,7 +102,7 @@ export function startWorker<Request, Message>(
   const exited = new Promise<WorkerExit>((resolve) => {
     child.on('error', (error) => resolve(ownFailure(false, errorCode(error) ?? error.message)));
     child.on('close', (code, signal) => {
-      const exit = { code, signal, stderr: stderr.trim() };
+      const exit = { code, signal, stderr: removeSecrets(stderr).slice(-STDERR_KEPT).trim() };
       const own = !hasStarted || stuck !== undefined || OUT_OF_RESOURCES.test(stderr);
       resolve(own ? ownFailure(hasStarted && !stuck, stuck ?? `it ${describeDeath(exit)}`) : exit);
     });

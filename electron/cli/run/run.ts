@@ -3,7 +3,6 @@ import type { Ending, RunResult } from '../../api/run';
 import type { RunFlags } from './command';
 import { onMachine } from '../machine';
 import { resultText } from '../print-result';
-import { shareable } from '../shareable';
 import { escapeControls } from '../terminal';
 
 /** Dying of any other would dump our core over the job's, or is something that Node ignores. */
@@ -25,7 +24,7 @@ function closingMessage(result: RunResult): string {
 
 export async function runAndExplain(command: string[], flags: RunFlags): Promise<void> {
   const run = async (env: NodeJS.ProcessEnv) => (await import('../../engine/run')).runJob(command, env, flags.json);
-  const result = shareable(await onMachine(flags, run));
+  const result = await onMachine(flags, run);
   const [stream, text] = flags.json
     ? [process.stdout, `${JSON.stringify(result)}\n`]
     : [process.stderr, closingMessage(result)];

@@ -8,7 +8,6 @@ import { type MonitorOptions, parsePid, startMonitor } from '../../monitor/monit
 import type { StatusFlags } from './command';
 import { openLiveScreen } from './live-screen';
 import { printResult } from '../print-result';
-import { shareable } from '../shareable';
 import { interruption } from '../terminal';
 import { statusDetails } from './view';
 
@@ -26,7 +25,7 @@ async function watch(options: MonitorOptions, json: boolean | undefined): Promis
   const monitor = startMonitor({
     ...options,
     onStatus(status) {
-      last = shareable(status);
+      last = status;
       if (screen) screen.draw(last);
       else print(last);
     },
@@ -44,7 +43,7 @@ export async function showStatus(flags: StatusFlags, env: NodeJS.ProcessEnv): Pr
   const demo = flags.demo ? await startDemoJob(env) : undefined;
   try {
     if (flags.watch) await watch({ env, pid, proofs }, flags.json);
-    else printResult(shareable(await readStatus(env, { pid, proofs })), flags.json, statusDetails);
+    else printResult(await readStatus(env, { pid, proofs }), flags.json, statusDetails);
   } finally {
     await demo?.stop();
   }

@@ -1,10 +1,11 @@
 // Reads a line, with the traceback above it, as "this operation got this error".
+import { memoize } from '../../../native-bridge/evidence/values';
 import { errorsIn, type ErrorCode } from '../calls/errors';
 import { operationIn, operationInFrame, type OperationName } from '../calls/operations';
 import { lookUp, TABLE, type Candidates, type Cell } from '../calls/table';
 import { causeOf } from '../registry';
 import { entryOf, type Entry } from './entry';
-import { memoize, type ParsedLine } from './line';
+import type { ParsedLine } from './line';
 import { FAILS, isBugInCode, isNotice } from './unknown-errors';
 
 /** Advice about an error, and optional calls that other programs try. */

@@ -18,7 +18,7 @@ export interface Origin {
 
 export interface Line {
   number: number;
-  /** Without prefixes, colours and extra spaces. */
+  /** Without secrets, prefixes, colours and extra spaces. */
   message: string;
   indent: number;
   origin: Origin;
@@ -34,19 +34,4 @@ export interface ParsedLine extends Line {
   above: string[];
   /** For an exception: it ended its process. */
   uncaught?: boolean;
-}
-
-const MOST_KEPT = 512;
-const LONGEST_KEPT = 1200;
-
-/** A failing job repeats itself, so the results for the latest texts are cached. */
-export function memoize<T>(work: (text: string) => T): (text: string) => T {
-  const known = new Map<string, T>();
-  return (text) => {
-    if (text.length > LONGEST_KEPT) return work(text);
-    if (known.size >= MOST_KEPT) known.clear();
-    const answer = known.get(text) ?? work(text);
-    known.set(text, answer);
-    return answer;
-  };
 }

@@ -1,6 +1,7 @@
 // The lines that matched, each with its repeats counted. However long the log, there is a bounded number of them.
+import { memoize } from '../../../native-bridge/evidence/values';
 import type { Entry } from './entry';
-import { memoize, type Origin, type ParsedLine } from './line';
+import type { Origin, ParsedLine } from './line';
 import type { Match } from './matcher';
 import { isNotice } from './unknown-errors';
 

@@ -1,10 +1,11 @@
 // Finds what a line is: a signature, a failed call, or an error that neither knows.
+import { memoize } from '../../../native-bridge/evidence/values';
 import { cudaErrorsIn, type CudaCode } from '../calls/errors';
 import { causeOf } from '../registry';
 import { keywordFinder, entriesFor } from './catalogue';
 import { byPrecedence, type Entry } from './entry';
 import { failedCallIn } from './failed-calls';
-import { memoize, type ParsedLine } from './line';
+import type { ParsedLine } from './line';
 import type { Groups } from './signature';
 import { unknownErrorIn } from './unknown-errors';
 

@@ -1,5 +1,6 @@
 // What loggers, launchers and container runtimes put before a message. It says who and when, and is never evidence.
-import { memoize, type Origin } from './line';
+import { memoize } from '../../../native-bridge/evidence/values';
+import type { Origin } from './line';
 
 const CLOCK = String.raw`\d\d:\d\d:\d\d(?:[.,]\d+)?`;
 const DATED = String.raw`\d{4}[-/]\d\d[-/]\d\d[T ]${CLOCK}(?:Z|[+-]\d\d:?\d\d)?`;

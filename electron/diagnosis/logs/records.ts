@@ -1,4 +1,5 @@
 // The envelopes that a log line travels in: Docker's and journald's JSON, a JSON logger's, and the CRI's.
+import { isSecretField } from '../../../native-bridge/evidence/secrets/names';
 import type { Origin } from './line';
 
 export interface LogRecord {
@@ -49,7 +50,7 @@ function textsOf(value: unknown, depth = 0): string[] {
   if (typeof value === 'string') return /[a-z]\S* |error/i.test(value) ? [value] : [];
   if (typeof value !== 'object' || value === null || depth > 6) return [];
   return Object.entries(value).flatMap(([key, inner]) =>
-    PAYLOAD.test(key) || LEVEL.test(key) ? [] : textsOf(inner, depth + 1),
+    PAYLOAD.test(key) || LEVEL.test(key) || isSecretField(key, inner) ? [] : textsOf(inner, depth + 1),
   );
 }
 

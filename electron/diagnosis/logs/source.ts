@@ -20,7 +20,7 @@ export function openSource(onLine: (line: ParsedLine, matches: Match[]) => void,
     onLine(parsed, match(parsed));
   });
   const splitter = new LineSplitter(keywordFinder(), {
-    line: (text, number) => unwrapper.push(text, number),
+    line: (text, number, before) => unwrapper.push(text, number, before),
     wantsMore: () => tracebacks.unfinished || unwrapper.holding || wantsMore(),
   });
   return {

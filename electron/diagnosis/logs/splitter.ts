@@ -1,4 +1,5 @@
 // Cuts a stream into lines in constant memory, and decodes only those near a keyword.
+import { CONTEXT } from '../../../native-bridge/evidence/secrets/remove';
 import type { KeywordFinder } from './search/keyword-finder';
 import { LineSearch } from './search/line-search';
 
@@ -19,11 +20,14 @@ const RECORD_SIZE = 16 * 1024;
 const LF = 10;
 const CR = 13;
 
+const endsLine = (byte: number) => byte === LF || byte === CR;
+
 const isNear = (lines: number, characters: number, leastLines: number) =>
   lines < leastLines || (characters < CHARACTERS_AROUND && lines < MOST_LINES_AROUND);
 
 export interface LineSink {
-  line(text: string, number: number): void;
+  /** `before` is the text just before it, if it is not the start of its line. */
+  line(text: string, number: number, before?: string): void;
   /** Whether the next line matters even without a keyword, as inside a traceback. */
   wantsMore(): boolean;
 }
@@ -58,9 +62,10 @@ export class LineSplitter {
     return this.ended + (this.filled > 0 && last !== LF && (last !== CR || this.feeds > 0) ? 1 : 0);
   }
 
-  /** The end of the stream so far. */
+  /** The last whole lines so far. A line without its start could begin inside a secret. */
   tail(): Buffer {
-    return this.buffer.subarray(Math.max(0, this.filled - HISTORY), this.filled);
+    const last = this.buffer.subarray(Math.max(0, this.filled - HISTORY), this.filled);
+    return this.bytes > HISTORY ? last.subarray(last.findIndex(endsLine) + 1 || HISTORY) : last;
   }
 
   push(chunk: Uint8Array): void {
@@ -150,7 +155,11 @@ export class LineSplitter {
   }
 
   private emit(start: number, end: number, number: number): void {
+    const { buffer } = this;
     const base = this.bytes - this.filled;
-    this.sink.line(this.buffer.toString('utf8', start - base, end - base), number);
+    const from = start - base;
+    const isCut = from > 0 && !endsLine(buffer[from - 1] as number);
+    const before = isCut ? buffer.toString('utf8', Math.max(0, from - CONTEXT), from) : undefined;
+    this.sink.line(buffer.toString('utf8', from, end - base), number, before);
   }
 }

@@ -1,4 +1,5 @@
-// Turns the lines of a file into the lines that the program wrote.
+// Turns the lines of a file into the lines that the program wrote, without their secrets.
+import { createLineCleaner } from '../../../native-bridge/evidence/secrets/remove';
 import type { Line, Origin } from './line';
 import { stripPrefixes } from './prefixes';
 import { readCriRecord, readJsonRecord, type LogRecord } from './records';
@@ -17,6 +18,8 @@ const defined = (origin: Origin): Origin =>
 export class Unwrapper {
   /** The pieces of each stream's unfinished line. */
   private readonly held = new Map<string, { text: string; origin: Origin; number: number }[]>();
+  private readonly clean = createLineCleaner();
+  private cutFrom?: string;
 
   constructor(private readonly emit: (line: Line) => void) {}
 
@@ -24,7 +27,13 @@ export class Unwrapper {
     return this.held.size > 0;
   }
 
-  push(raw: string, number: number, outer: Origin = {}, depth = 0): void {
+  /** `before` is the text just before `raw`, if that is not the start of its line. */
+  push(raw: string, number: number, before?: string): void {
+    this.cutFrom = before && before.replace(COLOURS, '') + (/^\s/.test(raw) ? ' ' : '');
+    this.read(raw, number, {}, 0);
+  }
+
+  private read(raw: string, number: number, outer: Origin, depth: number): void {
     const cri = depth === 0 ? readCriRecord(raw) : undefined;
     if (cri) return this.open(cri, number, outer, depth);
     const uncoloured = raw.replace(COLOURS, '');
@@ -38,8 +47,10 @@ export class Unwrapper {
     const inner = prefixed && depth < MOST_NESTED ? readJsonRecord(message) : undefined;
     if (inner) return this.open(inner, number, origin, depth);
     const indent = message.search(/\S/);
-    if (indent >= 0)
-      this.emit({ number, message: message.replace(/\s{2,}|[^\S ]/g, ' ').trim(), indent, origin, prefixed });
+    if (indent < 0) return;
+    const clean = this.clean(message.replace(/\s{2,}|[^\S ]/g, ' ').trim(), prefixed, this.cutFrom);
+    this.cutFrom = undefined;
+    this.emit({ number, message: clean, indent, origin, prefixed });
   }
 
   /** Pieces whose end never came are lines of their own: some tools drop the newline from every record. */
@@ -66,6 +77,6 @@ export class Unwrapper {
   }
 
   private split(text: string, number: number, origin: Origin, depth: number): void {
-    for (const line of text.split(/[\r\n]+/)) if (line) this.push(line, number, origin, depth);
+    for (const line of text.split(/[\r\n]+/)) if (line) this.read(line, number, origin, depth);
   }
 }

@@ -1,5 +1,6 @@
 // What explaining and following share: the sources' names, and this machine's evidence.
 import { realpath } from 'node:fs/promises';
+import { removeSecrets } from '../../../native-bridge/evidence/secrets/remove';
 import type { Chunks } from '../../../native-bridge/probes/logs/read';
 import type { LogSource } from '../../api/logs';
 import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
@@ -30,7 +31,7 @@ export const inputNamed = (path: string): FollowedInput =>
 export function withNames<Input extends LogInput>(inputs: Input[]): NamedInput<Input>[] {
   const taken = new Set<string>();
   return inputs.map((input) => {
-    const given = input.kind === 'path' ? input.path : input.name;
+    const given = removeSecrets(input.kind === 'path' ? input.path : input.name);
     let name = given;
     for (let copy = 2; taken.has(name); copy++) name = `${given} (${copy})`;
     taken.add(name);

@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { removeSecrets } from '../../../native-bridge/evidence/secrets/remove';
 import { errorCode, messageOf } from '../../../native-bridge/evidence/values';
 import { getFileLimits, setFileLimits } from '../../../native-bridge/ffi/process';
 import { operatorLimits } from '../../../native-bridge/probes/limits';
@@ -13,7 +14,7 @@ function unstarted(file: string, error: unknown): Ending {
   return {
     code: code === 'ENOENT' ? 127 : 126,
     signal: null,
-    unstarted: `${file}: ${reasons[code] ?? messageOf(error)}`,
+    unstarted: `${removeSecrets(file)}: ${reasons[code] ?? removeSecrets(messageOf(error))}`,
   };
 }
 

@@ -15,13 +15,16 @@ const UUID_PREFIX = /\b(GPU|MIG)-([\da-f]{6,8}(?:-[\da-f]{1,12}){0,4})\b/g;
 
 /** Four numbers with dots are as often a version: cuDNN 9.1.0.70, libcublas.so.12.4.5.8, 5.15.167.4-microsoft. */
 const BEFORE_VERSION =
-  /(?:[=<>~]=|\.so\.|(?:version|release|driver|kernel|cu(?:da|dnn|blas|rand|fft|\d+)|torch|sglang|vllm|triton|flashinfer|python)_{0,2}[\s:='"(_-]{0,4})$/i;
+  /(?:[=<>~]=|\.so\.|(?:version|release|tensorrt|cu(?:dnn|blas|rand|fft|solver|sparse|\d+))_{0,2}[\s:='"(_-]{0,4})$/i;
+/** These also name machines, as in `vllm: 10.2.3.4`, so after them only a low first number is a version. */
+const BEFORE_LOW_VERSION = /(?:kernel|cuda|torch|sglang|vllm|triton|flashinfer|python)[\s:='"(_-]{0,4}$/i;
 const AFTER_VERSION = /^(?:\+|-(?:microsoft|generic)|\.(?:dist-info|post|dev))/;
 
 function isAddress(dotted: string, before: string, after: string): boolean {
   if (!isIPv4(dotted) || /^(0|127|255)\./.test(dotted)) return false;
   if (AFTER_VERSION.test(after)) return false;
-  return /^:\d/.test(after) || !BEFORE_VERSION.test(before);
+  const isVersion = BEFORE_VERSION.test(before) || (BEFORE_LOW_VERSION.test(before) && /^(\d|1[1-3])\./.test(dotted));
+  return /^:\d/.test(after) || !isVersion;
 }
 
 /** `knownUuids` are the host's GPUs, which get one pseudonym however they are spelt. */

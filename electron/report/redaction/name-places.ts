@@ -11,11 +11,17 @@ const given = (names: string, flags: string) =>
 const SYSLOG_TIME = String.raw`(?:[A-Z][a-z]{2} [ \d]\d |\d{4}-\d\d-\d\dT)\d\d:\d\d:\d\d[\d.:+Z-]{0,16} `;
 
 /** Only endings that a file or a Python module does not have, or has only after fewer dots. */
-const DOMAIN_NAME = String.raw`(?!(?:torch|sglang|vllm|ray|numpy|self)\.)(?:[a-z\d-]{1,63}\.){1,8}(?:com|edu|gov|[a-z\d-]{1,63}\.(?:net|org|io|ai|cloud|internal|local|lan|corp|cn|de|fr|jp|uk))(?![\w(-]|\.\w)`;
+const DOMAIN_NAME = String.raw`(?!(?:torch|sglang|vllm|ray|numpy|self)\.)(?:[a-z\d-]{1,63}\.){1,8}(?:com|edu|gov|[a-z\d-]{1,63}\.(?:net|org|io|ai|cloud|internal|local|lan|corp|cn|de|fr|jp|uk))(?!(?!_\d)[\w(-]|\.\w)`;
 
 const place = (kind: Kind, before: string, name: string, after = '') => ({
   kind,
+  ofService: false,
   pattern: new RegExp(`(?<![\\p{L}\\d_])(?<=${before})${name}(?=${after})`, 'gmu'),
+});
+
+const service = (before: string, name: string, after?: string) => ({
+  ...place('host', before, name, after),
+  ofService: true,
 });
 
 export const NAME_PLACES = [
@@ -30,6 +36,8 @@ export const NAME_PLACES = [
     HOST,
     String.raw`(?:<|\]?:|, )\d{2,5}\b`,
   ),
+  // torchrun's name for an agent: 'kestrel7.lab.example.org_4100_0'
+  place('host', `[Nn]ode '`, String.raw`[a-zA-Z\d][a-zA-Z\d.-]{0,200}`, String.raw`_\d+_\d+'`),
   place(
     'host',
     String.raw`\b(?:[Hh]ost|[Nn]ode) '?`,
@@ -52,9 +60,10 @@ export const NAME_PLACES = [
     ),
     HOST,
   ),
-  place('host', String.raw`(?<!file|unix|ipc|hf)://(?:[^\s/@]{1,200}@)?`, HOST, '(?!@|:\\w+@)'),
+  service(String.raw`(?<!file|unix|ipc|hf)://(?:[^\s/@]{1,200}@)?`, HOST, '(?!@|:\\w+@)'),
   place('host', '', String.raw`ip(?:-\d{1,3}){4}(?:\.[a-z\d-]+)*`),
-  place('host', '(?<![./-])', DOMAIN_NAME),
+  service('(?<![./-])', DOMAIN_NAME),
+  service('/', DOMAIN_NAME, String.raw`_\d`),
   // amara@kestrel7:~$, [amara@kestrel7 src]$, ssh amara@10.0.0.7, https://amara:…@
   place('user', '(?<![.-])', USER, String.raw`@(?:${HOST}(?::[~/]| [^\s\]]{1,60}\][$#])|ip-\d)`),
   place('host', String.raw`\w@`, HOST, String.raw`:[~/]| [^\s\]]{1,60}\][$#]`),
@@ -70,6 +79,6 @@ export const NAME_PLACES = [
 const PUBLIC_SITES =
   /(?:^|\.)(?:github\.com|huggingface\.co|pytorch\.org|nvidia\.com|vllm\.ai|sglang\.(?:ai|io)|python\.org|kernel\.org|docker\.com|kubernetes\.io|ray\.io)$/;
 
-/** What stands in such a place and yet names nobody. */
+/** Words that may stand in such a place, but identify nobody. */
 export const namesNobody = (name: string): boolean =>
   /^(?:localhost|None|null|true|false|REDACTED|\d+(?:\.\d+){3})$/i.test(name) || PUBLIC_SITES.test(name);

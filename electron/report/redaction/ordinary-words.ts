@@ -3,7 +3,7 @@ import { reportJsonSchema } from '../json-schema';
 
 /** Usual names of accounts and machines, and words of logs and paths, that say nothing of who or where. */
 const COMMON = `
-  admin alpha amd app apple arch arm base beta bin box build cache centos check client cloud cluster compute container
+  admin alpha amd api app apple arch arm base beta bin box build cache centos check client cloud cluster compute container
   core cpu cuda daemon darwin data debian debug default demo desktop dev device docker email engine example fail fedora
   file git guest head home info intel ipc ipcscope lab laptop launch leader lib limit linux llama llm local localdomain
   localhost log login mac machine main manager mark master max min model models nccl net nobody none null nvidia nvlink

@@ -1,7 +1,6 @@
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Report } from '../../api/report';
-import { mapStrings } from '../map-strings';
-import { withoutSecrets } from '../secrets';
+import { mapStrings } from '../../../native-bridge/evidence/secrets/remove';
 import { addressRedactor } from './addresses';
 import { createNames, literally } from './names';
 import { ordinaryWords } from './ordinary-words';
@@ -14,7 +13,7 @@ function textsOf(report: Report): string[] {
   const texts = new Set<string>();
   const note = (text: string) => (texts.add(text), text);
   // A flag and its value are two words of a command, and only together show that the value is a name.
-  mapStrings(report, note, (words, key) => (key === 'command' && note(words.join(' ')), words));
+  mapStrings(report, note, (words) => (note(words.join(' ')), words));
   return [...texts];
 }
 
@@ -47,8 +46,5 @@ function redact(report: Report): Report {
   return { ...redacted, redacted: true, host: { ...redacted.host, name: addresses(name), user, versions } };
 }
 
-/** A report as it may leave the machine. Secrets go whether or not names do. */
-export function forSharing(report: Report, options: { redact: boolean }): Report {
-  const clean = withoutSecrets(report);
-  return options.redact ? redact(clean) : clean;
-}
+export const forSharing = (report: Report, options: { redact: boolean }): Report =>
+  options.redact ? redact(report) : report;

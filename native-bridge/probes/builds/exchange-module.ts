@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join, relative } from 'node:path';
+import { removeSecrets } from '../../evidence/secrets/remove';
 import { binds, collectCode, statementsOf } from './definitions';
 import type { FileView } from './file-view';
 
@@ -50,7 +51,7 @@ export function readExchangeModule(files: FileView, location: string) {
   const headerFormats = [...new Set(code.match(/(?<=")[<>!=@](?:\s*\d*[xcbBhHiIlLqQnNsP])+(?=")/g))];
   const copies = others.length ? { copies: others.map(({ path }) => path) } : {};
   return {
-    module: { path: first.path, ...copies, code, fingerprint, headerFormats },
+    module: { path: first.path, ...copies, code: removeSecrets(code), fingerprint, headerFormats },
     paths: [...new Set(found.flatMap(({ paths }) => paths))],
   };
 }

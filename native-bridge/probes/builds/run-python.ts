@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { removeSecrets } from '../../evidence/secrets/remove';
 import { errorCode } from '../../evidence/values';
 import { FUNCTION_NAMES } from './exchange-module';
 import script from './try-functions.py?raw';
@@ -53,7 +54,7 @@ export function runPython(
   if (errorCode(run.error) === 'ETIMEDOUT') return failed('hung', `it did not return within ${timeoutMs / 1000} s`);
   if (run.error) throw new Untestable(`${python} could not be run: ${run.error.message}`);
   if (!run.stdout.startsWith('{')) {
-    const said = run.stderr.trim().split('\n').at(-1);
+    const said = removeSecrets(run.stderr).trim().split('\n').at(-1);
     throw new Untestable(
       `${python} ended with ${run.signal ?? `status ${run.status}`} and no answer${said && `: ${said}`}`,
     );
@@ -61,7 +62,7 @@ export function runPython(
 
   const answer = JSON.parse(run.stdout) as Partial<PythonRun> & { raised?: string; untestable?: string };
   if (answer.untestable)
-    throw new Untestable(`its ${task.direction} code cannot run on its own (${answer.untestable})`);
+    throw new Untestable(`its ${task.direction} code cannot run on its own (${removeSecrets(answer.untestable)})`);
   const { raised, received = [], mocked } = answer;
-  return { ...(raised ? failed('raised', raised) : { pid: run.pid, received }), mocked };
+  return { ...(raised ? failed('raised', removeSecrets(raised)) : { pid: run.pid, received }), mocked };
 }

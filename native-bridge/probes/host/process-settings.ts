@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { ProcessSettings } from '../../evidence/host';
 import type { Framework, Rank } from '../../evidence/jobs';
 import type { Reading } from '../../evidence/reading';
+import { removeSecrets } from '../../evidence/secrets/remove';
 import { attempt, ok, orUndefined, unread, valueOf } from '../../evidence/values';
 import { readBuildOfProcess } from '../builds/build';
 import { readSoftwareOf } from '../builds/packages';
@@ -65,7 +66,7 @@ function readCommon(pid: number, root: string, environment: Reading<Record<strin
 /** Our own settings, which were inherited from the operator's shell. */
 export function readShellSettings(env: NodeJS.ProcessEnv): ProcessSettings {
   const variables = Object.entries(env).flatMap(([name, value]) =>
-    value !== undefined && SHELL_VARIABLES.test(name) ? [[name, value] as const] : [],
+    value !== undefined && SHELL_VARIABLES.test(name) ? [[name, removeSecrets(value)] as const] : [],
   );
   return {
     ...readCommon(process.pid, '/', ok(Object.fromEntries(variables))),

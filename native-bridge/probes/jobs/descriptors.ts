@@ -1,6 +1,7 @@
 // A process's open files, through /proc alone: nothing here opens, duplicates or connects to any of them.
 import { readdirSync, readlinkSync, statSync } from 'node:fs';
 import type { ExchangeSocket, Rank } from '../../evidence/jobs';
+import { removeSecrets } from '../../evidence/secrets/remove';
 import { attempt, errorCode, orUndefined, valueOf } from '../../evidence/values';
 import { parseFileLimits } from '../limits';
 import { procText, readProc } from './proc-files';
@@ -85,7 +86,7 @@ export function classifyFds(pid: number): Descriptors {
     unixPaths ??= parseUnixSockets(readProc(`${pid}/net/unix`));
     const path = unixPaths.get(target.slice('socket:['.length, -1));
     if (path === undefined) continue;
-    const socket = recheckSocket(pid, { fd, target, kind: socketKind(path), path: path || target });
+    const socket = recheckSocket(pid, { fd, target, kind: socketKind(path), path: removeSecrets(path) || target });
     if (socket) sockets.set(target, socket);
   }
   return { nvidiaFds, sockets: [...sockets.values()] };
@@ -97,6 +98,8 @@ export function findLogFiles(pid: number): string[] {
     const file = statSync(`/proc/${pid}/fd/${fd}`);
     if (!file.isFile()) return undefined;
     const path = readlinkSync(`/proc/${pid}/fd/${fd}`);
+    // Hydra names its folders after a run's arguments, so a path may hold a secret.
+    if (removeSecrets(path) !== path) return `/proc/${pid}/fd/${fd}`;
     return [path, `/proc/${pid}/root${path}`].find((candidate) => {
       const found = orUndefined(() => statSync(candidate));
       return found?.ino === file.ino && found.dev === file.dev;

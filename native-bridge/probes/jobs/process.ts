@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import type { Reading } from '../../evidence/reading';
+import { removeFromArguments } from '../../evidence/secrets/remove';
 import { attempt, errorCode, unread } from '../../evidence/values';
 import { parseCommand, parseStat, procText, readProc, type Stat } from './proc-files';
 import { parseTitle, type Title } from './titles';
@@ -18,7 +19,7 @@ interface Identity {
 }
 
 function identityOf(text: string): Identity {
-  const command = parseCommand(text);
+  const command = removeFromArguments(parseCommand(text));
   const first = command[0] ?? '';
   return {
     text,

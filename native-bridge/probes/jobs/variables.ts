@@ -1,3 +1,5 @@
+import { removeSecrets } from '../../evidence/secrets/remove';
+
 /** The only variables that are kept from another process. Each is named in full, so that no secret matches by chance. */
 const LISTED = new Set(
   [
@@ -27,7 +29,7 @@ export function parseEnvironment(text: string, listed = LISTED): Record<string, 
     const equals = entry.indexOf('=');
     const name = entry.slice(0, Math.max(0, equals));
     // The first of two wins, as with getenv. The copy stops a slice from keeping the whole environment in memory.
-    if (listed.has(name)) variables[name] ??= Buffer.from(entry.slice(equals + 1)).toString();
+    if (listed.has(name)) variables[name] ??= removeSecrets(Buffer.from(entry.slice(equals + 1)).toString());
   }
   return variables;
 }

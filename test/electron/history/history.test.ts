@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { openHistory } from '../../../electron/history/history';
@@ -28,10 +28,13 @@ test('a relative XDG folder is ignored', async () => {
   expect(readdirSync(join(HOME, '.local/state/ipcscope/history'))).toHaveLength(1);
 });
 
-test('secrets never reach the disk', async () => {
-  const { folder, history } = scratchHistory();
-  await history.keep(sampleStatus({ jobs: [sampleJob({ command: ['serve', '--api-key', 'hunter2'] })] }));
-  expect(readFileSync(join(folder, readdirSync(folder)[0]), 'utf8')).toContain('"--api-key","REDACTED"');
+test('a secret that an earlier release stored is not shown', async () => {
+  const { history } = scratchHistory();
+  const jobs = [sampleJob({ command: ['train.py', '--wandb_key', 'hunter2'] })];
+  await history.keep(sampleStatus({ jobs, summary: 'failed on https://bob:hunt…' }));
+  const [{ id, summary }] = (await history.list()).runs;
+  expect(summary).toBe('failed on https://bob:REDACTED…');
+  expect((await history.get(id)).jobs[0].launcher.command).toEqual(['train.py', '--wandb_key', 'REDACTED']);
 });
 
 test('each kind is bounded by itself, in count', async () => {

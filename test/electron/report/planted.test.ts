@@ -74,6 +74,8 @@ test('what a job and its log hold comes out redacted, or at least without secret
   const redacted = [await write('r.json', '--log', log), await write('r.md', ...from), await write('r.html', ...from)];
   const compared = await runCli(['compare', join(folder, 'plain.json'), join(folder, 'r.json')]);
   const metrics = await (await fetch(server.metricsUrl)).text();
+  const shown = JSON.stringify(await server.call('status.get'));
+  const status = await runCli(['status', '--json'], { env });
   const kept = readdirSync(history).map((name) => readFileSync(join(history, name), 'utf8'));
 
   // Without these, the searches below could pass on a report that had simply missed the job.
@@ -82,14 +84,15 @@ test('what a job and its log hold comes out redacted, or at least without secret
       expect(text).toContain(planted);
     }
   }
-  expect(kept.join()).toContain('--admin-api-key REDACTED');
+  for (const text of [kept.join(), shown, status.stdout]) expect(text).toContain('--admin-api-key REDACTED');
+  expect(shown).toContain('replace REDACTED with its value');
   expect(compared.stdout).toContain('onerror');
   expect(metrics).toContain('ipcscope_rank_open_fds{');
 
   const all = [...plain, ...redacted].flatMap(({ text, terminal }) => [text, terminal]);
   const around = (pattern, texts) =>
     texts.flatMap((text) => text.match(new RegExp(`.{0,60}(${pattern.source}).{0,20}`, 'gi')) ?? []);
-  expect(around(SECRET, [...all, compared.stdout, metrics, ...kept])).toEqual([]);
+  expect(around(SECRET, [...all, compared.stdout, metrics, shown, status.stdout, ...kept])).toEqual([]);
   expect(around(NAMES, [...redacted.flatMap(Object.values), metrics])).toEqual([]);
   // Colours of our own are the only escapes.
   expect([...all, compared.stdout, metrics].filter((text) => /\p{Cc}(?<![\n\t])(?!\[\d+m)/u.test(text))).toEqual([]);
@@ -111,4 +114,17 @@ test('the host’s own name goes, however a log spells it', async ({ skip }) => 
   const text = readFileSync(file, 'utf8');
   expect(text).not.toMatch(/numbat|globex/i);
   expect(text).toContain('on host-1, /run/host-1_0.sock');
+});
+
+test('`run` passes a job’s output through as it is, and says nothing secret itself', async () => {
+  const line = 'RuntimeError: odd reply for --wandb_key Vx7secretA';
+  const { env } = workstationForTest('pcie-4');
+  const job = ['sh', '-c', 'echo "$0" >&2; exit 1', line];
+  const { stdout, stderr } = await runCli(['run', '--json', '--', ...job], { env });
+  expect(stderr).toContain(line);
+  expect(JSON.parse(stdout).summary).toContain('--wandb_key REDACTED');
+  expect(stdout).not.toMatch(SECRET);
+  expect((await runCli(['run', '--', 'HF_TOKEN=Vx7secretB', 'python'], { env })).stderr).toContain(
+    'HF_TOKEN=REDACTED:',
+  );
 });

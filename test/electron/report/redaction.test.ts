@@ -26,7 +26,7 @@ test.each([
   ['MASTER_ADDR=osprey.lab.acme.io osprey b.lab.acme.io', 'MASTER_ADDR=host-2 host-2 host-3'],
   ["dist_init_addr='osprey:5000' tcp://osprey:29500", "dist_init_addr='host-2:5000' tcp://host-2:29500"],
   ['bo@osprey:~$ ssh chidi@10.1.2.3', 'user-2@host-2:~$ ssh user-3@ip-1'],
-  ['https://bo:hunter2@models.acme.io/x', 'https://user-2:REDACTED@host-2/x'],
+  ['https://bo:REDACTED@models.acme.io/x', 'https://user-2:REDACTED@host-2/x'],
   ['closed by remote peer osprey<4567>', 'closed by remote peer host-2<4567>'],
   [
     'failed to connect to [osprey]:29500, connect to (heron, 29500)',
@@ -49,6 +49,24 @@ test.each([
   [`${sampleUuid(1)} ${sampleUuid(1).slice(0, 12)} ${sampleUuid(1).slice(4)}`, 'GPU-redacted-2 '.repeat(3).trim()],
   [`${sampleUuid(7)} ${sampleUuid(8).replace('GPU', 'MIG')}`, 'GPU-redacted-3 MIG-redacted-1'],
   ['board 1652923031777, Serial Number: 1320000000001', 'board serial-2, Serial Number: serial-3'],
+  ["The node 'gpubox17.lab.example.com_4100_0' has failed", "The node 'host-2_4100_0' has failed"],
+  ["The node 'osprey_4100_0' has joined osprey", "The node 'host-2_4100_0' has joined host-2"],
+  ["Node 'osprey.hpc.acme.se_77_1' and /tmp/heron.lab.acme.com_41.sock", "Node 'host-2_77_1' and /tmp/host-3_41.sock"],
+  ['http://osprey:8000 osprey is down; heron.lab.acme.net heron', 'http://host-2:8000 host-2 is down; host-3 host-3'],
+  ['driver: 10.2.3.4, kernel=192.168.0.7 torch 172.16.0.9', 'driver: ip-1, kernel=ip-2 torch ip-3'],
+  ['Ray driver: 203.0.113.9 vllm=198.51.100.7', 'Ray driver: ip-1 vllm=ip-2'],
+  [
+    'https://api.example.com api_server.py --api-key API server /api/v1',
+    'https://host-2 api_server.py --api-key API server /api/v1',
+  ],
+  [
+    'http://gateway.acme.io http://proxy:3128 gateway_client.py --proxy-url http_proxy',
+    'http://host-2 http://host-3:3128 gateway_client.py --proxy-url http_proxy',
+  ],
+  [
+    'osprey:41:77 [0] NCCL INFO --osprey-mode /run/osprey_0.sock',
+    'host-2:41:77 [0] NCCL INFO --osprey-mode /run/host-2_0.sock',
+  ],
 ])('redacts %j', (line, clean) => {
   expect(redactLines([line])).toEqual([clean]);
 });
@@ -61,6 +79,7 @@ test.each([
   '--fault omit-fd@1 user@1000.service @tmp/nccl-socket-0-abcdef image@sha256:ab amarathon kestrel70',
   'torch.distributed.io libcuda.so.1 tp_worker.py model.net NUMA node 1, host memory, file:///tmp/x nvidia.com/gpu',
   'ERROR 05-30 19:59:18 [core.py:87000] 2026-01-15T12:34:56Z INFO worker: ready',
+  'curand 10.3.5.147, nvidia-curand-cu12==10.3.9.90, TensorRT version: 10.8.0.43, libcufft.so.10.9.0.58',
 ])('leaves %j alone', (line) => {
   expect(redactLines([line])).toEqual([line]);
 });
@@ -95,8 +114,3 @@ test.each(['gpu', 'host', 'fabric', 'switch', 'fd-limit', 'error', 'h100', 'sgla
     expect(rest).toEqual(expected);
   },
 );
-
-test('without redaction names stay, and secrets still go', () => {
-  const report = forSharing(sampleReport({ logs: [sampleLog(['amara HF_TOKEN=abc'])] }), { redact: false });
-  expect([report.redacted, report.logs[0].events[0].text]).toEqual([false, 'amara HF_TOKEN=REDACTED']);
-});

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { removeSecrets, withoutSecrets } from '../../../electron/report/secrets';
+import { removeFromArguments, removeSecrets, withoutSecrets } from '../../../native-bridge/evidence/secrets/remove';
+import { HARMLESS_LINES, SECRET_FORMS } from '../../support/secrets';
 
 // Put together here, so that no scanner takes this file for a leak.
 const shaped = (prefix, length = 36) => prefix + 'aB3x'.repeat(length / 4);
@@ -69,6 +70,11 @@ test.each([
   ]),
   [`id AKIA${'A1'.repeat(8)}`, 'id REDACTED'],
   [`${shaped('eyJ')}.${shaped('')}.${shaped('')}`, 'REDACTED'],
+  // Cut short, as the last release cut titles and quotes.
+  ['fetch https://bob:hunt…', 'fetch https://bob:REDACTED…'],
+  ['rejected hf_aB3', 'rejected REDACTED'],
+  ["api_key='abc", "api_key='REDACTED"],
+  ...SECRET_FORMS.map(({ text, clean }) => [text, clean]),
 ])('removes the secret from %j', (text, clean) => {
   expect(removeSecrets(text)).toBe(clean);
   expect(removeSecrets(clean)).toBe(clean);
@@ -85,6 +91,7 @@ test.each([
   'the password is required; token budget exceeded; max_token top_k128=1 hf_overrides --input-key prompt',
   'PASSWORD_FILE=/run/a1 secret_name=db1 read secret /run/secrets/a1b2c3d4',
   'expected one fd, got header=1, ancillary=0',
+  ...HARMLESS_LINES,
 ])('leaves %j alone', (text) => {
   expect(removeSecrets(text)).toBe(text);
 });
@@ -106,4 +113,33 @@ test('no part of a shell-quoted secret stays, whatever it holds', () => {
     }),
     { seed: 5, numRuns: 500 },
   );
+});
+
+test.each([
+  ['docker|login|-p|a b|nvcr.io', 'docker|login|-p|REDACTED|nvcr.io'],
+  ['train.py|trainer.wandb_key=a b|seed=1', 'train.py|trainer.wandb_key=REDACTED|seed=1'],
+  ['bash|-c|HF_TOKEN=abc python serve.py --tp 2', 'bash|-c|HF_TOKEN=REDACTED python serve.py --tp 2'],
+  ['curl|-u|bob:hunter22|-H|X-Api-Key: abc', 'curl|-u|bob:REDACTED|-H|X-Api-Key: REDACTED'],
+  ['serve|--api-key||--tp|2', 'serve|--api-key||--tp|2'],
+  ['docker|run|-p|8000:8000|--text_key|text', 'docker|run|-p|8000:8000|--text_key|text'],
+])('keeps the words of the command %s apart', (command, clean) => {
+  expect(removeFromArguments(command.split('|'))).toEqual(clean.split('|'));
+});
+
+// If the time grew with the square of the length, one of these would take minutes.
+test.each([
+  'key=',
+  "token=['",
+  "password='",
+  '://a:',
+  'token ',
+  'secret>',
+  'login ',
+  'hf_',
+  'aB3',
+  'value:"',
+  "login', 'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a', ",
+  `token${'%20 '.repeat(20)}`,
+])('gets through a long line of %j', (unit) => {
+  expect(removeSecrets(`${unit.repeat(2 ** 18 / unit.length)}\nHF_TOKEN=abc`)).toMatch(/REDACTED$/);
 });
