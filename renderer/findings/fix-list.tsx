@@ -26,13 +26,13 @@ export function FixList({ fixes, findingKey }: { fixes: Fix[]; findingKey: strin
               </span>
             </label>
             <div className="stack tight">
+              {command && <CodeBlock text={command} copyLabel="Copy command" />}
               {snippet && (
                 <>
                   <p className="muted small">In {snippet.file}:</p>
                   <CodeBlock text={snippet.text} copyLabel="Copy lines" />
                 </>
               )}
-              {command && <CodeBlock text={command} copyLabel="Copy command" />}
               <p className="fix-cost muted small">
                 {needsOf(fix).map(({ text, tone }) => (
                   <Badge key={text} tone={tone}>

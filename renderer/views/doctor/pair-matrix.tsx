@@ -55,9 +55,7 @@ function Matrices({ result }: { result: DoctorResult }) {
             aria-pressed={name === transport}
             onClick={() => setPicked(find(picked.from, picked.to, name) ?? tests[0])}
           >
-            <Labelled state={overall.state}>
-              <strong>{TRANSPORT_NAMES[name]}</strong> {overall.text}
-            </Labelled>{' '}
+            <strong>{TRANSPORT_NAMES[name]}</strong> <Labelled state={overall.state}>{overall.text}</Labelled>{' '}
             <span>{proved}</span> <span className="muted">{advertised}</span>
           </button>
         ))}

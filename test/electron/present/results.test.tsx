@@ -20,6 +20,7 @@ vi.mock('picocolors', async (original) => {
   const { createColors } = (await original()).default;
   return { default: { createColors: () => createColors(true) } };
 });
+vi.hoisted(() => vi.stubGlobal('sessionStorage', { getItem: () => null }));
 vi.mock('react', async (original) => ({ ...(await original()), useSyncExternalStore: (_subscribe, get) => get() }));
 vi.mock('../../../renderer/findings/finding-actions', () => ({ FindingActions: () => null }));
 vi.mock('../../../renderer/findings/checklist', () => ({
@@ -72,7 +73,7 @@ test('GPUs that were left out keep a transport from being verified', async () =>
   const matrix = [sample.sampleCell(), sample.sampleCell({ from: 1, to: 0 })];
   const doctor = sample.sampleDoctor({ matrix, skipped: [{ gpu: 2, reason: 'lost' }] });
   const surfaces = [doctorText(doctor), sample.sampleReport({ doctor }), <PairMatrix result={doctor} />];
-  expect(await shown('partly verified|POSIX fd</strong> partly verified', ...surfaces)).toEqual(everywhere('muted'));
+  expect(await shown('partly verified', ...surfaces)).toEqual(everywhere('muted'));
   expect(surfaces[0]).toContain('2 of 6 proved, 4 skipped');
 });
 
