@@ -17,7 +17,11 @@ const contextOf = (status: Status): Context => ({
   when: (at) => `${formatDuration(Math.max(1000, status.at - at))} ago`,
 });
 
-const draw = ({ head, rows }: Table) => (rows.length ? table(head, rows) : '');
+/** Headings are in lower case, apart from names such as GPU. */
+function draw({ head, rows }: Table): string {
+  const titles = head.map((title) => title.replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase()));
+  return rows.length ? table(titles, rows) : '';
+}
 
 const paragraphs = (texts: string[]) => texts.filter(Boolean).join('\n\n');
 
@@ -31,11 +35,10 @@ function gpusText(status: Status): string {
   ];
   const heading = colours.bold(escapeControls(about.filter(Boolean).join(', ')));
   const warning = oldValuesWarning(status);
-  const pairs = pairTable(status, listed);
   return paragraphs([
     `${heading}\n${warning ? `${paint(toned(warning, 'warning'))}\n` : ''}${draw(gpuTable(contextOf(status), 'terminal'))}`,
     draw(handleTypesByGpu(contextOf(status))),
-    draw({ ...pairs, head: pairs.head.map((title) => title.toLowerCase()) }),
+    draw(pairTable(status, listed)),
   ]);
 }
 

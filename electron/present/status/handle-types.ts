@@ -108,24 +108,22 @@ export const handleTypeTable = (context: Context, scope: Scope): Table => ({
   ]),
 });
 
-/** A row for each group of GPUs that are alike. A transport with no handle type of its own is shown once tested. */
+/** A row for each transport and result. A transport with no handle type of its own is shown once it is tested. */
 export function handleTypesByGpu(context: Context): Table {
-  const { status } = context;
-  const transports = [...new Set([...HANDLE_TYPES, ...status.proofs.map(({ transport }) => transport)])];
-  const rows = status.gpus.map((gpu) => {
-    const scope = gpuScope(status, gpu);
-    const cells = transports.map((transport) => {
+  const { gpus, proofs } = context.status;
+  const scopes = gpus.map((gpu) => ({ index: gpu.index, ...gpuScope(context.status, gpu) }));
+  const transports = [...new Set([...HANDLE_TYPES, ...proofs.map(({ transport }) => transport)])];
+  const rows = transports.flatMap((transport) => {
+    const results = scopes.map((scope) => {
       const cell = testedCell(context, scope, transport);
-      const claim = textOf(advertisedCell(scope, transport));
-      return cell.state === 'untested' ? { ...cell, text: `${cell.text} (${claim})` } : cell;
+      const claim = cell.state === 'untested' ? ` (${textOf(advertisedCell(scope, transport))})` : '';
+      return { gpu: scope.index, cell: { ...cell, text: cell.text + claim } };
     });
-    return { gpu, cells };
+    return groupBy(results, ({ cell }) => cell.text).map(([, alike]) => [
+      TRANSPORT_NAMES[transport],
+      alike[0].cell,
+      alike.length === gpus.length ? 'all' : alike.map(({ gpu }) => gpu).join(', '),
+    ]);
   });
-  return {
-    head: ['GPUs', ...transports.map((transport) => TRANSPORT_NAMES[transport])],
-    rows: groupBy(rows, ({ cells }) => cells.map(textOf).join()).map(([, alike]) => [
-      alike.length === rows.length ? 'all' : alike.map(({ gpu }) => gpu.index).join(', '),
-      ...alike[0].cells,
-    ]),
-  };
+  return { head: ['Handle type', 'Test result', 'GPUs'], rows };
 }

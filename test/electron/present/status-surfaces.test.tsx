@@ -80,7 +80,9 @@ function documentsOf(status) {
 function cellAt(tables, corner, isRow, ...columns) {
   const is = (name) => (cell) => cell.text.toLowerCase() === name.toLowerCase();
   const [head, ...rows] = tables.find(([[first]]) => is(corner)(first));
-  return rows.find(([first]) => isRow(first.text))[head.findIndex((cell) => columns.some((name) => is(name)(cell)))];
+  return rows.find(([first, ...rest]) => isRow(first.text, rest.at(-1).text))[
+    head.findIndex((cell) => columns.some((name) => is(name)(cell)))
+  ];
 }
 
 const listing = (name) => (text) => text === 'all' || text.split(/, | and /).includes(String(name));
@@ -105,9 +107,10 @@ function handleTypeOf(status, gpu, transport = 'posix-fd', { tables } = document
   const [claim, tested] = ['Driver', 'Test result'].map((column) =>
     cellAt(details, 'Type', (text) => text === LABELS[transport], column),
   );
+  const isRow = (type, gpus) => type === LABELS[transport] && listing(gpu)(gpus);
   // The window has a column for the driver's claim. The others add it to what is untested.
   const window = /^Untested/.test(tested.text) ? { ...tested, text: `${tested.text} (${claim.text})` } : tested;
-  return agreed({ ...inEach(tables, (each) => cellAt(each, 'GPUs', listing(gpu), LABELS[transport])), window });
+  return agreed({ ...inEach(tables, (each) => cellAt(each, 'Handle type', isRow, 'Test result')), window });
 }
 
 function pairOf(status, a, b, { tables } = documentsOf(status)) {
