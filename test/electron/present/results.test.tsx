@@ -22,6 +22,7 @@ vi.mock('picocolors', async (original) => {
 });
 vi.hoisted(() => vi.stubGlobal('sessionStorage', { getItem: () => null }));
 vi.mock('react', async (original) => ({ ...(await original()), useSyncExternalStore: (_subscribe, get) => get() }));
+vi.hoisted(() => vi.stubGlobal('sessionStorage', { getItem: () => null, setItem() {} }));
 vi.mock('../../../renderer/findings/finding-actions', () => ({ FindingActions: () => null }));
 vi.mock('../../../renderer/findings/checklist', () => ({
   ticks: { get: () => ({}) },

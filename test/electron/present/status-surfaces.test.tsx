@@ -15,10 +15,11 @@ import { selection } from '../../../renderer/state/tab';
 import { TopologyPanel } from '../../../renderer/views/overview/topology-panel';
 import * as sample from '../../support/sample-runs';
 
-// These need a browser: the connection, the stores' hook and the dialog around the details.
-vi.mock('../../../renderer/connection/engine', () => ({}));
+// These need a browser: the connection, the dialog around the details, and the stores' hook and storage.
+vi.hoisted(() => vi.stubGlobal('window', { ipcscope: {} }));
 vi.mock('../../../renderer/views/overview/sheet', () => ({ Sheet: ({ children }) => children }));
 vi.mock('react', async (original) => ({ ...(await original()), useSyncExternalStore: (_subscribe, get) => get() }));
+vi.hoisted(() => vi.stubGlobal('sessionStorage', { getItem: () => null, setItem() {} }));
 
 // Colours as on a terminal.
 vi.mock('picocolors', async (original) => {
