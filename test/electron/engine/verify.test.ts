@@ -50,7 +50,7 @@ describe('a job', () => {
     stop(twin);
     const again = await jobs.start({ ...server('a --enable-x'), children: [] });
     await again.start({ title: 'sglang::scheduler_TP0' });
-    expect(await engine.verify(...shown)).toMatchObject(says('unknown', /without rank 1/));
+    expect(await engine.verify(...shown)).toMatchObject(says('unknown', /missing rank 1/));
     await again.start({ title: 'sglang::scheduler_TP1' });
     const early = await engine.verify(...shown);
     // A slow machine may take so long to get here that the job is past the place.
@@ -118,7 +118,7 @@ describe('a job', () => {
     expect(await engine.verify(...shown)).toMatchObject(says('still-there'));
     stop(job);
     const again = await start();
-    await expect.poll(() => engine.verify(...shown), LONG).toMatchObject(says('unknown', /shows no work yet/));
+    await expect.poll(() => engine.verify(...shown), LONG).toMatchObject(says('unknown', /shows no progress yet/));
     await again.children[0].run('print("The server is fired up and ready to roll!", flush=True)');
     await expect.poll(() => engine.verify(...shown), LONG).toMatchObject(says('mended', /at work/));
   });
