@@ -14,7 +14,7 @@ import { RankHistory } from '../monitor/rank-history';
 
 /** Faster than the window's, since a rank can fill its fd table and die within a second. */
 const SAMPLE_EVERY_MS = 250;
-/** A live finding bears on a failure if it was there this shortly before the end. */
+/** A live finding counts for a failure if it was seen at most this long before the end. */
 const RECENT_MS = 10_000;
 
 /** Runs a job to its end while watching its output and its ranks, and says how it went. */
@@ -27,11 +27,11 @@ export async function runJob(typed: string[], env: NodeJS.ProcessEnv, endLastLin
   let workerFailure: string | undefined;
   let lookedAt = 0;
 
-  // Whatever goes wrong in watching the job must not reach the job.
+  // A failure of the analysis must not disturb the job.
   function onOutput(chunk: Buffer, source: string): void {
     const before = analyzer.revision();
     attempt(() => analyzer.push(chunk, source));
-    // A rank that has just printed an error has only moments left in which its count can be taken.
+    // A rank that has printed an error is about to exit, so its fds are counted now.
     if (analyzer.revision() === before || performance.now() - lookedAt < SAMPLE_EVERY_MS) return;
     lookedAt = performance.now();
     void monitor?.sample().catch(() => {});

@@ -4,7 +4,7 @@ import { demoOption, jsonOption } from '../machine';
 export function register(program: Command): void {
   program
     .command('explain')
-    .description('name the causes in a log, and how to mend them')
+    .description('name the causes in a log, and how to fix them')
     .argument('[file...]', 'logs, plain or gzipped; - or none reads standard input')
     .option('-f, --follow', 'keep reading as the files grow, through rotation and truncation')
     .option('--here', 'add the evidence of this host and its running jobs')

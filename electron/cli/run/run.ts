@@ -5,7 +5,7 @@ import { onMachine } from '../machine';
 import { resultText } from '../print-result';
 import { escapeControls } from '../terminal';
 
-/** Dying of any other would dump our core over the job's, or is something that Node ignores. */
+/** The signals that we raise again. Any other would write a core dump over the job's, or is ignored by Node. */
 const REPEATED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL', 'SIGUSR2', 'SIGALRM'];
 
 /** Ends as the job ended. A shell shows 128 plus the number either way, but stops a script only for a real Ctrl-C. */

@@ -17,7 +17,7 @@ import { readTail } from './tail';
 import { Timeline } from './timeline';
 import { judgeLog } from './verdict';
 
-export interface LogAnalyzer {
+interface LogAnalyzer {
   /** UTF-8, in chunks of any size. The chunk is not kept. */
   push(chunk: Uint8Array | string, source: string): void;
   /** Reads an unfinished last line; more may follow, as after a rotation. `caveat` says why the source is not whole. */

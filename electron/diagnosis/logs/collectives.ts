@@ -9,7 +9,7 @@ const COUNTS = /last enqueued (?:NCCL )?work: (?<enqueued>-?\d+), last completed
 const MOST_KEPT = 4096;
 
 /** The collective that a rank timed out in. */
-export interface Collective {
+interface Collective {
   rank?: number;
   number: number;
   /** Ranks that make the same call agree on this. Those of other types may differ in size, and sends in type. */

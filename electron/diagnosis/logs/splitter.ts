@@ -25,7 +25,7 @@ const endsLine = (byte: number) => byte === LF || byte === CR;
 const isNear = (lines: number, characters: number, leastLines: number) =>
   lines < leastLines || (characters < CHARACTERS_AROUND && lines < MOST_LINES_AROUND);
 
-export interface LineSink {
+interface LineSink {
   /** `before` is the text just before it, if it is not the start of its line. */
   line(text: string, number: number, before?: string): void;
   /** Whether the next line matters even without a keyword, as inside a traceback. */

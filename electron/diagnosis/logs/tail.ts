@@ -131,7 +131,7 @@ function stallAt(stop: Read, lines: Read[]): Entry {
   return completed && !launched ? AFTER_SETUP : IN_NCCL;
 }
 
-export interface Tail {
+interface Tail {
   reached: Reached;
   /** Errors in the last lines that the keyword search skipped. */
   unread: MatchedLine[];

@@ -25,7 +25,7 @@ function relay(source: 'stdout' | 'stderr', { onOutput, endLastLine }: OutputOpt
   const buffer = Buffer.allocUnsafe(LARGEST_PIPE);
   let lastByte = NEWLINE;
 
-  /** False once the target needs time. */
+  /** False when the target's buffer is full. */
   function pass(length: number): boolean {
     const chunk = Buffer.from(buffer.subarray(0, length));
     lastByte = chunk.at(-1) ?? lastByte;
@@ -47,14 +47,14 @@ function relay(source: 'stdout' | 'stderr', { onOutput, endLastLine }: OutputOpt
     target.off('drain', resume);
     if (!reader.destroyed) {
       reader.pause();
-      // A slow reader of ours may have kept us from the command's last words. An empty pipe fails with EAGAIN.
+      // If our own reader was slow, the command's last output is still in the pipe. An empty pipe fails with EAGAIN.
       const length = valueOf(attempt(() => readSync(readFd, buffer)));
       if (length) pass(length);
     }
     const tail = endLastLine && source === 'stdout' && lastByte !== NEWLINE ? '\n' : '';
     await new Promise((resolve) => target.write(tail, resolve));
     if (reader.destroyed) return;
-    // Those left behind keep their output, rather than dying of a broken pipe when we exit.
+    // Processes that the command left behind would die of a broken pipe when we exit, so `cat` takes it over.
     spawn('cat', { stdio: [readFd, target.fd, 'ignore'] })
       .on('error', () => {})
       .unref();

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
+import pLimit from 'p-limit';
 
 const PASSED_ON: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'];
 
-/** Node does not say who sent a signal, or to whom. An idle `cat` in our process group dies of those sent to all. */
+/** Node does not say whether a signal was sent to our whole process group. If it was, this idle `cat` dies of it. */
 function startCanary() {
   const cat = spawn('/bin/sh', ['-c', 'ulimit -c 0; exec cat'], { stdio: ['pipe', 'pipe', 'ignore'] });
   const died = new Promise<NodeJS.Signals | null>((resolve) => {
@@ -12,7 +13,7 @@ function startCanary() {
   return {
     stop: () => cat.kill('SIGKILL'),
     /** The signal that killed it, or `alive` if it still answers. */
-    fate() {
+    check() {
       cat.stdin.write('.');
       return Promise.race([died, new Promise<'alive'>((resolve) => cat.stdout.once('data', () => resolve('alive')))]);
     },
@@ -25,21 +26,20 @@ function startCanary() {
  */
 export function passSignals(send: (signal: NodeJS.Signals) => void): { stop(): Promise<void> } {
   let canary = startCanary();
-  let queue = Promise.resolve();
+  const serially = pLimit(1);
 
   async function pass(signal: NodeJS.Signals): Promise<void> {
-    const fate = await canary.fate();
-    if (fate !== 'alive') canary = startCanary();
-    if (fate !== signal) send(signal);
+    const state = await canary.check();
+    if (state !== 'alive') canary = startCanary();
+    if (state !== signal) send(signal);
   }
-  const listener = (signal: NodeJS.Signals) => void (queue = queue.then(() => pass(signal)));
+  const listener = (signal: NodeJS.Signals) => void serially(pass, signal);
   for (const signal of PASSED_ON) process.on(signal, listener);
 
   return {
     async stop() {
       for (const signal of PASSED_ON) process.off(signal, listener);
-      await queue;
-      canary.stop();
+      await serially(() => canary.stop());
     },
   };
 }

@@ -27,24 +27,24 @@ const WHOLE_NAME = sticky(
 /** What joins a name to its value. The first that fits is taken. */
 const JOINS = [
   // {"name": "A", "value": "b"}, in JSON, YAML, XML or a repr
-  raw`${QUOTE}?[,\s]{1,40}(?:"type": ?"\w{1,30}", ?)?${QUOTE}?(?:parameter)?val(?:ue)?${QUOTE}?\s?[:=] ?`,
+  raw`${QUOTE}?[,\s]{1,40}(?:"type": ?"\w{1,30}", ?)?${QUOTE}?(?:parameter)?val(?:ues?)?${QUOTE}?\s?[:=] ?`,
   // a=b, "a": b, x['a'] = b, a: str = b, and the next line in YAML
-  raw`${QUOTE}?(?: ?\])?${COLOUR}(?:: [\w[\]]{1,20}(?= = ))?[ \t]{0,40}(?:=>|:=|=(?!=)|:(?!:)|%3[AD])` +
+  raw`${QUOTE}?(?: ?\])?${COLOUR}(?:: [\w[\]]{1,20}(?= = ))?[ \t]{0,40}(?:=>|(?::|\|\|)=|=(?!=)|:(?!:)|%3[AD])` +
     raw`(?: [|>]-?\n|\n {0,40}- )?[ \t]{0,40}`,
   // --a b, '--a', 'b', and the next line of a script or of a YAML list
-  raw`(?<=(?<![\w.-])-[\w.-]{1,160})${QUOTE}?(?:\n\s{0,40}- |,\s{0,40}|\s{1,40}\\\n\s{0,40}|[ \t\f]{1,20})(?!--)`,
+  raw`(?<=(?<![\w.-])-[\w.-]{1,160})${QUOTE}?(?:\n\s{0,40}- |,\s{0,40}|\s{1,40}\\\n\s{0,40}|[ \t\f]{1,20}(?:<<< ?)?)(?!--)`,
   // ('a', 'b'), but not a list of names
   raw`(?<=\(b?${QUOTE}[\w.-]{1,80})${QUOTE}, ?(?=b?${QUOTE})`,
   raw`(?<=\[b?${QUOTE}[\w.-]{1,80})${QUOTE}, ?(?=b?${QUOTE}[^'"]{0,2000}${QUOTE}\])`,
   // <a>b</a>, and commands that set a variable
-  raw`>(?=[^<>\n]{1,2000}</)|(?<=\b(?:ENV|setenv|set(?: -\w{1,3})?) \w{1,80}) `,
+  raw`>(?=[^<>\n]{1,2000}</)|(?<=\b(?:ENV|setenv|set -\w{1,3}) \w{1,80}) `,
 ].map(sticky);
 /** In a sentence or a table, the first word after the name that has both letters and digits. */
 const WORD_NEARBY = sticky(
   raw`(?:[^a-z\d\n/%]|%2[02]|[a-z]{1,12}(?![\w+~=-])|\d{1,3} ){1,40}?(?<word>(?=[\w+~-]{0,80}\d)\w(?:[./]?[\w+~=-]){7,2000})`,
 );
 
-const SCHEME = '(?:(?:Bearer|Basic|Token|ApiKey|Digest|Negotiate|NTLM) )?';
+const SCHEME = '(?:(?:Bearer|Basic|Token|(?:Api-?)?Key|Digest|Negotiate|NTLM) )?';
 /** A list, three kinds of quotes, and no quotes. In each, `open` stays and `value` goes. The first that fits is taken. */
 const VALUES = [
   raw`(?<open>\[(?<quote>\\?['"]))(?<value>[^[\]\n]*?)(?=\k<quote>\])`,
@@ -71,7 +71,7 @@ const SAMPLE = 120;
 /** A program and, within its next few words, a flag. The words may be those of a list in Python or JSON. */
 const command = (program: string, flag: string) =>
   raw`\b(?:${program})['"]?(?:[ \f,]{1,4}[^\s,|;&]{1,100}){0,8}?[ \f,]{1,4}['"]?${flag}`;
-const FLAG_END = raw`(?:['"], ?|[ =\f])?`;
+const FLAG_END = raw`(?:['"], ?| {1,4}|[=\f])?`;
 /** Commands and calls that take a secret with no name before it. Each ends where the secret starts. */
 const UNNAMED = new RegExp(
   [
@@ -83,7 +83,7 @@ const UNNAMED = new RegExp(
     raw`\blogin\((?:[^()]{0,100}?\bkey=|(?=['"][^'"]{1,200}['"]\)))`,
     raw`\b(?:set|save|with|add)_?\w{0,20}(?:_key|Key|[tT]oken|[pP]assword)\((?=['"][^'"]{8})`,
     'IDENTIFIED BY ',
-    raw`(?:\b(?:basic_|http_)?auth=|Auth)\(['"][^'"]{0,100}['"], ?(?=['"])`,
+    raw`(?:\b(?:basic_|http_)?auth=|Auth|\blogin)\(['"][^'"]{0,100}['"], ?(?=['"])`,
     raw`\b(?:echo|printf) (?:-n )?(?=\S{1,200} ?\|[^|]{0,200}(?:-stdin|--with-token))`,
     raw`[ \f](?:-[uU]|--(?:proxy-)?user)[ =\f]?['"]?[a-zA-Z][\w.@-]{0,100}(?<!\.py)[:%](?=\S{6})`,
     raw`-pass(?:in|out)?[ \f]pass:`,
@@ -116,7 +116,7 @@ const SHAPES: [RegExp, ((secret: string) => boolean)?][] = [
   // A URL's password, which people leave unescaped. Then one whose `@` was cut off, and a token in the place of the user.
   [/:\/\/[^\s:/@'"]{0,200}:(?!\d+\/)([^\s'"]{1,300})(?=@(?:[\w[…]|$))/dg],
   [new RegExp(raw`(?<!docker)://[\w.%+-]{0,200}:(?!\d{1,5}(?![\w%])|[{$<]|port)([^\s'"@/…]{1,300})${CUT}`, 'dgi')],
-  [/:\/\/([\w.~-]{8,300})(?=(?::[\w-]*)?@)/dg, looksRandom],
+  [/:\/\/([\w.~-]{8,300})(?=(?::\S{0,300})?@)/dg, looksRandom],
   [new RegExp(raw`://([a-zA-Z\d]{16,300})${CUT}`, 'dg'), looksRandom],
   [/%3A%2F%2F[\w.-]{0,100}%3A([\w.%~-]{1,300})(?=%40)/dgi],
   [/(?:^|[\s='])[\w.-]{1,64}:([^\s:@/]{4,100})@(?:tcp\(|[\w.-]{1,200}:\d{2,5}\b)/dg],
@@ -146,9 +146,10 @@ function secretAt(text: string, at: number, isSecret: (value: string) => boolean
   return isSecret(sample.slice(...valueAt(sample, 0, patterns))) ? valueAt(text, at, patterns) : undefined;
 }
 
-function secretNearby(text: string, name: string, end: number): Span | undefined {
+/** Only the very next word after a name that is `certain` may be as plain as a password. */
+function secretNearby(text: string, name: string, end: number, certain: boolean): Span | undefined {
   const { 0: whole = '', groups: { word = '' } = {} } = matchAt(WORD_NEARBY, text, end) ?? {};
-  const isNext = /^\W*(?:(?:is|was|provided)\W+)?$/.test(whole.slice(0, -word.length));
+  const isNext = certain && /^\W*(?:(?:is|was|provided)\W+)?$/.test(whole.slice(0, -word.length));
   const fits = !isNext
     ? /^(?=.*[a-z])(?=.*[A-Z])[a-zA-Z\d]+$|^[\da-f]{32,}$/.test(word) && looksRandom(word)
     : (/pass(?:w|phr)/i.test(name) ? looksLikePassword : looksRandom)(word);
@@ -168,7 +169,7 @@ function secretOfName(text: string, name: string, end: number): Span | undefined
   const joint = JOINS.reduce<string | undefined>((found, join) => found ?? matchAt(join, text, end)?.[0], undefined);
   const at = end + (joint?.length ?? 0);
   if (joint === undefined || (joint === ': ' && isProse(name, text.slice(at, at + SAMPLE)))) {
-    return test === always ? secretNearby(text, name, end) : undefined;
+    return secretNearby(text, name, end, test === always);
   }
 
   const inArgument = /(?<!\f-[a-z]{0,3}c)\f$/.test(before) && REST_OF_ARGUMENT;

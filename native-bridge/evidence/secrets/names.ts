@@ -50,14 +50,16 @@ export const looksRandom = (value: string): boolean =>
 
 /** Generated, or what a person might choose as a password: `hunter22`. */
 export const looksLikePassword = (value: string): boolean =>
-  looksRandom(value) || /^(?:(?=\S*\d)(?=\S*[a-z])[^\s./]{7,}|[a-z]{16,})$/i.test(value);
+  looksRandom(value) ||
+  /^(?=\S*\d)(?=\S*[a-z])[^\s./]{7,}$|secret/i.test(value) ||
+  /^(?:[a-z]{10,}|[A-Z]{10,})$/.test(value);
 
 /** Long and mixed enough to be a key whatever it is called. In a CamelCase name, letters of one case come in runs. */
 export const looksLikeKey = (word: string): boolean =>
   (word.match(/[a-zA-Z\d]{20,}/g) ?? []).some(
     (part) =>
       [/[a-z]/, /[A-Z]/, /\d/].every((kind) => kind.test(part)) &&
-      part.length < 2.2 * part.split(/[a-z]+|[A-Z]+|\d+/).length,
+      part.length < 2 * part.split(/[a-z]+|[A-Z]+|\d+/).length,
   );
 
 /** The test for a name whose every value is a secret. */
