@@ -120,7 +120,7 @@ describe('a job', () => {
     const again = await start();
     await expect.poll(() => engine.verify(...shown), LONG).toMatchObject(says('unknown', /shows no progress yet/));
     await again.children[0].run('print("The server is fired up and ready to roll!", flush=True)');
-    await expect.poll(() => engine.verify(...shown), LONG).toMatchObject(says('mended', /at work/));
+    await expect.poll(() => engine.verify(...shown), LONG).toMatchObject(says('mended', /shows progress/));
   });
 
   test('is tested like the same rank of its restart', async () => {
