@@ -56,7 +56,7 @@ function askForChanges(since: number | undefined, log: Store<WatchedLog | undefi
   });
 }
 
-/** Runs for as long as the page. Each answer has all that changed since the one before, so a gap loses nothing. */
+/** Runs for as long as the page. The first answer, and the first after a silence, is the whole state. */
 export async function watchEngine(log: Store<WatchedLog | undefined>, apply: (changes: Partial<EngineState>) => void) {
   let since: number | undefined;
   let heardAt: number | undefined;
@@ -71,6 +71,7 @@ export async function watchEngine(log: Store<WatchedLog | undefined>, apply: (ch
       silence.set(undefined);
       continue;
     }
+    since = undefined;
     // Calls on a dead connection never end, and a browser has only six connections to give.
     if (silence.get()) {
       pendingCalls.abort();

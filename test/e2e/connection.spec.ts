@@ -1,6 +1,7 @@
 // The engine owns the state, so a page can lose its connection, reload or be one of several.
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CALL_CHANNEL } from '../../electron/api/constants';
 import { edited, venvAt } from '../support/stand-in-sglang';
 import { expect, test } from './support/fixtures';
 import {
@@ -38,10 +39,11 @@ async function follow(page, path) {
 }
 
 test('a frozen or stopped server turns the page Unknown, and the token stays out of the address', async ({ start }) => {
-  const { page, server, errors } = await start('browser', { args: ['--demo=geforce-2'] });
+  const { page, server, errors } = await start('browser', { args: ['--demo=pcie-4'] });
   expect(page.url()).not.toContain(server.token);
-  await server.call('exchange.run', { ranks: 2, gpus: [0] });
-  await expect(headline(page)).toHaveText('Healthy');
+  await server.call('exchange.run', { ranks: 2, gpus: [0, 1] });
+  await expect(panel(page, 'Topology').getByRole('button', { name: /^GPUs 0 and 1.*verified/ })).toBeVisible();
+  await expect(green(page)).not.toHaveCount(0);
 
   server.child.kill('SIGSTOP');
   try {
@@ -59,6 +61,17 @@ test('a frozen or stopped server turns the page Unknown, and the token stays out
   await expect(headline(page)).toHaveText('Unknown');
   await page.close();
   expect(errors.splice(0).filter((text) => !text.includes('net::ERR_'))).toEqual([]);
+});
+
+test('the desktop window turns Unknown when its engine stops answering', async ({ start }) => {
+  const { page, app } = await start('window', { args: ['--demo=single'] });
+  await expect(headline(page)).toHaveText('Healthy');
+  await app.evaluate(({ ipcMain }, channel) => {
+    ipcMain.removeHandler(channel);
+    ipcMain.handle(channel, () => (globalThis.never ??= new Promise(() => {})));
+  }, CALL_CHANNEL);
+  await expect(verdictOf(page)).toContainText(/Unknown.*last heard from/);
+  await expect(page.getByRole('alert')).toContainText('not answering');
 });
 
 test('after a dead tunnel the page catches up with all that it missed', async ({ start, scratch }) => {

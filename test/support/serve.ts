@@ -18,8 +18,8 @@ export async function startServe(args = [], { env = {}, command = [process.execP
   });
   const { origin, hash } = new URL(url);
   const token = hash.slice('#token='.length);
-  const post = (name, body) =>
-    fetch(`${origin}/api/${name}`, { method: 'POST', headers: { Authorization: `Bearer ${token}` }, body });
+  const post = (name, body, signal?) =>
+    fetch(`${origin}/api/${name}`, { method: 'POST', headers: { Authorization: `Bearer ${token}` }, body, signal });
   return {
     child,
     url,

@@ -1,6 +1,10 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { runCli } from '../../support/cli';
+import { orUndefined } from '../../../native-bridge/evidence/values';
+import { CLI, runCli, scratchFolder } from '../../support/cli';
 import { stage } from '../../support/live';
 import { startServe } from '../../support/serve';
 import { sglangJob } from '../../support/stand-ins';
@@ -95,4 +99,35 @@ test('the demo shows its own job, and none of the host’s', async () => {
   onTestFinished(demo.stop);
   const { value } = await demo.call('status.get');
   expect(value.jobs.map(({ ranks }) => ranks.length)).toEqual([1]);
+});
+
+test('a long read ends when its caller has gone, and when the server is stopped', async () => {
+  const own = await startServe();
+  onTestFinished(() => void own.child.kill('SIGKILL'));
+  const path = join(scratchFolder(), 'sparse.log');
+  writeFileSync(path, 'Loading weights\n'.repeat(10_000));
+  truncateSync(path, 2 ** 40);
+  const fds = `/proc/${own.child.pid}/fd`;
+  const isOpen = () => readdirSync(fds).some((fd) => orUndefined(() => readlinkSync(join(fds, fd))) === path);
+  const input = { sources: [{ kind: 'path', path }], here: false };
+
+  const caller = new AbortController();
+  own.post('logs.explain', JSON.stringify(input), caller.signal).catch(() => {});
+  await expect.poll(isOpen).toBe(true);
+  caller.abort();
+  await expect.poll(isOpen).toBe(false);
+
+  own.call('logs.explain', { ...input, id: 'tab' }).catch(() => {});
+  own.call('logs.follow', { path, here: false }).catch(() => {});
+  await expect.poll(isOpen).toBe(true);
+  expect(await own.stop()).toEqual([0, null]);
+});
+
+test('SIGTERM ends the server even while a read is stuck in the kernel', async () => {
+  const [fifo, script] = ['fifo', 'stuck.cjs'].map((name) => join(scratchFolder(), name));
+  execFileSync('mkfifo', [fifo]);
+  writeFileSync(script, `require('node:fs').open(${JSON.stringify(fifo)}, () => {});`);
+  const own = await startServe([], { command: [process.execPath, '--require', script, CLI] });
+  onTestFinished(() => void own.child.kill('SIGKILL'));
+  expect(await own.stop()).toEqual([null, 'SIGKILL']);
 });
