@@ -180,14 +180,17 @@ function secretOfName(text: string, name: string, end: number): Span | undefined
   return span;
 }
 
-/** Every unnamed secret comes with one of these, so most lines need only this one search for them. */
-const UNNAMED_HINT = new RegExp(
-  raw`-[paPuU]|--[wpus]|-stdin|@|://|%3[Aa]|(?:th=|th|ey|ken|word)\(['"]|[lL]ogin|BEGIN|IDENT|earer|Cookie|hooks|/bot|` +
-    raw`value|A[KS]IA|eyJ|${PREFIXES}|(?<![a-zA-Z\d])(?=[a-zA-Z]{0,40}\d)[a-zA-Z\d]{20}`,
-);
+/** Every unnamed secret comes with one of these. They are searched one by one, which is faster than all at once. */
+const HINTS = [
+  /-[paPuU]|--[wpus]|-stdin|:\/\/|%3[Aa]|(?:th=|th|ey|ken|word)\(['"]|[lL]ogin|BEGIN|IDENT|earer|Cookie|hooks|\/bot|value|A[KS]IA|eyJ/,
+  /@/,
+  new RegExp(PREFIXES),
+  /(?<![a-zA-Z\d])(?=[a-zA-Z]{0,40}\d)[a-zA-Z\d]{20}/,
+];
+const hasHint = (text: string) => HINTS.some((hint) => hint.test(text));
 
 /** A quick test. Most text fails it, and then needs no search. */
-export const mayHoldSecret = memoize((text) => !!matchAt(NAME_PART, text, 0) || UNNAMED_HINT.test(text));
+export const mayHoldSecret = memoize((text) => !!matchAt(NAME_PART, text, 0) || hasHint(text));
 
 /** In no order, and they may overlap. */
 export function findSecrets(text: string): Span[] {
@@ -199,7 +202,7 @@ export function findSecrets(text: string): Span[] {
     if (span) spans.push(span);
     from = Math.max(span?.[1] ?? end, part.index + 1);
   }
-  if (!UNNAMED_HINT.test(text)) return spans;
+  if (!hasHint(text)) return spans;
 
   for (let found, from = 0; (found = matchAt(UNNAMED, text, from));) {
     const at = found.index + found[0].length;
