@@ -16,7 +16,7 @@ import { plural } from '../present/format';
 import { groupsBy } from '../present/grouping';
 import type { TestContext } from './context';
 
-export interface BuildsOptions {
+interface BuildsOptions {
   env: NodeJS.ProcessEnv;
   /** With none, the live ranks. */
   pythons: string[];

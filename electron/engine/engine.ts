@@ -28,7 +28,7 @@ export interface Engine extends Pick<Connection, 'listen'> {
   close(): Promise<void>;
 }
 
-export interface EngineOptions {
+interface EngineOptions {
   env: NodeJS.ProcessEnv;
   /** The emulated workstation to begin with. */
   demo?: string;

@@ -5,7 +5,7 @@ import { kindOf, RECORD_FORMAT, recordIds, recordPath } from './records';
 import { readStored } from './stored-file';
 
 /** For each kind of run, so that a flood of monitor findings cannot push out the last doctor run. */
-export interface Bounds {
+interface Bounds {
   runs: number;
   bytes: number;
 }

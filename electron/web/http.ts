@@ -39,7 +39,7 @@ export interface Listening {
 
 export class PortTaken extends Refusal {}
 
-export type Route = (request: IncomingMessage, response: ServerResponse, path: string) => Promise<void>;
+type Route = (request: IncomingMessage, response: ServerResponse, path: string) => Promise<void>;
 
 export function listen(host: string, port: number, route: Route): Promise<Listening> {
   const server = createServer((request, response) => {

@@ -2,7 +2,7 @@ import type { TaskState } from '../../electron/api/state';
 import { messageOf } from '../../native-bridge/evidence/values';
 import { createStore, type Store } from './store';
 
-export interface Task<T> extends Store<TaskState<T>> {
+interface Task<T> extends Store<TaskState<T>> {
   /** Of work that overlaps, the latest counts. `keep` leaves the old value on show meanwhile. Never rejects. */
   run(work: () => Promise<T>, options?: { keep?: boolean }): Promise<T | undefined>;
   /** Shows this value, or nothing, and disowns any work under way. */

@@ -24,9 +24,11 @@ const green = (page) => page.locator('main [data-tone=good]:not(.legend *)');
 const headline = (page) => verdictOf(page).getByRole('status');
 const progress = (page) => page.getByRole('region', { name: 'Progress' });
 
+/** `page` stays in front: a tab in the background draws once a second, and each click waits for two frames. */
 async function newTab(page, url) {
   const tab = await page.context().newPage();
   await tab.goto(url);
+  await page.bringToFront();
   return tab;
 }
 
@@ -158,11 +160,24 @@ test('two tabs follow a log each, and share the demo, results and settings', asy
   const { page, server } = await start('browser', { args: ['--demo=single'] });
   const other = await newTab(page, server.url);
   await follow(page, join(scratch, 'a.log'));
+  await other.bringToFront();
   await follow(other, join(scratch, 'b.log'));
+  await page.bringToFront();
   await page.reload();
   appendFileSync(join(scratch, 'a.log'), BATCHED);
   await expect(causesOn(page)).toHaveText(['sender-batches-fds']);
-  await button(page, 'Stop following').click();
+
+  await test.step('a duplicate of a tab goes on following when the first one stops', async () => {
+    const [copy] = await Promise.all([page.waitForEvent('popup'), page.evaluate(() => void open(location.href))]);
+    await expect(causesOn(copy)).toHaveText(['sender-batches-fds']);
+    await button(page, 'Stop following').click();
+    await expect(button(page, 'Stop following')).toBeHidden();
+    appendFileSync(join(scratch, 'a.log'), SERVING);
+    await expect(verdictOf(copy)).toContainText('3 lines');
+    await expect(verdictOf(page)).toContainText('2 lines');
+    await copy.close();
+    await page.bringToFront();
+  });
   appendFileSync(join(scratch, 'b.log'), 'OSError: AF_UNIX path too long\n');
   await expect(causesOn(other)).toHaveText(['socket-path-too-long']);
   rmSync(join(scratch, 'b.log'));

@@ -21,7 +21,7 @@ import { formatDuration } from '../../present/format';
 import type { TestContext } from '../context';
 import { planExchange } from './plan';
 
-export interface ExchangeOptions {
+interface ExchangeOptions {
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;
   /** The run's number from 1, and the exchange so far. */
