@@ -31,7 +31,7 @@ export const DoctorResult = Result.extend({
   ...GpuSnapshot.shape,
   checks: z.array(HostCheck),
   matrix: z.array(MatrixCell),
-  /** GPUs left out of the matrix, and why. `busy`: only because a job is on it and no leave was given. */
+  /** GPUs left out of the matrix, and why. `busy`: only because a job is on it and no permission was given. */
   skipped: z.array(z.object({ gpu: z.number(), reason: z.string(), busy: z.boolean().optional() })),
 });
 export type DoctorResult = z.infer<typeof DoctorResult>;

@@ -25,4 +25,6 @@ export interface EngineContext {
 export interface TestContext extends EngineContext {
   /** Runs an active test: one at a time, and `test.cancel` aborts it. */
   exclusive<T>(test: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** Whether `test.cancel` was called since this call began. */
+  cancelled(): boolean;
 }

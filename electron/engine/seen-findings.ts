@@ -1,4 +1,4 @@
-// The findings that the engine has shown, so that Verify need not take a caller's word for a failure.
+// The findings that the engine has shown, so that Verify has its own evidence of a failure.
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { isLiving } from '../../native-bridge/evidence/values';
 import type { FindingRef } from '../api/app';

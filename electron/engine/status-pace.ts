@@ -15,7 +15,7 @@ const newsOf = ({ workstation, verdict, driver, findings, gpus, jobs, proofs }: 
     ]),
   ]);
 
-/** Returns the test of whether a front end is due a status: at once if it has news, else every few seconds. */
+/** Returns the test of whether to send a status: at once if something important changed, else every few seconds. */
 export function paceStatuses(): (status: Status) => boolean {
   let sent = { news: '', at: 0 };
   return (status) => {

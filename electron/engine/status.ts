@@ -8,7 +8,7 @@ type Options = Pick<MonitorOptions, 'pid' | 'proofs'>;
 const PAUSE_MS = 500;
 const MOST_LOOKS = 10;
 
-/** One sample. Only if that shows something that is normal in passing, such as queued fds, it waits to see. */
+/** One sample. Only if that shows something that is normal for a moment, such as queued fds, it samples again. */
 export async function readSample(env: NodeJS.ProcessEnv, options: Options = {}): Promise<Sample> {
   const monitor = startMonitor({ env, ...options, intervalMs: null });
   try {

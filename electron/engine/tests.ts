@@ -46,9 +46,10 @@ export function createTests(context: EngineContext, state: State, seen: SeenFind
     const before = cancellations;
     const testContext: TestContext = {
       ...context,
+      cancelled: () => cancellations !== before,
       async exclusive(test) {
         context.requireWatch();
-        if (cancellations !== before) throw new Refusal('The check was cancelled.');
+        if (testContext.cancelled()) throw new Refusal('The check was cancelled.');
         if (active) throw new Refusal('Another test is running. Wait for it, or cancel it.');
         const controller = new AbortController();
         const result = test(controller.signal).finally(() => ((active = undefined), state.set('progress', {})));

@@ -128,6 +128,7 @@ export async function verifyFinding(input: Input, verifier: Verifier): Promise<V
   if (context.demo() !== before.demo) {
     return { ...couldNotTell('The workstation was changed during the check. Verify again.'), run };
   }
+  if (context.cancelled()) return { ...couldNotTell('The check was cancelled.'), run };
   const since = origin ? (await seen.since(origin.run.at)).filter((one) => !seenElsewhere(one, after)) : [];
   const isOrigin = (one: SeenFinding) => one.run.at === origin?.run.at && one.finding.id === origin.finding.id;
   const past = origin ? [origin, ...since.filter((one) => !isOrigin(one))] : [];

@@ -1,4 +1,4 @@
-// Keeping a run is on the way out of every test, so the schemas are loaded only once something is read.
+// Every test ends by storing its run, so the schemas are loaded only once something is read.
 import { rm } from 'node:fs/promises';
 import { hostname as readHostname } from 'node:os';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
@@ -66,7 +66,7 @@ export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUND
         if (Buffer.byteLength(text) > bounds.bytes) throw new Error(`it is over ${formatBytes(bounds.bytes)}`);
         const id = newId(run);
         await writePrivately(recordPath(folder, id), text);
-        // Only now: nothing old goes until the new run is safe. What cannot go today will be tried again.
+        // Old runs are deleted only once the new one is stored. If that fails, the next run tries again.
         attempt(() => prune(folder, id, bounds));
       } catch (error) {
         console.warn(`ipcscope: this run was not kept in ${folder}: ${messageOf(error)}`);

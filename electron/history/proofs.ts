@@ -19,12 +19,14 @@ export interface KeptTest {
   pairs: PairResult[];
 }
 
-export const conditionsOf = ({ driver, gpus, workstation }: GpuSnapshot, bootId?: string): Conditions => ({
-  bootId,
-  workstation,
+export const hardwareOf = ({ driver, gpus }: GpuSnapshot): Hardware => ({
   driverVersion: driver.version,
   gpus: gpus.map(({ index, uuid, busId }) => ({ index, uuid, busId })),
 });
+
+export function conditionsOf(snapshot: GpuSnapshot, bootId?: string): Conditions {
+  return { ...hardwareOf(snapshot), bootId, workstation: snapshot.workstation };
+}
 
 export function keptTestOf(run: Run, bootId?: string): KeptTest | undefined {
   if (run.kind === 'doctor') return { at: run.at, conditions: conditionsOf(run, bootId), pairs: pairsOfDoctor(run) };

@@ -18,7 +18,7 @@ const ABANDONED_MS = 3_600_000;
 // Another instance may be pruning too, so any file can vanish.
 const statOf = (path: string) => statSync(path, { throwIfNoEntry: false });
 
-/** Drops the oldest runs of the kind just kept. What this release cannot read is not its to delete. */
+/** Drops the oldest runs of the kind just kept. A file that this release cannot read is left alone. */
 export function prune(folder: string, keptId: string, bounds: Bounds): void {
   const older = recordIds(folder).filter((id) => id !== keptId && kindOf(id) === kindOf(keptId));
   let bytes = 0;

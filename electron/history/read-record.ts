@@ -19,12 +19,11 @@ export function readRecord(folder: string, id: string): Stored<RunRecord> {
   const stored = readStored(recordPath(folder, id), RECORD_FORMAT);
   if (stored.state !== 'ok') return stored;
   const { data, error } = RunRecord.safeParse(stored.content);
-  // Version 0.1.0 did not store this field.
-  if (data?.run.kind === 'exchange' && data.run.exchange && isUnavailable(data.run.exchange))
-    data.run.unavailable = true;
-  return data
-    ? { state: 'ok', content: withoutSecrets(data) }
-    : damaged(`${error.issues[0]?.path.join('.')} is not valid`);
+  if (!data) return damaged(`${error.issues[0]?.path.join('.')} is not valid`);
+  const { run } = data;
+  // Older records lack this field.
+  if (run.kind === 'exchange' && run.exchange && isUnavailable(run.exchange)) run.unavailable = true;
+  return { state: 'ok', content: withoutSecrets(data) };
 }
 
 function workstationOf(run: Run): string | undefined {

@@ -1,4 +1,4 @@
-// How runs lie on disk: one file each, never changed once written, so that instances need no lock.
+// How runs are stored: one file each, never changed once written, so that instances need no lock.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt, errorCode, valueOf } from '../../native-bridge/evidence/values';

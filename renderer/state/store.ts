@@ -33,14 +33,7 @@ export function createTabStore<T>(name: string, initial: T): Store<T> {
   const key = `ipcscope-${version}-${name}`;
   const saved = sessionStorage.getItem(key);
   const store = createStore(saved ? (JSON.parse(saved) as { value: T }).value : initial);
-  store.subscribe(() => {
-    try {
-      sessionStorage.setItem(key, JSON.stringify({ value: store.get() }));
-    } catch {
-      // A pasted log can be larger than the storage.
-      sessionStorage.removeItem(key);
-    }
-  });
+  store.subscribe(() => sessionStorage.setItem(key, JSON.stringify({ value: store.get() })));
   return store;
 }
 

@@ -5,7 +5,7 @@ import { createStore, type Store } from './store';
 interface Task<T> extends Store<TaskState<T>> {
   /** Of work that overlaps, the latest counts. `keep` leaves the old value on show meanwhile. Never rejects. */
   run(work: () => Promise<T>, options?: { keep?: boolean }): Promise<T | undefined>;
-  /** Shows this value, or nothing, and disowns any work under way. */
+  /** Shows this value, or nothing, and ignores the result of any work under way. */
   show(value?: T): void;
 }
 

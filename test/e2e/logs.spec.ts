@@ -20,8 +20,9 @@ test('a pasted error leads through its fix to a passing Verify', async ({ start,
 
   await goTo(page, 'Logs');
   await page.getByLabel('The log is from this host').check();
-  await explainText(page, LOST_FD);
+  await explainText(page, `${LOST_FD}\napi_key=Tq7Lm2Xv9Rb4`);
   await expect(finding).toContainText(/Rank 1 at fault.*fd-limit\s*confirmed/);
+  expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain('Tq7Lm2Xv9Rb4');
 
   await button(finding, 'Verify').click();
   await expect(finding).toContainText('Still there');

@@ -41,7 +41,7 @@ async function trySiblingPidfd({ env, signal }: DoctorOptions): Promise<Host['si
     )?.code;
     return exchange?.outcome === 'passed' || errno
       ? ok(errno ?? null)
-      : unread('failed', 'the trial failed for another reason');
+      : unread('failed', 'the test failed for another reason');
   } catch (error) {
     return unread('failed', messageOf(error));
   }

@@ -17,6 +17,7 @@ import {
 import { suspectBlockedP2p } from '../../diagnosis/rules/p2p-blocked';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import type { Suspicion } from '../../diagnosis/suspicion';
+import { hardwareOf } from '../../history/proofs';
 import { formatDuration } from '../../present/format';
 import type { TestContext } from '../context';
 import { planExchange } from './plan';
@@ -114,8 +115,8 @@ async function runRequest(request: ExchangeRequest, options: ExchangeOptions): P
 
   const repeats = request.repeat > 1 && runs > 0 ? repeatsOf(runs, failed) : undefined;
   const suspicions = withHostEvidence(judgeExchange(exchange), plan.env, exchange, snapshot);
-  if (repeats?.failed)
-    suspicions[0]?.evidence.push(`It failed in ${failed} of ${runs} runs: a ${repeats.pattern} fault.`);
+  const intermittent = failed < runs ? ': the fault is intermittent' : '';
+  if (repeats?.failed) suspicions[0]?.evidence.push(`It failed in ${failed} of ${runs} runs${intermittent}.`);
   if (withoutP2p.length) suspicions.push(noteGpusLeftOut(withoutP2p, exchange));
   const unexplained = exchange.outcome === 'failed' ? 'The exchange failed, and no rank said why.' : undefined;
   const outcome = {
@@ -123,20 +124,14 @@ async function runRequest(request: ExchangeRequest, options: ExchangeOptions): P
     healthy: passedText(exchange, runs),
     unknown: cancelled() ?? unexplained,
   };
-  const hardware = snapshot && {
-    driverVersion: snapshot.driver.version,
-    gpus: snapshot.gpus.map(({ index, uuid, busId }) => ({ index, uuid, busId })),
-  };
-  const result = resultOf(findingsOf(suspicions, onSameHardware(request, exchange)), outcome);
-  const unavailable = isUnavailable(exchange) || undefined;
   return {
-    ...result,
+    ...resultOf(findingsOf(suspicions, onSameHardware(request, exchange)), outcome),
     kind: 'exchange',
     request,
     exchange: withHungPairsFailed(exchange),
     repeats,
-    hardware,
-    unavailable,
+    hardware: snapshot && hardwareOf(snapshot),
+    unavailable: isUnavailable(exchange) || undefined,
   };
 }
 

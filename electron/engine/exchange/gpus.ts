@@ -34,7 +34,7 @@ function largestPeerGroup(gpus: Candidate[], { pairs }: GpuSnapshot): Candidate[
 }
 
 /**
- * The GPUs to deal to the ranks, and those left out for having no P2P with them. A stock workstation's lack of P2P is
+ * The GPUs to give to the ranks, and those left out for having no P2P with them. A stock workstation's lack of P2P is
  * no fault, so only GPUs that the operator names are made to share without it.
  */
 export function gpusForRanks(named: number[] | undefined, devices: CudaDevice[], snapshot: GpuSnapshot) {

@@ -1,12 +1,10 @@
 import { readHost } from '../../../native-bridge/probes/host/host';
 import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { hostSituation, judgeHost } from '../../diagnosis/rules/host/judge-host';
-import { requireLinux } from '../../../native-bridge/probes/system';
 import { readSample } from '../status';
 
 /** What this machine shows now, to add to what a log says: one live sample and the passive host checks. */
 export async function readLocalEvidence(env: NodeJS.ProcessEnv): Promise<LocalEvidence> {
-  requireLinux();
   const { status, suspicions: live } = await readSample(env);
   const host = await readHost(env, status);
   const { checks, suspicions } = judgeHost(host, status);

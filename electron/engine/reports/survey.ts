@@ -24,7 +24,7 @@ type Survey = Omit<Material, 'chosen'>;
 export async function surveyHost(options: SurveyOptions & { status: Status }): Promise<Omit<Survey, 'trends'>> {
   const { env, history, status, pythons = [] } = options;
   const { runs: recent, tested, unread } = await recentRuns(history, status);
-  // A report is wanted most on a broken host, so a probe that fails is named and costs it nothing else.
+  // A report is wanted most on a broken host, so a probe that fails is only listed as unread.
   const unlessItFails = <T>(what: string, work: Promise<T>) =>
     work.catch((error: unknown) => {
       if (error instanceof Refusal && error.kind === 'usage') throw error;

@@ -4,10 +4,11 @@ import { Checkbox, TextArea, TextField } from '../../components/fields';
 import { Panel } from '../../components/panel';
 import { appInfo } from '../../state/machine';
 import { patch, useStore } from '../../state/store';
-import { explainFiles, explainPath, explainText, follow, logForm } from './state';
+import { explainFiles, explainPath, explainText, follow, logForm, pastedText } from './state';
 
 export function LogForm() {
-  const { text, path, here } = useStore(logForm);
+  const text = useStore(pastedText);
+  const { path, here } = useStore(logForm);
   const onLinux = !useStore(appInfo)?.unsupported;
   return (
     <Panel title="Explain a log">
@@ -17,7 +18,7 @@ export function LogForm() {
         rows={10}
         wrap="off"
         value={text}
-        onChange={(value) => patch(logForm, { text: value })}
+        onChange={pastedText.set}
         onKeyDown={({ key, ctrlKey, metaKey }) =>
           key === 'Enter' && (ctrlKey || metaKey) && text.trim() && explainText()
         }

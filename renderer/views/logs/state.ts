@@ -3,11 +3,13 @@ import type { WatchedLog } from '../../../electron/api/state';
 import { call } from '../../connection/engine';
 import { engine } from '../../state/machine';
 import { createRun } from '../../state/run';
-import { createTabStore } from '../../state/store';
+import { createStore, createTabStore } from '../../state/store';
 import { complain } from '../../state/tab';
 import { sourcesOf } from './sources';
 
-export const logForm = createTabStore('log-form', { text: '', path: '', here: false });
+export const logForm = createTabStore('log-form', { path: '', here: false });
+/** Only in memory: it still has its secrets, and a browser can write a tab's storage to disk. */
+export const pastedText = createStore('');
 
 /** Which of the engine's logs this tab shows. */
 export const shownLog = createTabStore<WatchedLog | undefined>('log', undefined);
@@ -43,7 +45,7 @@ function explain(sources: () => LogSource[] | Promise<LogSource[]>): void {
   void explanation.start(async () => call('logs.explain', { id, here: logForm.get().here, sources: await sources() }));
 }
 
-export const explainText = (): void => explain(() => [{ kind: 'text', name: 'pasted text', text: logForm.get().text }]);
+export const explainText = (): void => explain(() => [{ kind: 'text', name: 'pasted text', text: pastedText.get() }]);
 export const explainPath = (): void => explain(() => [{ kind: 'path', path: logForm.get().path.trim() }]);
 export const explainFiles = (files: File[]): void => explain(() => sourcesOf(files));
 

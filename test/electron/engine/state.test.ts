@@ -68,6 +68,14 @@ test('a Verify is cancelled even before its test has begun', async () => {
   expect((await snapshot()).verifications).toEqual({ card: { error: 'The check was cancelled.' } });
 });
 
+test('a Verify that is cancelled during its test says so, and gives no answer about the fault', async () => {
+  const { call, snapshot } = await start();
+  const verifying = call('finding.verify', { cause: 'peer-stalled', check: { kind: 'exchange', request: STALLING } });
+  await expect.poll(snapshot, SLOW).toMatchObject({ progress: { run: 1 } });
+  await call('test.cancel');
+  expect(await verifying).toMatchObject({ state: 'unknown', summary: 'The check was cancelled.' });
+});
+
 test('two windows and a script each follow a log of their own', async () => {
   const { call, snapshot, listen } = await start();
   const [a, b, script] = [followed('a'), followed('b'), followed('unused')];
