@@ -17,6 +17,15 @@ test.each(Object.entries(GENERATED_DOCS))('%s is what `npm run docs` writes', (p
   expect(readFileSync(path, 'utf8')).toBe(make());
 });
 
+test('every file that a page names by its path exists', () => {
+  const paths = PAGES.filter((page) => !(page in GENERATED_DOCS)).flatMap(
+    (page) =>
+      readFileSync(page, 'utf8').match(/(?<=`)(electron|native-bridge|renderer|test|docs)\/[\w./-]+(?=`)/g) ?? [],
+  );
+  expect(paths).toContain('electron/api/cause-ids.ts');
+  expect(paths.filter((path) => !existsSync(path) && !path.endsWith('/ID.ts'))).toEqual([]);
+});
+
 test('every link between the pages leads somewhere', () => {
   const links = PAGES.flatMap((page) =>
     [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].map(([, file, anchor]) => ({
