@@ -81,5 +81,6 @@ export const CAUSE_IDS = [
 
 export type CauseId = (typeof CAUSE_IDS)[number];
 
-/** The causes with `inLogs: 'unrelated'`, for present/, which cannot import diagnosis/. The compiler checks the list. */
+// For present/, which cannot import diagnosis/. The compiler checks each list against its trait on `Cause`.
 export const UNRELATED_CAUSES = ['not-ipc', 'driver-missing', 'no-gpu'] as const satisfies CauseId[];
+export const HARDWARE_FAULTS = ['driver-hung', 'gpu-lost', 'gpu-xid'] as const satisfies CauseId[];

@@ -42,6 +42,8 @@ interface Traits {
    * `optional`: when the line says that the program continues without the feature.
    */
   inLogs?: 'unrelated' | 'optional';
+  /** A GPU or its driver broke. A log may show that only as information, and is then still not headed Healthy. */
+  hardwareFault?: true;
   /** In a log, a call that fails with it is often only the result of a peer's failure. */
   oftenSymptom?: true;
   /** A peer has gone or no longer answers. */

@@ -1,8 +1,9 @@
 // What every front end says of a test exchange: its rank pairs, errors and packets.
 import type { Exchange, ExchangePair, Packet, RankError } from '../../native-bridge/evidence/exchange';
+import { TRANSPORT_TRAITS } from '../../native-bridge/evidence/transports';
 import type { ExchangeResult } from '../api/exchange';
 import { type Cell, literal, stateCell, type StateCell, type Table, textOf } from './cells';
-import { formatBytes, formatDuration, plural, TRANSPORT_NAMES } from './format';
+import { formatBytes, formatDuration, plural } from './format';
 import { groupBy } from './grouping';
 
 export type PairState = ExchangePair['state'] | 'untested' | 'unavailable';
@@ -53,7 +54,7 @@ export function exchangeLines(result: ExchangeResult, exchange: Exchange): strin
   const { ranks, handles, sizeBytes, memory, transport, transfers, limits, durationMs } = exchange;
   return [
     `${plural(ranks.length, 'rank')} × ${plural(handles, 'handle')} of ${formatBytes(sizeBytes)}, ${memory} memory ` +
-      `over ${TRANSPORT_NAMES[transport]}: ${transfers.verified} of ${transfers.expected} verified ` +
+      `over ${TRANSPORT_TRAITS[transport].label}: ${transfers.verified} of ${transfers.expected} verified ` +
       `in ${formatDuration(durationMs)}.`,
     ranks.length > 1 && `Rank pairs: ${rankPairs(exchange, result.unavailable).tally.map(textOf).join(', ')}.`,
     repeatsCell(result)?.text,

@@ -1,10 +1,4 @@
 // Wording shared by the window, the terminal and reports.
-import type { Transport } from '../../native-bridge/evidence/exchange';
-import { TRANSPORT_TRAITS, TRANSPORTS } from '../../native-bridge/evidence/transports';
-
-export const TRANSPORT_NAMES = Object.fromEntries(
-  TRANSPORTS.map((transport) => [transport, TRANSPORT_TRAITS[transport].label]),
-) as Record<Transport, string>;
 
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 

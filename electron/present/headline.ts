@@ -1,5 +1,5 @@
 // The word and colour that people see for a result. Its `verdict` and exit code stay as they are.
-import { type CauseId, UNRELATED_CAUSES } from '../api/cause-ids';
+import { type CauseId, UNRELATED_CAUSES, HARDWARE_FAULTS } from '../api/cause-ids';
 import type { Finding, JobOutcome, Verdict } from '../api/finding';
 import type { LogEvent } from '../api/logs';
 import type { HEADLINES } from '../api/constants';
@@ -37,9 +37,6 @@ export interface Judged {
   events?: Pick<LogEvent, 'role'>[];
   logs?: Judged[];
 }
-
-/** The monitor reports these as errors. A log reports them as information, so its verdict can be `healthy`. */
-const HARDWARE_FAULTS: CauseId[] = ['driver-hung', 'gpu-lost', 'gpu-xid'];
 
 function failedOtherwise({ kind, outcome, findings, events = [], logs = [] }: Judged): boolean {
   const causes: readonly CauseId[] =

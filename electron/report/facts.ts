@@ -4,9 +4,10 @@ import type { Gpu } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { isLiving, livingRanks, valueOf } from '../../native-bridge/evidence/values';
 import type { Reading } from '../../native-bridge/evidence/reading';
+import { TRANSPORT_TRAITS } from '../../native-bridge/evidence/transports';
 import { subjectWords } from '../present/findings';
 import { readingCell, textOf } from '../present/cells';
-import { formatBytes, TRANSPORT_NAMES } from '../present/format';
+import { formatBytes } from '../present/format';
 import { groupBy } from '../present/grouping';
 import { headlineInText, headlineOf } from '../present/headline';
 import type { Report } from '../api/report';
@@ -63,7 +64,7 @@ const jobFacts = (name: string, job: Job): Fact[] => [
     command: commandLine(job),
     launch: job.launch.kind,
     ranks: `${livingRanks(job).length} of ${job.ranks.length} running`,
-    transport: job.transport && TRANSPORT_NAMES[job.transport.value],
+    transport: job.transport && TRANSPORT_TRAITS[job.transport.value].label,
   }),
   // What the ranks share is said once: facts of one name are joined.
   ...job.ranks.flatMap(({ fds, environment }) =>
@@ -102,7 +103,7 @@ export const FACTS: Record<string, (report: Report) => Fact[]> = {
     ...(doctor?.matrix ?? []).map(({ from, to, transport, outcome }): Fact => [
       'outcome',
       outcome,
-      { noun: `${TRANSPORT_NAMES[transport]} test`, name: `${from}→${to}` },
+      { noun: `${TRANSPORT_TRAITS[transport].label} test`, name: `${from}→${to}` },
     ]),
   ],
   // A detail holds figures of the moment, such as free bytes; it is shown only where the state differs.

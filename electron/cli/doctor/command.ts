@@ -1,14 +1,7 @@
 import type { Command } from 'commander';
 import { numberList, seconds } from '../arguments';
-import { demoOption, jsonOption, type MachineFlags, onMachine } from '../machine';
-
-export interface DoctorFlags extends MachineFlags {
-  gpus?: number[];
-  pairs: boolean;
-  timeout?: number;
-  yes?: boolean;
-  json?: boolean;
-}
+import { demoOption, jsonOption, onMachine } from '../machine';
+import type { DoctorFlags } from './doctor';
 
 export function register(program: Command): void {
   program

@@ -16,7 +16,15 @@ import { describeUse } from '../../present/format';
 import { groupBy } from '../../present/grouping';
 import { blocksText, printResult } from '../print-result';
 import { interruption, progressLine } from '../terminal';
-import type { DoctorFlags } from './command';
+import type { MachineFlags } from '../machine';
+
+export interface DoctorFlags extends MachineFlags {
+  gpus?: number[];
+  pairs: boolean;
+  timeout?: number;
+  yes?: boolean;
+  json?: boolean;
+}
 
 const failuresOf = ({ tests }: TransportTests) =>
   tests.map(pairCell).map(({ state, text }) => (state === 'failed' ? text : ''));

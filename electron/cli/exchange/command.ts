@@ -2,15 +2,9 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Fault } from '../../../native-bridge/evidence/exchange';
 import { FAULT_NAMES } from '../../../native-bridge/evidence/constants';
 import { TRANSPORTS } from '../../../native-bridge/evidence/transports';
-import type { ExchangeRequestInput } from '../../api/exchange-request';
 import { byteSize, numberList, seconds, wholeNumber } from '../arguments';
 import { demoOption, jsonOption, onMachine, type MachineFlags } from '../machine';
-
-export interface ExchangeFlags extends Omit<ExchangeRequestInput, 'sizeBytes' | 'timeoutSeconds'> {
-  size?: number;
-  timeout?: number;
-  json?: boolean;
-}
+import type { ExchangeFlags } from './exchange';
 
 function fault(text: string): Fault {
   const [, given, rank = '1'] = /^(.*?)(?:@(.*))?$/.exec(text) ?? [];

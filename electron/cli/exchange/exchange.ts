@@ -5,9 +5,15 @@ import { openHistory } from '../../history/history';
 import { list, table, text } from '../../present/blocks';
 import { errorsTable, exchangeLines } from '../../present/exchange';
 import { formatDuration, plural } from '../../present/format';
+import type { ExchangeRequestInput } from '../../api/exchange-request';
 import { blocksText, printResult } from '../print-result';
 import { interruption, progressLine } from '../terminal';
-import type { ExchangeFlags } from './command';
+
+export interface ExchangeFlags extends Omit<ExchangeRequestInput, 'sizeBytes' | 'timeoutSeconds'> {
+  size?: number;
+  timeout?: number;
+  json?: boolean;
+}
 
 const TIMED = ['start', 'allocate', 'export', 'exchange', 'import', 'verify'] as const;
 const MOST_ERRORS = 8;

@@ -1,9 +1,6 @@
 import type { Command } from 'commander';
-import { demoOption, type MachineFlags } from '../machine';
-
-export interface RunFlags extends MachineFlags {
-  json?: boolean;
-}
+import { demoOption } from '../machine';
+import type { RunFlags } from './run';
 
 export function register(program: Command): void {
   program

@@ -1,9 +1,12 @@
 import { constants } from 'node:os';
 import type { Ending, RunResult } from '../../api/run';
-import type { RunFlags } from './command';
-import { onMachine } from '../machine';
+import { onMachine, type MachineFlags } from '../machine';
 import { resultText } from '../print-result';
 import { escapeControls } from '../terminal';
+
+export interface RunFlags extends MachineFlags {
+  json?: boolean;
+}
 
 /** The signals that we raise again. Any other would write a core dump over the job's, or is ignored by Node. */
 const REPEATED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL', 'SIGUSR2', 'SIGALRM'];

@@ -1,11 +1,6 @@
 import type { Command } from 'commander';
-import { demoOption, jsonOption, type MachineFlags, onMachine } from '../machine';
-
-export interface StatusFlags extends MachineFlags {
-  watch?: boolean;
-  pid?: string;
-  json?: boolean;
-}
+import { demoOption, jsonOption, onMachine } from '../machine';
+import type { StatusFlags } from './show';
 
 export function register(program: Command): void {
   program

@@ -5,11 +5,17 @@ import type { Status } from '../../api/status';
 import { readStatus } from '../../engine/status';
 import { openHistory } from '../../history/history';
 import { type MonitorOptions, parsePid, startMonitor } from '../../monitor/monitor';
-import type { StatusFlags } from './command';
-import { openLiveScreen } from './live-screen';
 import { printResult } from '../print-result';
 import { interruption } from '../terminal';
+import type { MachineFlags } from '../machine';
+import { openLiveScreen } from './live-screen';
 import { statusDetails } from './view';
+
+export interface StatusFlags extends MachineFlags {
+  watch?: boolean;
+  pid?: string;
+  json?: boolean;
+}
 
 async function watch(options: MonitorOptions, json: boolean | undefined): Promise<void> {
   // Each sample is so little work that V8's optimiser and parallel garbage collection would cost more than they save.

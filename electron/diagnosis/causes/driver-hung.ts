@@ -6,6 +6,7 @@ export default {
   title: 'The driver does not answer',
   explanation:
     'A call into the NVIDIA driver did not return in time. Without persistence mode the first call can take seconds; a hang that continues means that a GPU or its firmware is stuck.',
+  hardwareFault: true,
   hidesGpus: true,
   signatures: XID_SIGNATURES['driver-hung'],
   nextTest: '`ipcscope status` shows whether the driver answers now.',

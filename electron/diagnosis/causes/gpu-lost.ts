@@ -6,6 +6,7 @@ export default {
   title: 'A GPU has fallen off the bus',
   explanation:
     'The driver can no longer reach a GPU over PCIe. The usual reasons are power, heat, or a loose card or riser.',
+  hardwareFault: true,
   signatures: [
     ...XID_SIGNATURES['gpu-lost'],
     {

@@ -2,6 +2,7 @@
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import type { GpuSnapshot } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
+import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import type { BuildsResult } from '../../api/builds';
 import type { CauseId } from '../../api/cause-ids';
 import type { DoctorResult } from '../../api/doctor';
@@ -9,7 +10,7 @@ import type { ExchangeResult } from '../../api/exchange';
 import type { Check, Finding } from '../../api/finding';
 import type { Run } from '../../api/history';
 import type { Status } from '../../api/status';
-import { named, plural, sentence, TRANSPORT_NAMES } from '../../present/format';
+import { named, plural, sentence } from '../../present/format';
 import { causeOf } from '../registry';
 import { failedCells } from './failures';
 import { judgeJob, NOT_RUNNING } from './job';
@@ -31,7 +32,7 @@ const ENOUGH_FAILURES = 5;
 
 function describeExchange({ memory, transport, ranks }: Exchange): string {
   const gpus = [...new Set(ranks.flatMap(({ gpu }) => gpu ?? []))].sort((a, b) => a - b);
-  return `${TRANSPORT_NAMES[transport]} on ${memory === 'host' ? 'host memory' : named('GPU', gpus)}`;
+  return `${TRANSPORT_TRAITS[transport].label} on ${memory === 'host' ? 'host memory' : named('GPU', gpus)}`;
 }
 
 function passesExchange(cause: CauseId, before: ExchangeResult, now: ExchangeResult): Judgement {
@@ -65,7 +66,7 @@ function passesPairs(cause: CauseId, gpus: number[] | undefined, before: DoctorR
       ? `GPU ${left.gpu} is ${left.reason}`
       : (cell?.error?.message ?? (now.verdict === 'unknown' ? now.summary.replace(/\.$/, '') : 'it was not tested'));
     return couldNotTell(
-      `GPU ${from}→${to} over ${TRANSPORT_NAMES[transport]} failed before, and is not proved now: ${why}. Verify when that pair can be tested.`,
+      `GPU ${from}→${to} over ${TRANSPORT_TRAITS[transport].label} failed before, and is not proved now: ${why}. Verify when that pair can be tested.`,
     );
   }
   return mended(`The ${plural(cells.length, 'pair test')} that failed before now passed, with the bytes checked.`);

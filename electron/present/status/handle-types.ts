@@ -5,7 +5,7 @@ import { HANDLE_TYPES, TRANSPORT_TRAITS, TRANSPORTS } from '../../../native-brid
 import type { Proof, Status } from '../../api/status';
 import { type Cell, readingCell, type RichCell, stateCell, type Table, textOf, toned } from '../cells';
 import { type Coverage, coverageOf } from '../coverage';
-import { named, TRANSPORT_NAMES } from '../format';
+import { named } from '../format';
 import { groupBy } from '../grouping';
 import type { Context } from './fields';
 
@@ -102,7 +102,7 @@ const IN_ORDER = [...new Set([...HANDLE_TYPES, ...TRANSPORTS])];
 export const handleTypeTable = (context: Context, scope: Scope): Table => ({
   head: ['Type', 'Driver', 'Test result'],
   rows: IN_ORDER.map((transport) => [
-    TRANSPORT_NAMES[transport],
+    TRANSPORT_TRAITS[transport].label,
     advertisedCell(scope, transport),
     testedCell(context, scope, transport),
   ]),
@@ -120,7 +120,7 @@ export function handleTypesByGpu(context: Context): Table {
       return { gpu: scope.index, cell: { ...cell, text: cell.text + claim } };
     });
     return groupBy(results, ({ cell }) => cell.text).map(([, alike]) => [
-      TRANSPORT_NAMES[transport],
+      TRANSPORT_TRAITS[transport].label,
       alike[0].cell,
       alike.length === gpus.length ? 'all' : alike.map(({ gpu }) => gpu).join(', '),
     ]);

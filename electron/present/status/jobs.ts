@@ -1,11 +1,12 @@
 // What is shown of each job and rank.
 import type { ExchangeSocket, Framework, Job, Launch, Rank } from '../../../native-bridge/evidence/jobs';
 import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
+import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import type { Finding } from '../../api/finding';
-import { worstTrouble } from '../findings';
 import type { Status } from '../../api/status';
+import { worstTrouble } from '../findings';
 import { type Cell, literal, readingCell, stateCell, type Table, toned } from '../cells';
-import { formatBytes, plural, TRANSPORT_NAMES } from '../format';
+import { formatBytes, plural } from '../format';
 import { type Context, EVERYWHERE, field, type Fields, fieldTable, ONLY_DETAILS, type Surface } from './fields';
 
 const FRAMEWORKS: Record<Framework, string> = {
@@ -60,7 +61,7 @@ function settingsCell({ ranks }: Job): Cell | undefined {
 /** Its detail is the evidence, one item to a line. */
 const transportCell = ({ transport }: Job): Cell =>
   transport
-    ? { text: `${TRANSPORT_NAMES[transport.value]}, ${transport.basis}`, detail: transport.evidence.join('\n') }
+    ? { text: `${TRANSPORT_TRAITS[transport.value].label}, ${transport.basis}`, detail: transport.evidence.join('\n') }
     : toned('not known: no exchange has been seen yet', 'muted');
 
 export const JOB_FIELDS: Fields<Job> = {

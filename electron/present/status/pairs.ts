@@ -7,7 +7,6 @@ import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../api/status';
 import { type Cell, readingCell, stateCell, type Table } from '../cells';
 import type { Coverage } from '../coverage';
-import { TRANSPORT_NAMES } from '../format';
 import { groupBy } from '../grouping';
 import { ADVERTISED, advertisedCell, judgeHandleType, pairScope } from './handle-types';
 
@@ -83,11 +82,11 @@ export function describePair(status: Status, a: number, b: number): PairFacts {
   const healthOf = (transport: Transport) => judgeHandleType(scope, transport).state;
   for (const health of scope.proofs.length ? (['failed', 'verified', 'partial'] as const) : []) {
     const transport = [inUse, ...BY_PREFERENCE].find((each) => each && healthOf(each) === health);
-    if (transport) return facts(health, TRANSPORT_NAMES[transport]);
+    if (transport) return facts(health, TRANSPORT_TRAITS[transport].label);
   }
   if (valueOf(pair?.p2p)?.advertised === false) return facts('unavailable', 'No P2P');
   const likely = inUse ?? (advertisedCell(scope, 'posix-fd') === ADVERTISED ? 'posix-fd' : undefined);
-  return likely ? facts(healthOf(likely), TRANSPORT_NAMES[likely]) : facts('untested', 'Unknown');
+  return likely ? facts(healthOf(likely), TRANSPORT_TRAITS[likely].label) : facts('untested', 'Unknown');
 }
 
 export function pairFields(status: Status, a: number, b: number): [string, Cell][] {

@@ -2,9 +2,10 @@ import { useState } from 'react';
 import type { DoctorResult, MatrixCell } from '../../../electron/api/doctor';
 import type { State } from '../../../electron/present/cells';
 import { pairCell, skippedLines, transportTests } from '../../../electron/present/doctor';
-import { formatRate, sentence, TRANSPORT_NAMES } from '../../../electron/present/format';
+import { formatRate, sentence } from '../../../electron/present/format';
 import { gpusAtEnds } from '../../../electron/present/status/handle-types';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
+import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';
 import { Panel } from '../../components/panel';
@@ -55,13 +56,13 @@ function Matrices({ result }: { result: DoctorResult }) {
             aria-pressed={name === transport}
             onClick={() => setPicked(find(picked.from, picked.to, name) ?? tests[0])}
           >
-            <strong>{TRANSPORT_NAMES[name]}</strong> <Labelled state={overall.state}>{overall.text}</Labelled>{' '}
+            <strong>{TRANSPORT_TRAITS[name].label}</strong> <Labelled state={overall.state}>{overall.text}</Labelled>{' '}
             <span>{proved}</span> <span className="muted">{advertised}</span>
           </button>
         ))}
       </div>
       <Matrix
-        label={`${TRANSPORT_NAMES[transport]} between GPUs`}
+        label={`${TRANSPORT_TRAITS[transport].label} between GPUs`}
         noun="GPU"
         indices={gpusAtEnds(matrix)}
         cell={cell}

@@ -1,5 +1,5 @@
 import { Play } from 'lucide-react';
-import { TRANSPORT_NAMES } from '../../../electron/present/format';
+import { TRANSPORT_TRAITS, TRANSPORTS } from '../../../native-bridge/evidence/transports';
 import { Button } from '../../components/button';
 import { SelectField, TextField } from '../../components/fields';
 import { Panel } from '../../components/panel';
@@ -11,6 +11,10 @@ import { exchangeForm, exchangeRun, moreOptionsOpen, runExchange } from './state
 const FAULT_OPTIONS = Object.fromEntries(
   Object.entries(FAULTS).map(([name, { title }]) => [name, name === 'none' ? title : `${title} (${name})`]),
 ) as Record<FormValues['fault'], string>;
+
+const TRANSPORT_OPTIONS = Object.fromEntries(
+  (['auto', ...TRANSPORTS] as const).map((name) => [name, name === 'auto' ? 'Auto' : TRANSPORT_TRAITS[name].label]),
+) as Record<FormValues['transport'], string>;
 
 export function ExchangeForm() {
   const form = useStore(exchangeForm);
@@ -40,7 +44,7 @@ export function ExchangeForm() {
           <TextField label="Ranks" type="number" required min={2} max={64} {...bind('ranks')} />
           <TextField label="Handles each" type="number" required min={1} max={4096} {...bind('handles')} />
           <SelectField label="Memory" options={{ auto: 'Auto', gpu: 'GPU', host: 'Host' }} {...bind('memory')} />
-          <SelectField label="Transport" options={{ auto: 'Auto', ...TRANSPORT_NAMES }} {...bind('transport')} />
+          <SelectField label="Transport" options={TRANSPORT_OPTIONS} {...bind('transport')} />
         </div>
         <SelectField label="Fault" hint={FAULTS[form.fault].does} options={FAULT_OPTIONS} {...bind('fault')} />
         {form.fault !== 'none' && <TextField label="On rank" type="number" required min={0} {...bind('faultRank')} />}

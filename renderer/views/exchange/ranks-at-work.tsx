@@ -1,7 +1,8 @@
 import { lazy, Suspense, useEffect, useRef, useState } from 'react';
 import { rankPairs } from '../../../electron/present/exchange';
-import { formatDuration, TRANSPORT_NAMES } from '../../../electron/present/format';
+import { formatDuration } from '../../../electron/present/format';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
+import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Matrix } from '../../components/matrix';
 import { Loading } from '../../components/notice';
 import { Panel } from '../../components/panel';
@@ -28,7 +29,7 @@ function Pairs({ exchange, unavailable }: Props) {
   const shown = picked && picked[0] !== picked[1] && Math.max(...picked) < count;
 
   return (
-    <Panel title="Pairs" note={`${TRANSPORT_NAMES[exchange.transport]} handles`}>
+    <Panel title="Pairs" note={`${TRANSPORT_TRAITS[exchange.transport].label} handles`}>
       {asTable ? (
         <Matrix
           label="Rank pairs"

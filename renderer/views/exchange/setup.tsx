@@ -1,5 +1,6 @@
-import { formatBytes, TRANSPORT_NAMES } from '../../../electron/present/format';
+import { formatBytes } from '../../../electron/present/format';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
+import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Panel, Section } from '../../components/panel';
 import { Prose } from '../../components/prose';
 import { Facts, Table } from '../../components/table';
@@ -29,7 +30,7 @@ export function Setup({ exchange }: { exchange: Exchange }) {
         inline
         facts={{
           Verified: `${transfers.verified} of ${transfers.expected}`,
-          Transport: TRANSPORT_NAMES[exchange.transport],
+          Transport: TRANSPORT_TRAITS[exchange.transport].label,
           Memory: exchange.memory === 'gpu' ? 'GPU' : 'Host',
           Handles: `${ranks.length} ranks × ${exchange.handles} × ${formatBytes(exchange.sizeBytes)}`,
           'Open-file limit': `${limits.soft} (hard ${limits.hard}), ${limits.source}`,

@@ -1,6 +1,5 @@
 import type { Status } from '../../../electron/api/status';
 import { readingCell } from '../../../electron/present/cells';
-import { TRANSPORT_NAMES } from '../../../electron/present/format';
 import { fieldList } from '../../../electron/present/status/fields';
 import { findingsOfGpu, GPU_FIELDS, nvlinkTable } from '../../../electron/present/status/gpus';
 import { gpuScope, pairScope } from '../../../electron/present/status/handle-types';
@@ -8,13 +7,14 @@ import * as jobs from '../../../electron/present/status/jobs';
 import * as pairs from '../../../electron/present/status/pairs';
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { CellTable, CellText } from '../../components/cell';
 import { Section } from '../../components/panel';
 import { CodeBlock } from '../../components/prose';
 import { useStore } from '../../state/store';
+import { selection } from '../../state/tab';
 import { contextOf, FieldList, HandleTypes } from './fields';
 import { Sheet } from './sheet';
-import { selection } from '../../state/tab';
 
 function GpuDetails({ status, gpu }: { status: Status; gpu: Gpu }) {
   const { index } = gpu;
@@ -78,7 +78,7 @@ function RankDetails({ status, job, rank }: { status: Status; job: Job; rank: Ra
   const transport = pairs.usableTransport(status, job);
   const test = {
     label: 'Test like this rank',
-    hint: `An exchange under its limits and environment${transport ? `, over ${TRANSPORT_NAMES[transport]}` : ''}.`,
+    hint: `An exchange under its limits and environment${transport ? `, over ${TRANSPORT_TRAITS[transport].label}` : ''}.`,
     request: { like: pid, transport },
   };
   return (

@@ -1,4 +1,5 @@
-import { listed, TRANSPORT_NAMES } from '../../../present/format';
+import { TRANSPORT_TRAITS } from '../../../../native-bridge/evidence/transports';
+import { listed } from '../../../present/format';
 import { groupsBy } from '../../../present/grouping';
 import { gpusAtEnds } from '../../../present/status/handle-types';
 import { hardwareExchange } from '../../checks';
@@ -21,7 +22,7 @@ export function judgeProofs({ proofs }: LiveEvidence): (Warning & Reproducible)[
       summary: `The latest test of sharing memory failed for GPU ${pairs(alike)}.`,
       evidence: groupsBy(alike, ({ transport }) => transport).map(
         (some) =>
-          `${TRANSPORT_NAMES[some[0].transport]}: ${pairs(some)}, at ${new Date(some[0].at).toISOString()}`,
+          `${TRANSPORT_TRAITS[some[0].transport].label}: ${pairs(some)}, at ${new Date(some[0].at).toISOString()}`,
       ),
       verify: { kind: 'pairs', gpus },
       reproduce: hardwareExchange(gpus, alike[0].transport),
