@@ -4,6 +4,7 @@ import type { Fix } from '../electron/api/finding';
 import { describeError, type ErrorCode } from '../electron/diagnosis/calls/errors';
 import { OPERATIONS, type OperationName } from '../electron/diagnosis/calls/operations';
 import { TABLE } from '../electron/diagnosis/calls/table';
+import { fixesFor } from '../electron/diagnosis/fixes/steps';
 import { STALLS } from '../electron/diagnosis/logs/tail';
 import type { Entry } from '../electron/diagnosis/logs/entry';
 import { causeOf } from '../electron/diagnosis/registry';
@@ -46,7 +47,7 @@ function section(id: CauseId): string[] {
     ...signatures.map((signature) => signatureLine(signature)),
     ...STALLS.filter(({ cause }) => cause === id).map(({ signature }) => signatureLine(signature, 'as the last line')),
   ];
-  const steps = fixes({}).filter((fix) => fix !== false);
+  const steps = fixesFor(fixes, {});
   return [
     `## ${id}`,
     `**${title}.** ${explanation}`,

@@ -1,8 +1,22 @@
+// The shape of a cause, and all that a file in causes/ needs to write one.
 import type { FaultName, Transport } from '../../native-bridge/evidence/exchange';
-import type { Fix } from '../api/finding';
 import type { CHECKS } from './checks';
+import type { Steps } from './fixes/steps';
 import type { Signature } from './logs/signature';
-import type { Situation } from './suspicion';
+
+export * from './fixes/all-reduce';
+export * from './fixes/file-limit';
+export * from './fixes/frameworks';
+export * from './fixes/host';
+export * from './fixes/launch';
+export * from './fixes/nccl';
+export * from './fixes/packages';
+export * from './fixes/quote';
+export * from './fixes/servers';
+export * from './fixes/steps';
+export * from './fixes/xids';
+export * from './logs/signature';
+export * from './xid-signatures';
 
 /** How the rules treat a cause. Most causes need few of these, or none. */
 interface Traits {
@@ -59,8 +73,8 @@ export interface Cause extends Traits {
   signatures?: Signature[];
   /** The test that tells it from its alternatives. */
   nextTest?: string;
-  /** Narrowest and safest first. A step that does not apply is `false`. */
-  fixes(situation: Situation): (Fix | false)[];
+  /** Narrowest and safest first. */
+  fixes: Steps;
   /** The check that Verify runs. Left out where none can see this cause. */
   verify?: keyof typeof CHECKS;
   /** The fault that makes a test exchange fail in the same way. */

@@ -3,6 +3,7 @@ import type { Finding, Fix, Result } from '../api/finding';
 import { CONFIDENCES } from '../api/constants';
 import { gravestFirst } from '../present/findings';
 import { CHECKS, exchangeRequest, hardwareExchange } from './checks';
+import { fixesFor } from './fixes/steps';
 import { causeOf } from './registry';
 import type { Suspicion } from './suspicion';
 
@@ -37,10 +38,7 @@ function findingOf({ situation, ...suspicion }: Suspicion & Reproducible): Findi
     ranks: [...new Set(ranks)],
     atFault: [...new Set(suspicion.atFault)],
     gpus,
-    fixes: cause
-      .fixes(withGpus)
-      .filter((fix) => fix !== false)
-      .map(withSecretNote),
+    fixes: fixesFor(cause.fixes, withGpus).map(withSecretNote),
     ...(nextTest && { nextTest }),
     ...(verify && { verify }),
     ...(reproduce && { reproduce }),

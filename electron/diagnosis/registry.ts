@@ -1,5 +1,5 @@
 import type { CauseId, HARDWARE_FAULTS, UNRELATED_CAUSES } from '../api/cause-ids';
-import * as causes from './all-causes';
+import * as causes from './causes';
 import type { Cause } from './cause';
 
 /** The window cannot load the causes, so api/cause-ids.ts lists those with these traits. This keeps both equal. */

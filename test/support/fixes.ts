@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync } from 'node:fs';
+import { fixesFor } from '../../electron/diagnosis/fixes/steps';
 import { causeOf } from '../../electron/diagnosis/registry';
 import { scratchFolder } from './cli';
 import { writeTree } from './file-tree';
 
-export const stepsOf = (cause, situation = {}) => causeOf(cause).fixes(situation).filter(Boolean);
+export const stepsOf = (cause, situation = {}) => fixesFor(causeOf(cause).fixes, situation);
 
 /** All that the steps tell the user to type. */
 export const textOf = (steps) =>

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, snippetStep } from '../fixes';
+import { type Cause, jobStep, snippetStep } from '../cause';
 
 export default {
   title: 'The two processes have different multiprocessing keys',
@@ -16,16 +15,14 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: () => [
+  fixes: [
     jobStep(
       'Move each tensor to the GPU before it is serialised',
       'A CUDA handle needs no key, but the tensor takes GPU memory.',
     ),
     snippetStep(
-      {
-        title: 'Or give both the same key, from a variable that you set for both',
-        cost: 'Whoever knows the key can fetch the tensors.',
-      },
+      'Or give both the same key, from a variable that you set for both',
+      'Whoever knows the key can fetch the tensors.',
       'both programs, before they share a tensor',
       ['import multiprocessing, os', 'multiprocessing.current_process().authkey = os.environb[b"SHARING_KEY"]'],
     ),

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { compareBuilds, reinstallSglang, reportBug } from '../fixes';
+import { type Cause, compareBuilds, reinstallSglang, reportBug } from '../cause';
 
 export default {
   title: 'The ranks run different builds of sglang',
@@ -8,6 +7,6 @@ export default {
   inOwnTests: 'impossible',
   protocolError: true,
   shownBy: 'build-files',
-  fixes: (situation) => [compareBuilds(situation), reinstallSglang(situation), reportBug()],
+  fixes: [compareBuilds, reinstallSglang, reportBug],
   verify: 'builds',
 } satisfies Cause;

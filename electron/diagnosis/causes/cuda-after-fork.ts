@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { isServer, jobStep, setEnvironment, snippetStep } from '../fixes';
+import { type Cause, frameworkOf, programStep, setEnvironment, snippetStep } from '../cause';
 
 const SPAWN_COST = 'Each child imports the main script again, so its work must be under `if __name__ == "__main__"`.';
 
@@ -23,21 +22,15 @@ export default {
     },
   ],
   nextTest: 'Start the children with the spawn method. If the error disappears, this was the cause.',
-  fixes: (situation) => [
-    isServer(situation, 'vllm') &&
-      setEnvironment(
-        situation,
-        { title: 'Have vLLM spawn its workers', cost: SPAWN_COST },
-        { VLLM_WORKER_MULTIPROC_METHOD: 'spawn' },
-      ),
-    snippetStep({ title: 'Spawn the children', cost: SPAWN_COST }, 'the main script, before it starts a process', [
+  fixes: [
+    (situation) =>
+      frameworkOf(situation) === 'vllm' &&
+      setEnvironment('Have vLLM spawn its workers', SPAWN_COST, { VLLM_WORKER_MULTIPROC_METHOD: 'spawn' }),
+    snippetStep('Spawn the children', SPAWN_COST, 'the main script, before it starts a process', [
       'import torch.multiprocessing as mp',
       'if __name__ == "__main__":',
       '    mp.set_start_method("spawn")',
     ]),
-    jobStep(
-      'Or keep CUDA out of the children: have a DataLoader’s workers return CPU tensors',
-      'A change to the program.',
-    ),
+    programStep('Or keep CUDA out of the children: have a DataLoader’s workers return CPU tensors'),
   ],
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { cuMemHostOff, rebootStep } from '../fixes';
+import { type Cause, cuMemHostOff, rebootStep } from '../cause';
 
 export default {
   title: 'NCCL could not allocate host memory on a GPU’s NUMA node',
@@ -27,8 +26,8 @@ export default {
     },
   ],
   nextTest: '`ipcscope doctor` checks that each GPU’s NUMA node has memory and CPUs.',
-  fixes: (situation) => [
-    cuMemHostOff(situation),
+  fixes: [
+    cuMemHostOff,
     rebootStep(
       'Fill the empty memory channels, or set one NUMA node per socket (NPS1) in firmware',
       'Needs the firmware’s setup or new memory, and changes memory locality for every job.',

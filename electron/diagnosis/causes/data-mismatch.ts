@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { avoidP2p, iommuLog } from '../fixes';
+import { avoidP2p, type Cause, iommuLog } from '../cause';
 
 export default {
   title: 'Shared memory held the wrong bytes',
@@ -15,7 +14,7 @@ export default {
     },
   ],
   nextTest: '`ipcscope doctor` finds the pairs that corrupt, and reads the IOMMU and ACS settings.',
-  fixes: (situation) => [...avoidP2p(situation), iommuLog()],
+  fixes: [avoidP2p, iommuLog],
   verify: 'pairs',
   reproduce: 'corrupt',
   sources: ['https://github.com/tinygrad/open-gpu-kernel-modules/issues/18'],

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, mayBe, testPairs } from '../fixes';
+import { type Cause, jobStep, mayBe, testPairs } from '../cause';
 
 export default {
   title: 'A rank missed DeepEP’s fixed deadline',
@@ -17,8 +16,9 @@ export default {
     },
   ],
   nextTest: 'Read the other hosts’ logs at that time: a rank that was still compiling confirms it.',
-  fixes: (situation) => [
-    mayBe(situation, 'sglang') &&
+  fixes: [
+    (situation) =>
+      mayBe(situation, 'sglang') &&
       jobStep(
         'In sglang, compile the kernels first: run python3 -m sglang.compile_deep_gemm with the server’s arguments',
         'Takes 10 to 20 minutes, once.',
@@ -27,7 +27,7 @@ export default {
       'Read the last lines of the ranks that did not time out, and fix what delayed them',
       'The whole job must start again.',
     ),
-    testPairs(),
+    testPairs,
   ],
   sources: ['https://github.com/sgl-project/sglang/pull/23185'],
 } satisfies Cause;

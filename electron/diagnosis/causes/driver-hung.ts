@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { driverLog, reboot, recoverFromXids, resetGpus, rootStep } from '../fixes';
-import { XID_SIGNATURES } from '../xid-signatures';
+import { afterXids, type Cause, driverLog, reboot, resetGpus, rootStep, XID_SIGNATURES } from '../cause';
 
 export default {
   title: 'The driver does not answer',
@@ -10,19 +8,16 @@ export default {
   hidesGpus: true,
   signatures: XID_SIGNATURES['driver-hung'],
   nextTest: '`ipcscope status` shows whether the driver answers now.',
-  fixes: (situation) =>
-    situation.xids?.length
-      ? recoverFromXids(situation)
-      : [
-          driverLog(),
-          rootStep(
-            'If it is only slow to start, turn persistence mode on',
-            'An idle GPU draws a little more power.',
-            'sudo nvidia-smi -pm 1',
-            'none',
-          ),
-          resetGpus(situation),
-          reboot('If the reset hangs too, reboot'),
-        ],
+  fixes: afterXids([
+    driverLog,
+    rootStep(
+      'If it is only slow to start, turn persistence mode on',
+      'An idle GPU draws a little more power.',
+      'sudo nvidia-smi -pm 1',
+      'none',
+    ),
+    resetGpus,
+    reboot('If the reset hangs too, reboot'),
+  ]),
   verify: 'live',
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { look, preferHostLibcuda, reboot, rebootStep } from '../fixes';
+import { type Cause, look, preferHostLibcuda, reboot, rebootStep } from '../cause';
 
 export default {
   title: 'The driver’s libraries do not match its kernel module',
@@ -24,12 +23,12 @@ export default {
     },
   ],
   nextTest: '`ipcscope doctor` compares the kernel module with the libraries.',
-  fixes: (situation) => [
+  fixes: [
     look(
       'Compare the module with the libraries, where the job runs',
       "cat /proc/driver/nvidia/version; /sbin/ldconfig -p | grep -E 'libcuda|libnvidia-ml'",
     ),
-    preferHostLibcuda(situation),
+    preferHostLibcuda,
     reboot('If the driver was upgraded since the last boot, reboot'),
     rebootStep(
       'Otherwise upgrade the host’s driver to one that supports the job’s CUDA',

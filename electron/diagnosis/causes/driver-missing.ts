@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { giveContainerGpus, look, rebootStep } from '../fixes';
+import { type Cause, giveContainerGpus, look, rebootStep } from '../cause';
 
 export default {
   title: 'There is no usable NVIDIA driver',
@@ -20,12 +19,12 @@ export default {
       unless: /platform/,
     },
   ],
-  fixes: (situation) => [
+  fixes: [
     look(
       'See whether the loader finds it, and not in a stubs folder',
       `/sbin/ldconfig -p | grep -E 'libcuda|libnvidia-ml'; echo "$LD_LIBRARY_PATH"`,
     ),
-    giveContainerGpus(situation),
+    giveContainerGpus,
     rebootStep(
       'On a host with an NVIDIA GPU, install the distribution’s driver (this is Ubuntu’s command)',
       'Installs a kernel module, which Secure Boot needs signed.',

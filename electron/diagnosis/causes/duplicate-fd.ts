@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { asSglang, compareBuilds, customAllReduceOff, look, reinstallSglang } from '../fixes';
+import { assuming, type Cause, compareBuilds, customAllReduceOff, look, reinstallSglang } from '../cause';
 
 export default {
   title: 'One handle was sent twice',
@@ -16,11 +15,11 @@ export default {
     },
   ],
   nextTest: '`ipcscope builds` shows whether the ranks run the same, unedited code.',
-  fixes: (situation) => [
+  fixes: [
     look('Check that no two processes have the same rank', 'ipcscope status'),
-    compareBuilds(situation),
-    reinstallSglang(situation),
-    ...customAllReduceOff(asSglang(situation)),
+    compareBuilds,
+    reinstallSglang,
+    assuming('sglang', customAllReduceOff),
   ],
   reproduce: 'duplicate-fd',
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { reportBug, testPairs, testStep } from '../fixes';
+import { type Cause, reportBug, testPairs, testStep } from '../cause';
 
 export default {
   title: 'The exchange failed for another reason',
@@ -42,9 +41,5 @@ export default {
   ],
   nextTest:
     '`ipcscope exchange` runs the same exchange and records every detail; `--like PID` gives it a rank’s limits and environment.',
-  fixes: () => [
-    testStep('See whether it happens every time', 'ipcscope exchange --repeat 10'),
-    testPairs(),
-    reportBug(),
-  ],
+  fixes: [testStep('See whether it happens every time', 'ipcscope exchange --repeat 10'), testPairs, reportBug],
 } satisfies Cause;

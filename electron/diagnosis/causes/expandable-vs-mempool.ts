@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { expandableSegmentsOff, memoryPoolOff, upgradeFor } from '../fixes';
+import { type Cause, expandableSegmentsOff, memoryPoolOff, upgradeFor } from '../cause';
 
 export default {
   title: 'Expandable segments conflict with a memory pool',
@@ -15,11 +14,7 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: (situation) => [
-    expandableSegmentsOff(situation),
-    memoryPoolOff(situation, 'vllm', 'sglang'),
-    upgradeFor(situation, 'pool-with-expandable'),
-  ],
+  fixes: [expandableSegmentsOff, memoryPoolOff('vllm', 'sglang'), upgradeFor('pool-with-expandable')],
   verify: 'host',
   sources: ['https://github.com/OpenRLHF/OpenRLHF/issues/1011'],
 } satisfies Cause;

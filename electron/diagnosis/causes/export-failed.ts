@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { customAllReduceOff, expandableSegmentsOff, exportableSegmentsOn, testStep } from '../fixes';
+import { type Cause, customAllReduceOff, expandableSegmentsOff, exportableSegmentsOn, testStep } from '../cause';
 
 export default {
   title: 'A rank could not export its memory',
@@ -25,11 +24,11 @@ export default {
     },
   ],
   nextTest: '`ipcscope exchange --memory gpu` shows which handle types export on each GPU.',
-  fixes: (situation) => [
+  fixes: [
     testStep('See which handle types export', 'ipcscope exchange --memory gpu'),
-    exportableSegmentsOn(situation),
-    expandableSegmentsOff(situation),
-    ...customAllReduceOff(situation),
+    exportableSegmentsOn,
+    expandableSegmentsOff,
+    customAllReduceOff,
   ],
   verify: 'gpu-exchange',
 } satisfies Cause;

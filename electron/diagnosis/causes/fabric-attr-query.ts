@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { memoryPoolOff, upgradeFor } from '../fixes';
+import { type Cause, fixesFor, memoryPoolOff, upgradeFor } from '../cause';
 
 const bytes = (size = '') => parseFloat(size) * 1024 ** ('KMG'.indexOf(size.at(-3) ?? ' ') + 1);
 
@@ -26,9 +25,9 @@ export default {
     },
   ],
   nextTest: 'Start vLLM without --enable-sleep-mode. If the error disappears, this was the cause.',
-  fixes: (situation) => [
-    memoryPoolOff(situation, 'vllm'),
-    upgradeFor({ ...situation, framework: 'vllm' }, 'fabric-query'),
+  fixes: [
+    memoryPoolOff('vllm'),
+    (situation) => fixesFor(upgradeFor('fabric-query'), { ...situation, framework: 'vllm' }),
   ],
   sources: ['https://github.com/vllm-project/vllm/issues/35612'],
 } satisfies Cause;

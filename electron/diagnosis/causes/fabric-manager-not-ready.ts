@@ -1,5 +1,33 @@
-import type { Cause } from '../cause';
-import { installFabricManager, look, rootStep } from '../fixes';
+import { type Cause, look, rootStep, shellQuote } from '../cause';
+
+/** From this branch on, the name of NVIDIA's package no longer ends with the branch. */
+const PLAIN_PACKAGE_SINCE = 580;
+
+const install = (driver: string, names: string, requirement: string) =>
+  rootStep(
+    `If it is missing or differs, install the one for ${driver}`,
+    `It must be upgraded with the driver from then on. ${names}`,
+    `sudo apt-get install ${requirement}`,
+  );
+
+function installFor(driverVersion = '') {
+  const branch = parseInt(driverVersion);
+  if (!branch) {
+    return install(
+      'exactly the driver’s version',
+      `Before driver ${PLAIN_PACKAGE_SINCE}, and in Ubuntu’s own archive, the name ends with the branch: nvidia-fabricmanager-570.`,
+      '"nvidia-fabricmanager=$(cat /sys/module/nvidia/version)-*"',
+    );
+  }
+  const plain = branch >= PLAIN_PACKAGE_SINCE;
+  return install(
+    `driver ${driverVersion}`,
+    plain
+      ? `This is NVIDIA’s package; Ubuntu’s own is nvidia-fabricmanager-${branch}.`
+      : 'The package’s name differs between distributions.',
+    shellQuote(`nvidia-fabricmanager${plain ? '' : `-${branch}`}=${driverVersion}-*`),
+  );
+}
 
 export default {
   title: 'The NVSwitch fabric manager is not ready',
@@ -14,7 +42,7 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: (situation) => [
+  fixes: [
     look(
       'See why it is not running',
       'systemctl status --no-pager nvidia-fabricmanager; nv-fabricmanager --version; cat /proc/driver/nvidia/version',
@@ -24,7 +52,7 @@ export default {
       'Takes up to a minute.',
       'sudo systemctl enable --now nvidia-fabricmanager',
     ),
-    installFabricManager(situation),
+    ({ driverVersion }) => installFor(driverVersion),
   ],
   verify: 'host',
   sources: ['https://github.com/gpustack/gpustack/issues/1254'],

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { testStep } from '../fixes';
+import { type Cause, testStep } from '../cause';
 
 export default {
   title: 'This GPU or driver has no FABRIC handles',
@@ -9,8 +8,6 @@ export default {
   missingFeature: 'always',
   onlyOver: 'fabric',
   nextTest: '`ipcscope exchange --transport fabric` makes a real FABRIC handle.',
-  fixes: () => [
-    testStep('Use POSIX fds, and check that they work', 'ipcscope exchange --memory gpu --transport posix-fd'),
-  ],
+  fixes: [testStep('Use POSIX fds, and check that they work', 'ipcscope exchange --memory gpu --transport posix-fd')],
   verify: 'fabric-exchange',
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, look, symmetricMemoryOff, upgradeFor } from '../fixes';
+import { type Cause, jobStep, look, symmetricMemoryOff, upgradeFor } from '../cause';
 
 export default {
   title: 'A peer’s socket is on another host or in another container',
@@ -16,7 +15,7 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: (situation) => [
+  fixes: [
     look(
       'Run this where each rank runs: the lines must be the same',
       'cat /proc/sys/kernel/random/boot_id; stat -c %d:%i "${TMPDIR:-/tmp}"',
@@ -25,8 +24,8 @@ export default {
       'Keep each tensor-parallel group within one host, and in one container or on one shared TMPDIR',
       'Other hosts then need pipeline or data parallelism.',
     ),
-    upgradeFor(situation, 'symmetric-memory-hosts'),
-    ...symmetricMemoryOff(situation),
+    upgradeFor('symmetric-memory-hosts'),
+    symmetricMemoryOff,
   ],
   sources: ['https://github.com/sgl-project/sglang/pull/29881'],
 } satisfies Cause;

@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { look, raiseFileLimit } from '../fixes';
-import { fdCounts } from '../logs/signature';
+import { type Cause, fdCounts, look, raiseFileLimit } from '../cause';
 
 const LOST_FD = 'An fd was lost in transit, most likely because the receiver was at its open-file limit';
 
@@ -61,14 +59,15 @@ export default {
   ],
   nextTest:
     'Run `ipcscope status` while the job starts, or start it with `ipcscope run -- COMMAND`: a receiver at its open-file limit confirms it.',
-  fixes: (situation) => [
-    ...raiseFileLimit(situation),
-    situation.pid === undefined
-      ? look('If the count keeps growing, look for a leak', 'ipcscope status --watch')
-      : look(
-          'If the count keeps growing, see what is leaking',
-          `find /proc/${situation.pid}/fd -type l -printf '%l\\n' | tr -d 0-9 | sort | uniq -c | sort -rn | head`,
-        ),
+  fixes: [
+    raiseFileLimit,
+    ({ pid }) =>
+      pid === undefined
+        ? look('If the count keeps growing, look for a leak', 'ipcscope status --watch')
+        : look(
+            'If the count keeps growing, see what is leaking',
+            `find /proc/${pid}/fd -type l -printf '%l\\n' | tr -d 0-9 | sort | uniq -c | sort -rn | head`,
+          ),
   ],
   verify: 'many-fds-exchange',
   reproduce: 'fd-limit',

@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { driverLog, reboot, rebootStep, reportHardware } from '../fixes';
-import { XID_SIGNATURES } from '../xid-signatures';
+import { type Cause, driverLog, reboot, rebootStep, reportHardware, XID_SIGNATURES } from '../cause';
 
 export default {
   title: 'A GPU has fallen off the bus',
@@ -15,8 +13,8 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: () => [
-    driverLog(),
+  fixes: [
+    driverLog,
     reboot(),
     rebootStep(
       'If the GPU is still missing, or is lost again, power the machine off, and check the card’s seating, power cables and cooling',

@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { recoverFromXids } from '../fixes';
-import { XID_SIGNATURES } from '../xid-signatures';
+import { afterXids, type Cause, XID_SIGNATURES, XID_STEPS } from '../cause';
 import { XID_CATALOGUE } from '../xids';
 
 export default {
@@ -10,6 +8,6 @@ export default {
   hardwareFault: true,
   shownBy: 'driver-events',
   signatures: XID_SIGNATURES['gpu-xid'],
-  fixes: recoverFromXids,
+  fixes: afterXids(XID_STEPS.check),
   sources: [XID_CATALOGUE],
 } satisfies Cause;

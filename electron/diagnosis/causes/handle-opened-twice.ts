@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep } from '../fixes';
+import { type Cause, programStep } from '../cause';
 
 export default {
   title: 'One handle was opened twice',
@@ -16,11 +15,8 @@ export default {
   ],
   nextTest:
     'Count how often the same serialised tensor or handle is opened: by how many ranks, and how many times in each.',
-  fixes: () => [
-    jobStep('Serialise the tensor once for each process that opens it', 'A change to the program.'),
-    jobStep(
-      'Open each handle once, in a process other than its owner, and keep the result',
-      'A change to the program.',
-    ),
+  fixes: [
+    programStep('Serialise the tensor once for each process that opens it'),
+    programStep('Open each handle once, in a process other than its owner, and keep the result'),
   ],
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { NOTHING_EXPORTS } from '../logs/signature';
+import { type Cause, NOTHING_EXPORTS } from '../cause';
 
 export default {
   title: 'A harmless fallback',
@@ -59,6 +58,6 @@ export default {
       summary: 'NCCL’s status port was taken by another job, which does not affect this one',
     },
   ],
-  fixes: () => [],
+  fixes: [],
   sources: ['https://github.com/sgl-project/sglang/pull/29621', 'https://github.com/vllm-project/vllm/issues/24016'],
 } satisfies Cause;

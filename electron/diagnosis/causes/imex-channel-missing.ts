@@ -1,5 +1,13 @@
-import type { Cause } from '../cause';
-import { driverOption, inContainer, podContainer, rootStep, setContainer, setEnvironment } from '../fixes';
+import {
+  type Cause,
+  driverOption,
+  inContainer,
+  onlyIf,
+  podContainer,
+  rootStep,
+  setContainer,
+  setEnvironment,
+} from '../cause';
 
 const CHANNELS = '/dev/nvidia-caps-imex-channels';
 const MAJOR = `"$(awk '/nvidia-caps-imex-channels/ { print $1 }' /proc/devices)"`;
@@ -19,32 +27,31 @@ export default {
     },
   ],
   nextTest: '`ipcscope exchange --transport fabric` makes a real FABRIC handle.',
-  fixes: (situation) => [
-    setEnvironment(
-      situation,
-      { title: 'On one host, keep NCCL from asking for FABRIC', cost: 'No NVLink between hosts.' },
-      { NCCL_MNNVL_ENABLE: '0' },
-    ),
-    rootStep(
-      'Or create channel 0 on the host, until the next boot',
-      'Every user who can open it can import the others’ FABRIC memory.',
-      `sudo mkdir -p ${CHANNELS}\nsudo mknod -m 666 ${CHANNELS}/channel0 c ${situation.imexMajor ?? MAJOR} 0`,
-    ),
-    inContainer(situation) &&
+  fixes: [
+    setEnvironment('On one host, keep NCCL from asking for FABRIC', 'No NVLink between hosts.', {
+      NCCL_MNNVL_ENABLE: '0',
+    }),
+    ({ imexMajor = MAJOR }) =>
+      rootStep(
+        'Or create channel 0 on the host, until the next boot',
+        'Every user who can open it can import the others’ FABRIC memory.',
+        `sudo mkdir -p ${CHANNELS}\nsudo mknod -m 666 ${CHANNELS}/channel0 c ${imexMajor} 0`,
+      ),
+    onlyIf(
+      inContainer,
       setContainer(
-        situation,
-        {
-          title: 'Pass the channel into the container',
-          cost: 'The container can import all FABRIC memory on that channel.',
-        },
+        'Pass the channel into the container',
+        'The container can import all FABRIC memory on that channel.',
         {
           docker: `--device ${CHANNELS}/channel0`,
           compose: [`devices: [${CHANNELS}/channel0]`],
           kubernetes: podContainer('env:', '  - { name: NVIDIA_IMEX_CHANNELS, value: "0" }'),
         },
       ),
+    ),
     driverOption(
-      { title: 'Have the driver create it at every boot', cost: 'The channel is open to every user.' },
+      'Have the driver create it at every boot',
+      'The channel is open to every user.',
       'nvidia-imex.conf',
       'NVreg_CreateImexChannel0=1',
     ),

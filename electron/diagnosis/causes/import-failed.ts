@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { compareBuilds, expandableSegmentsOff, giveContainerGpus, testPairs } from '../fixes';
+import { type Cause, compareBuilds, expandableSegmentsOff, giveContainerGpus, testPairs } from '../cause';
 
 export default {
   title: 'A received handle could not be imported',
@@ -9,12 +8,7 @@ export default {
   oftenSymptom: true,
   nextTest:
     '`ipcscope exchange --memory gpu --like PID` imports with the same environment: if it passes, the job sent the wrong fd.',
-  fixes: (situation) => [
-    testPairs(),
-    compareBuilds(situation),
-    giveContainerGpus(situation),
-    expandableSegmentsOff(situation),
-  ],
+  fixes: [testPairs, compareBuilds, giveContainerGpus, expandableSegmentsOff],
   verify: 'pairs',
   reproduce: 'foreign-fd',
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { customAllReduceOff, jobStep, look } from '../fixes';
+import { type Cause, customAllReduceOff, jobStep, look } from '../cause';
 
 export default {
   title: 'A CUDA IPC handle was opened on another host',
@@ -9,13 +8,13 @@ export default {
   inOwnTests: 'impossible',
   nextTest:
     'Run `cat /proc/sys/kernel/random/boot_id` where each of the two processes runs: different answers confirm it.',
-  fixes: (situation) => [
+  fixes: [
     look('Run this where each process runs: the lines must be the same', 'cat /proc/sys/kernel/random/boot_id'),
     jobStep(
       'Place the processes that share handles on one host',
       'Between hosts, use NCCL or a build that shares by FABRIC handles.',
     ),
-    ...customAllReduceOff(situation),
+    customAllReduceOff,
   ],
   sources: ['https://github.com/sgl-project/sglang/issues/26196'],
 } satisfies Cause;

@@ -1,21 +1,22 @@
-import type { Cause } from '../cause';
-import { customAllReduceOff, snippetStep, testPairs } from '../fixes';
+import { type Cause, customAllReduceOff, snippetStep, testPairs } from '../cause';
 
 export default {
   title: 'The driver refuses an IPC handle although peer access is advertised',
   explanation:
     'cudaIpcOpenMemHandle answers “invalid device” for a pair of GPUs that reports peer access. The reason is not known, and only a real export and open between two processes shows it.',
   nextTest: '`ipcscope exchange --transport legacy-ipc` opens such a handle with every GPU visible.',
-  fixes: (situation) => [
-    testPairs(),
-    situation.framework !== 'sglang' &&
-      situation.framework !== 'vllm' &&
+  fixes: [
+    testPairs,
+    ({ framework }) =>
+      framework !== 'sglang' &&
+      framework !== 'vllm' &&
       snippetStep(
-        { title: 'In TensorRT-LLM, use NCCL for all-reduce', cost: 'Small batches decode somewhat more slowly.' },
+        'In TensorRT-LLM, use NCCL for all-reduce',
+        'Small batches decode somewhat more slowly.',
         'the file given to --extra_llm_api_options',
         ['allreduce_strategy: NCCL'],
       ),
-    ...customAllReduceOff(situation),
+    customAllReduceOff,
   ],
   verify: 'pairs',
   sources: ['https://github.com/NVIDIA/TensorRT-LLM/pull/17034'],

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, ncclP2pOff, setEnvironment, testStep } from '../fixes';
+import { type Cause, ncclP2pOff, setEnvironment, tensorsThroughCpu, testStep } from '../cause';
 
 export default {
   title: 'This GPU or driver does not offer IPC handles',
@@ -19,19 +18,17 @@ export default {
   ],
   nextTest:
     'On an NVIDIA GPU, `ipcscope exchange --transport legacy-ipc` tries a real handle. If it passes, the job’s memory is at fault.',
-  fixes: (situation) => [
-    situation.rocm
-      ? setEnvironment(
-          situation,
-          {
-            title: 'Turn ROCm’s legacy IPC mode off, which some images turn on',
-            cost: 'An old amdgpu driver needs the opposite: try 1 there.',
-          },
-          { HSA_ENABLE_IPC_MODE_LEGACY: '0' },
-        )
-      : testStep('See which kinds of handle work here', 'ipcscope doctor'),
-    jobStep('In your own code, move tensors to the CPU before sending them', 'Two more copies of each tensor.'),
-    ncclP2pOff(situation),
+  fixes: [
+    ({ rocm }) =>
+      rocm
+        ? setEnvironment(
+            'Turn ROCm’s legacy IPC mode off, which some images turn on',
+            'An old amdgpu driver needs the opposite: try 1 there.',
+            { HSA_ENABLE_IPC_MODE_LEGACY: '0' },
+          )
+        : testStep('See which kinds of handle work here', 'ipcscope doctor'),
+    tensorsThroughCpu,
+    ncclP2pOff,
   ],
   verify: 'legacy-ipc-exchange',
   sources: ['https://github.com/ROCm/rocm-systems/issues/2209'],

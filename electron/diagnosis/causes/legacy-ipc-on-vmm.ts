@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { customAllReduceOff, expandableSegmentsOff, secondAllReduceOn, upgradeFor } from '../fixes';
+import { type Cause, customAllReduceOff, expandableSegmentsOff, secondAllReduceOn, upgradeFor } from '../cause';
 
 export default {
   title: 'Legacy CUDA IPC was used on memory that does not support it',
@@ -24,12 +23,7 @@ export default {
   ],
   nextTest:
     'Start the job with expandable segments and sleep mode off. If the error stays, it is a bug in that release.',
-  fixes: (situation) => [
-    expandableSegmentsOff(situation),
-    ...customAllReduceOff(situation),
-    secondAllReduceOn(situation),
-    upgradeFor(situation, 'vmm-all-reduce'),
-  ],
+  fixes: [expandableSegmentsOff, customAllReduceOff, secondAllReduceOn, upgradeFor('vmm-all-reduce')],
   verify: 'host',
   sources: ['https://github.com/vllm-project/vllm/issues/42609', 'https://github.com/vllm-project/vllm/pull/45611'],
 } satisfies Cause;

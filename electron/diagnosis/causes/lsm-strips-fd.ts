@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, look, rootStep } from '../fixes';
+import { type Cause, jobStep, look, rootStep } from '../cause';
 
 export default {
   title: 'SELinux or AppArmor removed the fd',
@@ -38,7 +37,6 @@ export default {
     look(
       'Find the denial',
       `sudo journalctl -b _TRANSPORT=audit _TRANSPORT=kernel | grep -E 'avc: +denied|apparmor="DENIED"' | tail`,
-      true,
     ),
     look(
       'Compare the labels of sender and receiver',

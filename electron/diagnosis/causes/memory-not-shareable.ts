@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { expandableSegmentsOff, jobStep } from '../fixes';
+import { type Cause, expandableSegmentsOff, jobStep } from '../cause';
 
 export default {
   title: 'The memory is of a kind that cannot be shared this way',
@@ -31,12 +30,12 @@ export default {
   ],
   nextTest:
     'Share a fresh tensor from PyTorch’s default allocator in the same place. If that works, the memory is at fault.',
-  fixes: (situation) => [
+  fixes: [
     jobStep(
       'Copy the data into ordinary GPU memory and share that; take backend:cudaMallocAsync out of PYTORCH_CUDA_ALLOC_CONF',
       'One more copy.',
     ),
-    expandableSegmentsOff(situation),
+    expandableSegmentsOff,
   ],
   sources: ['https://github.com/kvcache-ai/Mooncake/issues/1639'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, rootStep, STOP_BEFORE_RESET } from '../fixes';
+import { type Cause, jobStep, rootStep, STOP_BEFORE_RESET } from '../cause';
 
 const PROFILES = [1, 2, 3, 4, 7].map((slices) => `MIG ${slices}g.`);
 

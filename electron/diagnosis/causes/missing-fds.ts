@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { compareBuilds, customAllReduceOff, look, reinstallSglang } from '../fixes';
+import { type Cause, compareBuilds, customAllReduceOff, look, reinstallSglang } from '../cause';
 
 export default {
   title: 'A peer did not send all its handles',
@@ -31,11 +30,11 @@ export default {
   ],
   nextTest:
     'Read the last lines of the rank that did not send: `ipcscope run -- COMMAND` shows whether it died, and `ipcscope builds` whether its code differs.',
-  fixes: (situation) => [
+  fixes: [
     look('See whether the sender is still alive', 'ipcscope status'),
-    compareBuilds(situation),
-    reinstallSglang(situation),
-    ...customAllReduceOff(situation),
+    compareBuilds,
+    reinstallSglang,
+    customAllReduceOff,
   ],
   reproduce: 'skip-handle',
 } satisfies Cause;

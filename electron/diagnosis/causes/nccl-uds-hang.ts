@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { cuMemOff, testPairs } from '../fixes';
+import { type Cause, cuMemOff, testPairs } from '../cause';
 
 export default {
   title: 'NCCL hung while passing an fd at start',
@@ -18,6 +17,6 @@ export default {
   ],
   nextTest:
     'Start the job several times with cuMem off: sglang without --enable-symm-mem, any other program with NCCL_CUMEM_ENABLE=0. `ipcscope doctor` rules out a GPU pair that always hangs.',
-  fixes: (situation) => [...cuMemOff(situation), testPairs()],
+  fixes: [cuMemOff, testPairs],
   sources: ['https://github.com/NVIDIA/nccl/issues/2379'],
 } satisfies Cause;

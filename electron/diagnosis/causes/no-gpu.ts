@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { driverLog, giveContainerGpus, look, rootStep } from '../fixes';
+import { type Cause, driverLog, giveContainerGpus, look, rootStep } from '../cause';
 
 export default {
   title: 'The driver finds no GPU',
@@ -21,19 +20,19 @@ export default {
       role: 'symptom',
     },
   ],
-  fixes: (situation) => [
+  fixes: [
     look(
       'See what is visible, where the job runs',
       'nvidia-smi -L; ls -l /dev/nvidia*; echo "CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-unset}"',
     ),
-    giveContainerGpus(situation),
+    giveContainerGpus,
     rootStep(
       'Load the kernel module',
       'Fails if it was not built for this kernel, or is not signed under Secure Boot.',
       'sudo modprobe -a nvidia nvidia_uvm',
       'none',
     ),
-    driverLog(),
+    driverLog,
   ],
   verify: 'host',
 } satisfies Cause;

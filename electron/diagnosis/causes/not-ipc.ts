@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { recoverFromXids } from '../fixes';
-import { XID_SIGNATURES } from '../xid-signatures';
+import { afterXids, type Cause, XID_SIGNATURES } from '../cause';
 
 const GPU_FULL = 'The GPU ran out of memory: lower the memory fraction, the batch size or the context length';
 
@@ -151,6 +149,6 @@ export default {
       summary: 'The program used its tensors wrongly',
     },
   ],
-  fixes: (situation) => (situation.xids?.length ? recoverFromXids(situation) : []),
+  fixes: afterXids([]),
   sources: ['https://github.com/sgl-project/sglang/issues/5285', 'https://github.com/vllm-project/vllm/issues/10974'],
 } satisfies Cause;

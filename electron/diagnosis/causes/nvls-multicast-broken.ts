@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { customAllReduceOff, gpuReset, jobStep, nvlsOff, reboot, rootStep, STOP_BEFORE_RESET } from '../fixes';
+import { type Cause, customAllReduceOff, nvlsOff, programStep, reboot, rootStep, STOP_BEFORE_RESET } from '../cause';
 
 const OUT_OF_SLOTS = /error 2\b|out of memory/;
 
@@ -26,17 +25,17 @@ export default {
   ],
   nextTest:
     'Start the job with NVLS off: sglang without --enable-nccl-nvls and --enable-symm-mem, any other program with NCCL_NVLS_ENABLE=0. `ipcscope doctor` checks the fabric manager.',
-  fixes: (situation) => [
-    ...nvlsOff(situation),
-    ...customAllReduceOff(situation),
-    situation.multicastFull
-      ? jobStep('Or make fewer communicators, and destroy those that are no longer used', 'A change to the program.')
+  fixes: ({ multicastFull }) => [
+    nvlsOff,
+    customAllReduceOff,
+    multicastFull
+      ? programStep('Or make fewer communicators, and destroy those that are no longer used')
       : rootStep(
           'Reset the GPUs while the fabric manager is stopped',
           `Resets every GPU of this machine. ${STOP_BEFORE_RESET}`,
-          `sudo systemctl stop nvidia-fabricmanager\n${gpuReset({})}\nsudo systemctl start nvidia-fabricmanager`,
+          `sudo systemctl stop nvidia-fabricmanager\nsudo nvidia-smi --gpu-reset\nsudo systemctl start nvidia-fabricmanager`,
         ),
-    !situation.multicastFull && reboot('Or reboot'),
+    !multicastFull && reboot('Or reboot'),
   ],
   sources: [
     'https://github.com/NVIDIA/nccl/issues/1488',

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { avoidP2p, rebootStep, rootStep, shellQuote } from '../fixes';
+import { avoidP2p, type Cause, rebootStep, rootStep, shellQuote } from '../cause';
 
 const IOMMU_FAULT = {
   says: ['IO_PAGE_FAULT', 'DMAR: [DMA'],
@@ -30,13 +29,13 @@ export default {
   ],
   nextTest:
     '`ipcscope doctor` runs a test exchange on every GPU pair, with a deadline and verified bytes, and reads the IOMMU and ACS settings.',
-  fixes: (situation) => [
-    ...avoidP2p(situation),
-    !!situation.acsBridges?.length &&
+  fixes: ({ acsBridges = [] }) => [
+    avoidP2p,
+    acsBridges.length > 0 &&
       rootStep(
         'Turn ACS redirection off on the bridges above the GPUs, until the next boot',
         'Devices under these bridges are no longer isolated. Never do this on a host that passes devices to virtual machines.',
-        situation.acsBridges.map((bridge) => `sudo setpci -s ${shellQuote(bridge)} ECAP_ACS+0x6.w=0000`).join('\n'),
+        acsBridges.map((bridge) => `sudo setpci -s ${shellQuote(bridge)} ECAP_ACS+0x6.w=0000`).join('\n'),
       ),
     {
       ...rebootStep(

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { customAllReduceOff, setEnvironment, testPairs } from '../fixes';
+import { assuming, type Cause, customAllReduceOff, setEnvironment, testPairs } from '../cause';
 
 export default {
   title: 'vLLM’s own P2P test hung or crashed',
@@ -13,15 +12,12 @@ export default {
     },
   ],
   nextTest: '`ipcscope doctor` tests the same pairs with a deadline: if they pass, the fault is in vLLM’s test.',
-  fixes: (situation) => [
-    testPairs(),
-    ...customAllReduceOff({ ...situation, framework: situation.framework ?? 'vllm' }),
+  fixes: [
+    testPairs,
+    assuming('vllm', customAllReduceOff),
     setEnvironment(
-      situation,
-      {
-        title: 'Or, once every pair is verified, skip the test',
-        cost: 'vLLM then trusts the driver, and would compute wrong answers on broken P2P.',
-      },
+      'Or, once every pair is verified, skip the test',
+      'vLLM then trusts the driver, and would compute wrong answers on broken P2P.',
       { VLLM_SKIP_P2P_CHECK: '1' },
     ),
   ],

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { customAllReduceOff, look, ncclP2pOff } from '../fixes';
+import { type Cause, customAllReduceOff, look, ncclP2pOff } from '../cause';
 
 export default {
   title: 'These GPUs have no peer access',
@@ -8,10 +7,10 @@ export default {
   inLogs: 'optional',
   missingFeature: 'unless-advertised',
   nextTest: '`ipcscope doctor` shows which pairs have P2P.',
-  fixes: (situation) => [
-    ...customAllReduceOff(situation),
+  fixes: [
+    customAllReduceOff,
     look('Or keep the job to GPUs that have P2P with one another', 'nvidia-smi topo -p2p r'),
-    ncclP2pOff(situation),
+    ncclP2pOff,
   ],
   verify: 'pairs',
   sources: ['https://github.com/sgl-project/sglang/issues/4814'],

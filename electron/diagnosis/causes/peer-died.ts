@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, kernelLog } from '../fixes';
+import { type Cause, jobStep, kernelLog } from '../cause';
 import { death, KILLED } from '../logs/echoes';
 
 export default {
@@ -19,7 +18,7 @@ export default {
     },
   ],
   nextTest: 'Start the job with `ipcscope run -- COMMAND`, which notes which rank exits first.',
-  fixes: () => [
+  fixes: [
     kernelLog('See whether the kernel killed it', 'out of memory|oom-kill|segfault|Xid'),
     jobStep(
       'If it was killed for memory, give the host or the container more, or load less at once',

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { giveContainerGpus, jobStep, look, ncclP2pOff } from '../fixes';
+import { type Cause, giveContainerGpus, jobStep, look, ncclP2pOff } from '../cause';
 
 export default {
   title: 'The importer cannot see the exporter’s GPU',
@@ -14,7 +13,7 @@ export default {
     },
   ],
   nextTest: 'Run `nvidia-smi -L` where each rank runs: every one must list the others’ GPUs.',
-  fixes: (situation) => [
+  fixes: [
     look(
       'Run this where each rank runs: every one must list the others’ GPUs',
       'nvidia-smi -L; echo "CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-unset}"',
@@ -23,8 +22,8 @@ export default {
       'Give all ranks the same CUDA_VISIBLE_DEVICES (in Slurm, --gpus-per-node and no --gpus-per-task), and choose the GPU by local rank',
       'Ranks can then reach one another’s GPUs.',
     ),
-    giveContainerGpus(situation),
-    ncclP2pOff(situation),
+    giveContainerGpus,
+    ncclP2pOff,
   ],
   sources: ['https://github.com/NVIDIA/nccl/issues/1948'],
 } satisfies Cause;

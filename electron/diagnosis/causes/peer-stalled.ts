@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { avoidP2p, customAllReduceOff, dumpStack, iommuLog, jobStep, testPairs } from '../fixes';
-import type { Signature } from '../logs/signature';
+import { avoidP2p, type Cause, customAllReduceOff, iommuLog, jobStep, look, type Signature, testPairs } from '../cause';
 
 /** A timeout shows only that the job hung. logs/hangs.ts compares the ranks to find out why. */
 const TIMEOUT = {
@@ -78,16 +76,22 @@ export default {
   ],
   nextTest:
     'While it hangs, run `py-spy dump --nonblocking --pid PID` for each rank and give the dumps to `ipcscope explain`. `ipcscope doctor` shows whether a GPU pair hangs.',
-  fixes: (situation) =>
-    (situation.gpus?.length ?? 0) > 1
-      ? [...avoidP2p(situation), iommuLog()]
+  fixes: ({ gpus = [], pid, culpritKnown }) =>
+    gpus.length > 1
+      ? [avoidP2p, iommuLog]
       : [
           jobStep(
             'Read the last lines of the rank that the others waited for, and fix what delayed it',
             'If it was only slow, as in saving a checkpoint, raise the timeout instead.',
           ),
-          dumpStack(situation),
-          ...(situation.culpritKnown ? [] : [testPairs(), ...customAllReduceOff(situation)]),
+          // sudo has a PATH of its own, which lacks a py-spy that pip installed.
+          pid !== undefined &&
+            look(
+              'See where it is stuck',
+              `sudo env "PATH=$PATH" py-spy dump --native --pid ${pid}`,
+              'Needs py-spy, and pauses the rank for a moment.',
+            ),
+          !culpritKnown && [testPairs, customAllReduceOff],
         ],
   reproduce: 'stall',
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { giveContainerGpus, look, setContainer } from '../fixes';
+import { type Cause, giveContainerGpus, look, setContainer } from '../cause';
 
 export default {
   title: 'The two processes are in different PID namespaces',
@@ -9,17 +8,14 @@ export default {
   shownBy: 'job-start',
   nextTest:
     'Run `readlink /proc/self/ns/pid` where each process runs: different answers confirm it. A process that opens its own handle gets the same error.',
-  fixes: (situation) => [
+  fixes: [
     look('Compare the ranks’ namespaces', 'ipcscope status'),
     setContainer(
-      situation,
-      {
-        title: 'Put both in one PID namespace (PEER is the other one)',
-        cost: 'Each can see and signal the other’s processes. In Kubernetes both must be in one pod.',
-      },
+      'Put both in one PID namespace (PEER is the other one)',
+      'Each can see and signal the other’s processes. In Kubernetes both must be in one pod.',
       { docker: '--pid container:PEER', compose: ['pid: "service:PEER"'], kubernetes: ['shareProcessNamespace: true'] },
     ),
-    giveContainerGpus(situation),
+    giveContainerGpus,
   ],
   verify: 'live',
   sources: ['https://github.com/vllm-project/vllm/pull/55906'],

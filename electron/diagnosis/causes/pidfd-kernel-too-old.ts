@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { expandableSegmentsOff, rebootStep } from '../fixes';
+import { type Cause, expandableSegmentsOff, rebootStep } from '../cause';
 
 export default {
   title: 'The kernel has no pidfd_getfd',
@@ -16,8 +15,8 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: (situation) => [
-    expandableSegmentsOff(situation),
+  fixes: [
+    expandableSegmentsOff,
     rebootStep('Install Linux 5.6 or later on the host', 'The NVIDIA module must be built again for the new kernel.'),
   ],
   verify: 'pidfd-exchange',

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep } from '../fixes';
+import { type Cause, jobStep } from '../cause';
 
 export default {
   title: 'The process that shared a tensor exited too early',
@@ -18,7 +17,7 @@ export default {
     },
   ],
   nextTest: 'Check with `ipcscope status` whether the producer is still alive when the error comes.',
-  fixes: () => [
+  fixes: [
     jobStep(
       'Delete received tensors in each consumer, and have the producer wait for that before it exits',
       'A change to the program: an Event or a join.',

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, setEnvironment } from '../fixes';
+import { type Cause, programStep, setEnvironment } from '../cause';
 
 export default {
   title: 'The ranks made different collective calls',
@@ -15,13 +14,11 @@ export default {
     },
   ],
   nextTest: 'Start the job with TORCH_DISTRIBUTED_DEBUG=DETAIL, which stops at the first collective that differs.',
-  fixes: (situation) => [
-    setEnvironment(
-      situation,
-      { title: 'Have PyTorch compare each collective between the ranks', cost: 'Every collective is slower.' },
-      { TORCH_DISTRIBUTED_DEBUG: 'DETAIL' },
-    ),
-    jobStep('Let one rank decide whether a collective runs, and broadcast that decision', 'A change to the program.'),
+  fixes: [
+    setEnvironment('Have PyTorch compare each collective between the ranks', 'Every collective is slower.', {
+      TORCH_DISTRIBUTED_DEBUG: 'DETAIL',
+    }),
+    programStep('Let one rank decide whether a collective runs, and broadcast that decision'),
   ],
   sources: ['https://github.com/sgl-project/sglang/issues/22607'],
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, look, symmetricMemoryOff } from '../fixes';
+import { type Cause, jobStep, look, symmetricMemoryOff } from '../cause';
 
 export default {
   title: 'Two ranks are on one GPU',
@@ -20,13 +19,13 @@ export default {
     },
   ],
   nextTest: '`ipcscope status` shows the GPU of each rank, and whether it is in MIG mode.',
-  fixes: (situation) => [
+  fixes: [
     look('See which GPU each rank is on', 'ipcscope status'),
     jobStep(
       'Show every rank all the job’s GPUs, start no more ranks than GPUs, and call torch.cuda.set_device(local_rank) first',
       'A change to how the job is started.',
     ),
-    ...symmetricMemoryOff(situation),
+    symmetricMemoryOff,
   ],
   verify: 'live',
   sources: ['https://github.com/verl-project/verl/issues/4503'],

@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { protocolFixes } from '../fixes';
-import { fdCounts, MOST_FDS } from '../logs/signature';
+import { type Cause, fdCounts, MOST_FDS, protocolFixes } from '../cause';
 
 export default {
   title: 'The sender put several fds in one packet',

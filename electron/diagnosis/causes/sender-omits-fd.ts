@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { protocolFixes } from '../fixes';
-import { fdCounts } from '../logs/signature';
+import { type Cause, fdCounts, protocolFixes } from '../cause';
 
 export default {
   title: 'The sender attached no fd',

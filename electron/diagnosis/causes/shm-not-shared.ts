@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, look, setContainer } from '../fixes';
+import { type Cause, jobStep, look, setContainer } from '../cause';
 
 export default {
   title: 'The two processes have different /dev/shm, or are of different users',
@@ -17,15 +16,12 @@ export default {
     },
   ],
   nextTest: 'Run `id -u; stat -c %d /dev/shm` where each process runs: different numbers confirm it.',
-  fixes: (situation) => [
+  fixes: [
     look('Run this where each process runs: the numbers must be the same', 'id -u; stat -c %d /dev/shm'),
     jobStep('If the first differs, run both as the same user', 'Each can then read the other’s files.'),
     setContainer(
-      situation,
-      {
-        title: 'Give both the same /dev/shm, and mount nothing else there',
-        cost: 'Each can read the other’s shared memory, and with the host’s, that of every process there.',
-      },
+      'Give both the same /dev/shm, and mount nothing else there',
+      'Each can read the other’s shared memory, and with the host’s, that of every process there.',
       { docker: '--ipc host', compose: ['ipc: host'], kubernetes: ['hostIPC: true'] },
     ),
   ],

@@ -1,5 +1,14 @@
-import type { Cause } from '../cause';
-import { inContainer, look, mayBeInContainer, podContainer, rootStep, setContainer, setEnvironment } from '../fixes';
+import {
+  type Cause,
+  inContainer,
+  look,
+  mayBeInContainer,
+  onlyIf,
+  podContainer,
+  rootStep,
+  setContainer,
+  setEnvironment,
+} from '../cause';
 
 export default {
   title: '/dev/shm is too small or full',
@@ -26,24 +35,20 @@ export default {
     },
   ],
   nextTest: 'Watch `df -h /dev/shm` where the job runs, while it starts.',
-  fixes: (situation) => [
+  fixes: [
     look('See how full it is, where the job runs', 'df -h /dev/shm; ls -lhS /dev/shm | head'),
-    situation.launch?.shell === true &&
+    (situation) =>
+      situation.launch?.shell === true &&
       setEnvironment(
-        situation,
-        {
-          title: 'If you cannot start the container again, keep NCCL from using /dev/shm',
-          cost: 'GPUs without P2P then talk through sockets, which is much slower. PyTorch’s data loaders still need /dev/shm.',
-        },
+        'If you cannot start the container again, keep NCCL from using /dev/shm',
+        'GPUs without P2P then talk through sockets, which is much slower. PyTorch’s data loaders still need /dev/shm.',
         { NCCL_SHM_DISABLE: '1' },
       ),
-    mayBeInContainer(situation) &&
+    onlyIf(
+      mayBeInContainer,
       setContainer(
-        situation,
-        {
-          title: 'In a container, give /dev/shm 16 GiB',
-          cost: 'Only what is used counts, against the container’s memory.',
-        },
+        'In a container, give /dev/shm 16 GiB',
+        'Only what is used counts, against the container’s memory.',
         {
           docker: '--shm-size 16g',
           compose: ['shm_size: 16gb'],
@@ -54,7 +59,9 @@ export default {
           ],
         },
       ),
-    !inContainer(situation) &&
+    ),
+    (situation) =>
+      !inContainer(situation) &&
       rootStep(
         'On a host, let /dev/shm take half of memory, until the next boot',
         'Only what is used takes memory.',

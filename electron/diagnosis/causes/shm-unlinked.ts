@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, look } from '../fixes';
+import { type Cause, look, programStep } from '../cause';
 
 export default {
   title: 'A shared-memory file was removed before its reader opened it',
@@ -8,10 +7,9 @@ export default {
   oftenSymptom: true,
   nextTest:
     'Run `stat -c %d /dev/shm` where each process runs. With the same number, the file was removed; with different ones, it was never visible.',
-  fixes: () => [
-    jobStep(
+  fixes: [
+    programStep(
       'Have the creator keep the segment until every reader has opened it; from Python 3.13, readers pass track=False to SharedMemory',
-      'A change to the program.',
     ),
     look(
       'If it happens when you log out, see whether RemoveIPC is on, as it is by default',

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { setEnvironment } from '../fixes';
+import { type Cause, setEnvironment } from '../cause';
 
 export default {
   title: 'The temporary folder’s path is too long for a socket',
@@ -20,16 +19,12 @@ export default {
       matches: /socket|\bbind|ipc:\/\//i,
     },
   ],
-  fixes: (situation) => [
+  fixes: ({ tempDir }) =>
     setEnvironment(
-      situation,
-      {
-        title: `Use a short temporary folder${situation.tempDir ? ` (this one has ${new TextEncoder().encode(situation.tempDir).length} bytes)` : ''}`,
-        cost: 'Temporary files go to /tmp, which must be writable and have room.',
-      },
+      `Use a short temporary folder${tempDir ? ` (this one has ${new TextEncoder().encode(tempDir).length} bytes)` : ''}`,
+      'Temporary files go to /tmp, which must be writable and have room.',
       { TMPDIR: '/tmp' },
     ),
-  ],
   verify: 'socket-exchange',
   sources: ['https://github.com/RVC-Project/Retrieval-based-Voice-Conversion-WebUI/issues/165'],
 } satisfies Cause;

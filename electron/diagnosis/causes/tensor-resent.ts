@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep } from '../fixes';
+import { type Cause, jobStep, programStep } from '../cause';
 
 export default {
   title: 'A tensor that was received from another process was sent again',
@@ -14,11 +13,11 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: () => [
+  fixes: [
     jobStep(
       'Send tensor.clone() in place of the received tensor',
       'One more copy on the GPU, which the sender must keep alive.',
     ),
-    jobStep('Or have its owner send it to each process that needs it', 'A change to the program.'),
+    programStep('Or have its owner send it to each process that needs it'),
   ],
 } satisfies Cause;

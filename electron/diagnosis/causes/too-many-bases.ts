@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { asSglang, customAllReduceOff, expandableSegmentsOff, fewerCudaGraphs } from '../fixes';
+import { assuming, type Cause, customAllReduceOff, expandableSegmentsOff, fewerCudaGraphs } from '../cause';
 
 export default {
   title: 'A rank has too many allocations to share',
@@ -13,9 +12,5 @@ export default {
       confidence: 'confirmed',
     },
   ],
-  fixes: (situation) => [
-    fewerCudaGraphs(situation),
-    expandableSegmentsOff(situation),
-    ...customAllReduceOff(asSglang(situation)),
-  ],
+  fixes: [fewerCudaGraphs, expandableSegmentsOff, assuming('sglang', customAllReduceOff)],
 } satisfies Cause;

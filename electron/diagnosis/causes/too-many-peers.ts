@@ -1,6 +1,5 @@
-import type { Cause } from '../cause';
+import { type Cause, setEnvironment } from '../cause';
 import type { Situation } from '../suspicion';
-import { setEnvironment } from '../fixes';
 
 function firstEightGpus({ environment, gpus = [] }: Situation): Record<string, string> {
   const visible = environment?.CUDA_VISIBLE_DEVICES?.split(',') ?? [];
@@ -15,12 +14,11 @@ export default {
   explanation:
     'Without NVSwitch a GPU can map eight peers, so a process that sees ten or more GPUs with P2P between them runs out. NCCL_P2P_DISABLE=1 alone is reported not to help.',
   missingFeature: 'always',
-  fixes: (situation) => [
+  fixes: (situation) =>
     setEnvironment(
-      situation,
-      { title: 'Show each job at most eight GPUs', cost: 'A larger job must be split into groups.' },
+      'Show each job at most eight GPUs',
+      'A larger job must be split into groups.',
       firstEightGpus(situation),
     ),
-  ],
   sources: ['https://github.com/NVIDIA/nccl-tests/issues/324'],
 } satisfies Cause;

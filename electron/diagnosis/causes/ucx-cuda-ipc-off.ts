@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { jobStep, look } from '../fixes';
+import { type Cause, jobStep, look } from '../cause';
 
 export default {
   title: 'UCX has no transport for GPU memory',
@@ -13,7 +12,7 @@ export default {
   ],
   nextTest:
     '`ucx_info -d | grep cuda` lists the transports that this UCX has, and `echo "$UCX_TLS"` those that it may use.',
-  fixes: () => [
+  fixes: [
     look(
       'See what UCX has, and may use, where the job runs',
       'ucx_info -d | grep -i "transport: cuda"; echo "UCX_TLS=${UCX_TLS-unset}"',

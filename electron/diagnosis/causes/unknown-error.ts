@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { reportBug, setEnvironment, testPairs } from '../fixes';
+import { type Cause, reportBug, setEnvironment, testPairs } from '../cause';
 
 export default {
   title: 'An error that ipcscope does not recognise',
@@ -8,13 +7,12 @@ export default {
   blames: 'reporter',
   nextTest:
     '`ipcscope doctor` tests whether sharing works on this host. For a fuller log, start the job with NCCL_DEBUG=INFO under `ipcscope run -- COMMAND`.',
-  fixes: (situation) => [
-    testPairs(),
-    setEnvironment(
-      situation,
-      { title: 'Turn on NCCL’s debug log and Python’s fault handler', cost: 'The log gets longer.' },
-      { NCCL_DEBUG: 'INFO', PYTHONFAULTHANDLER: '1' },
-    ),
-    reportBug(),
+  fixes: [
+    testPairs,
+    setEnvironment('Turn on NCCL’s debug log and Python’s fault handler', 'The log gets longer.', {
+      NCCL_DEBUG: 'INFO',
+      PYTHONFAULTHANDLER: '1',
+    }),
+    reportBug,
   ],
 } satisfies Cause;

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { expandableSegmentsOff, jobStep } from '../fixes';
+import { type Cause, expandableSegmentsOff, jobStep } from '../cause';
 
 /** A row of UCX_PROTO_INFO's tables. Empty messages go over TCP on a healthy machine too. */
 const OVER_TCP = {
@@ -33,8 +32,8 @@ export default {
   ],
   nextTest:
     'Start both sides with expandable segments off and UCX_PROTO_INFO=y: the table should then name cuda_ipc. Between two hosts without RDMA, TCP is expected.',
-  fixes: (situation) => [
-    expandableSegmentsOff(situation),
+  fixes: [
+    expandableSegmentsOff,
     jobStep('Or use a UCX that shares such memory by POSIX fd', 'NIXL must be built against it.'),
   ],
   sources: ['https://github.com/openucx/ucx/issues/11548'],

@@ -1,5 +1,4 @@
-import type { Cause } from '../cause';
-import { featuresThroughCpu, jobStep, rebootStep } from '../fixes';
+import { type Cause, featuresThroughCpu, rebootStep, tensorsThroughCpu } from '../cause';
 
 export default {
   title: 'CUDA IPC does not work under WSL2',
@@ -23,9 +22,9 @@ export default {
   ],
   nextTest:
     '`uname -r` names Microsoft under WSL2, and `ipcscope exchange --transport legacy-ipc` tries a real handle.',
-  fixes: (situation) => [
-    featuresThroughCpu(situation),
-    jobStep('In your own code, move tensors to the CPU before sending them', 'Two more copies of each tensor.'),
+  fixes: [
+    featuresThroughCpu,
+    tensorsThroughCpu,
     rebootStep('Or run on native Linux', 'Needs a separate Linux installation.'),
   ],
   verify: 'legacy-ipc-exchange',

@@ -1,6 +1,4 @@
-import type { Cause } from '../cause';
-import { look, reboot, recoverFromXids, reportHardware, resetGpus } from '../fixes';
-import { XID_SIGNATURES } from '../xid-signatures';
+import { afterXids, type Cause, look, XID_SIGNATURES, XID_STEPS } from '../cause';
 
 export default {
   title: 'An NVLink failed',
@@ -30,11 +28,9 @@ export default {
     },
   ],
   nextTest: '`sudo dmesg | grep Xid` shows the first Xid, which is the one that counts.',
-  fixes: (situation) => [
+  fixes: [
     look('See which link it is', 'nvidia-smi nvlink --status; nvidia-smi nvlink --errorcounters'),
-    ...(situation.xids?.length
-      ? recoverFromXids(situation)
-      : [resetGpus(situation), reboot('If the reset fails, reboot'), reportHardware()]),
+    afterXids(XID_STEPS.reset),
   ],
   verify: 'live',
 } satisfies Cause;

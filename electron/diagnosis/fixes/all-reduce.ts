@@ -1,31 +1,25 @@
 // Turns off the all-reduces through which sglang and vLLM share memory themselves.
-import type { Fix } from '../../api/finding';
+import { orUndefined } from '../../../native-bridge/evidence/values';
 import type { Situation } from '../suspicion';
 import { changeLaunch, type LaunchChange, setEnvironment } from './launch';
-import { flagValue, hasFlag, hasRelease, mayBe, serverCommand, titleFor } from './servers';
+import { flagValue, forServer, hasFlag, hasRelease, serverCommand } from './servers';
+import type { Steps } from './steps';
 
 const NO_CUSTOM = '--disable-custom-all-reduce';
 const TORCH_SYMMETRIC = '--enable-torch-symm-mem';
-const TO_NCCL = { title: 'Use NCCL for all-reduce', cost: 'Small batches decode somewhat more slowly.' };
+const USE_NCCL = 'Use NCCL for all-reduce';
+const SYMMETRIC_OFF = 'Turn the symmetric-memory all-reduce off';
+const NCCL_COST = 'Small batches decode somewhat more slowly.';
 const FUSION_ON_SINCE = '0.16';
 
 const lacking = (command: string[] | undefined, flag: string) => (hasFlag(command, flag) ? [] : [flag]);
-
-function parsedObject(text = ''): { pass_config?: object } | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === 'object' && value !== null ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 /** vLLM keeps only the last compilation config, so the setting must join one that the command already has. */
 function fusionOff(command: string[] = []): LaunchChange {
   if (command.some((word) => /fuse_allreduce_rms\W+false/i.test(word))) return {};
   for (const flag of ['--compilation-config', '-cc']) {
-    const config = parsedObject(flagValue(command, flag));
-    if (!config) continue;
+    const config = orUndefined(() => JSON.parse(flagValue(command, flag) ?? ''));
+    if (!config || typeof config !== 'object') continue;
     const merged = { ...config, pass_config: { ...config.pass_config, fuse_allreduce_rms: false } };
     return { replace: [flag], add: [flag, JSON.stringify(merged)] };
   }
@@ -33,7 +27,7 @@ function fusionOff(command: string[] = []): LaunchChange {
   return { add: [`${flag}.pass_config.fuse_allreduce_rms=false`] };
 }
 
-function inVllm(situation: Situation): Fix | false {
+function inVllm(situation: Situation): Steps {
   const command = serverCommand(situation);
   const fuses = hasRelease(situation, 'vllm', FUSION_ON_SINCE);
   const fusion = fuses === false ? {} : fusionOff(command);
@@ -44,41 +38,28 @@ function inVllm(situation: Situation): Fix | false {
     fuses === undefined && fusion.add ? ` Before vLLM ${FUSION_ON_SINCE}, leave out fuse_allreduce_rms.` : '';
   const joined =
     command || !fusion.add ? '' : ' If you already pass a compilation config, set fuse_allreduce_rms in it.';
-  return changeLaunch(
-    situation,
-    { title: titleFor(situation, 'vllm', TO_NCCL.title), cost: `${TO_NCCL.cost}${joined}${older}` },
-    { ...fusion, add, set: Object.fromEntries(names.map((name) => [name, '0'])) },
-  );
+  const set = Object.fromEntries(names.map((name) => [name, '0']));
+  return changeLaunch(USE_NCCL, `${NCCL_COST}${joined}${older}`, { ...fusion, add, set });
 }
 
-function inSglang(situation: Situation, title: string): Fix | false {
+function inSglang(situation: Situation, title: string): Steps {
   const command = serverCommand(situation);
   const add = lacking(command, NO_CUSTOM);
   const drop = hasFlag(command, TORCH_SYMMETRIC) ? [TORCH_SYMMETRIC] : [];
-  const cost = `${TO_NCCL.cost}${command ? '' : ` Also remove ${TORCH_SYMMETRIC}, if you pass it.`}`;
-  return (
-    add.length + drop.length > 0 &&
-    changeLaunch(situation, { title: titleFor(situation, 'sglang', title), cost }, { add, drop })
-  );
+  const cost = `${NCCL_COST}${command ? '' : ` Also remove ${TORCH_SYMMETRIC}, if you pass it.`}`;
+  return add.length + drop.length > 0 && changeLaunch(title, cost, { add, drop });
 }
 
-/** One step for each server that the job may be. */
-export const customAllReduceOff = (situation: Situation): Fix[] =>
-  [
-    mayBe(situation, 'sglang') && inSglang(situation, TO_NCCL.title),
-    mayBe(situation, 'vllm') && inVllm(situation),
-  ].filter((step) => step !== false);
+export const customAllReduceOff = [
+  forServer('sglang', (situation) => inSglang(situation, USE_NCCL)),
+  forServer('vllm', inVllm),
+];
 
-/** One step for each server that the job may be. sglang's custom all-reduce keeps its workspace in symmetric memory. */
-export function symmetricMemoryOff(situation: Situation): Fix[] {
-  const title = 'Turn the symmetric-memory all-reduce off';
-  return [
-    mayBe(situation, 'sglang') && inSglang(situation, title),
-    mayBe(situation, 'vllm') &&
-      setEnvironment(
-        situation,
-        { title: titleFor(situation, 'vllm', title), cost: 'All-reduce is somewhat slower.' },
-        { VLLM_ALLREDUCE_USE_SYMM_MEM: '0' },
-      ),
-  ].filter((step) => step !== false);
-}
+/** sglang's custom all-reduce keeps its workspace in symmetric memory. */
+export const symmetricMemoryOff = [
+  forServer('sglang', (situation) => inSglang(situation, SYMMETRIC_OFF)),
+  forServer(
+    'vllm',
+    setEnvironment(SYMMETRIC_OFF, 'All-reduce is somewhat slower.', { VLLM_ALLREDUCE_USE_SYMM_MEM: '0' }),
+  ),
+];

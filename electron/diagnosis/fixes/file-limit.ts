@@ -1,15 +1,14 @@
 import { SGLANG_FILE_LIMIT } from '../../../native-bridge/evidence/constants';
-import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
-import { fromShell, inContainer, podContainer, setContainer, setUnit, snippetStep, thenRelaunch } from './launch';
-import { jobStep, rootStep } from './steps';
+import { fromShell, inContainer, podContainer, setContainer, setUnit, thenRelaunch } from './launch';
+import { jobStep, rootStep, snippetStep, type Steps } from './steps';
 
 /** The kernel's default fs.nr_open, above which no limit can be set. */
 const KERNEL_ALLOWS = 1_048_576;
 const SAFE = 'Safe: a higher limit reserves nothing. If the job leaks fds, it will only fail later.';
 
 /** Left out where the hard limit is known to leave no room. */
-function raiseSoftLimit(situation: Situation, wanted: number): Fix | false {
+function raiseSoftLimit(situation: Situation, wanted: number): Steps {
   const { limits, neededFds = 0 } = situation;
   const where = 'in the shell or script that starts the job';
   if (!limits) {
@@ -23,7 +22,7 @@ function raiseSoftLimit(situation: Situation, wanted: number): Fix | false {
   );
 }
 
-const raiseRunning = ({ pid, limits }: Situation, wanted: number): Fix | false =>
+const raiseRunning = ({ pid, limits }: Situation, wanted: number): Steps =>
   pid !== undefined &&
   rootStep(
     `Raise the limit of process ${pid} while it runs`,
@@ -35,43 +34,43 @@ const raiseRunning = ({ pid, limits }: Situation, wanted: number): Fix | false =
     'none',
   );
 
-function raiseForContainer(situation: Situation, wanted: number): Fix[] {
+function raiseForContainer(situation: Situation, wanted: number): Steps {
   const pod = situation.launch?.kind === 'kubernetes';
   const title = pod ? 'Start the container at its hard limit' : `In a container, set the open-file limit to ${wanted}`;
-  const step = setContainer(
-    situation,
-    { title, cost: SAFE },
-    {
-      docker: `--ulimit nofile=${wanted}:${wanted}`,
-      compose: ['ulimits:', `  nofile: { soft: ${wanted}, hard: ${wanted} }`],
-      // A pod has no field for limits. `sh` takes the container's `args` as the command to run.
-      kubernetes: podContainer(
-        `command: ["sh", "-c", "ulimit -n \\"$$(ulimit -Hn)\\" && exec \\"$@\\"", "sh"] # args: the whole command`,
-      ),
-    },
+  const step = setContainer(title, SAFE, {
+    docker: `--ulimit nofile=${wanted}:${wanted}`,
+    compose: ['ulimits:', `  nofile: { soft: ${wanted}, hard: ${wanted} }`],
+    // A pod has no field for limits. `sh` takes the container's `args` as the command to run.
+    kubernetes: podContainer(
+      `command: ["sh", "-c", "ulimit -n \\"$$(ulimit -Hn)\\" && exec \\"$@\\"", "sh"] # args: the whole command`,
+    ),
+  });
+  const onNode = setUnit(
+    { launch: { kind: 'systemd', name: 'containerd.service' } },
+    'If the hard limit is too low, raise it on the node',
+    'Applies to every new container on the node.',
+    [`LimitNOFILE=${wanted}`],
   );
-  if (!pod) return [step];
-  const node = {
-    title: 'If the hard limit is too low, raise it on the node',
-    cost: 'Applies to every new container on the node.',
-  };
-  return [step, setUnit({ launch: { kind: 'systemd', name: 'containerd.service' } }, node, [`LimitNOFILE=${wanted}`])];
+  return [step, pod && onNode];
 }
 
 /** The steps that give the job enough open files. */
-export function raiseFileLimit(situation: Situation): (Fix | false)[] {
+export function raiseFileLimit(situation: Situation): Steps {
   const { launch, limits, neededFds = 0 } = situation;
   const wanted = Math.min(KERNEL_ALLOWS, Math.max(SGLANG_FILE_LIMIT, 2 * neededFds, 2 * (limits?.soft ?? 0)));
   const running = raiseRunning(situation, wanted);
   if (launch?.kind === 'systemd') {
-    const purpose = { title: `Raise the job’s open-file limit to ${wanted}`, cost: SAFE };
-    return [setUnit(situation, purpose, [`LimitNOFILE=${wanted}`]), running];
+    return [
+      setUnit(situation, `Raise the job’s open-file limit to ${wanted}`, SAFE, [`LimitNOFILE=${wanted}`]),
+      running,
+    ];
   }
   const soft = fromShell(situation) && raiseSoftLimit(situation, wanted);
-  if (inContainer(situation)) return [soft, running, ...raiseForContainer(situation, wanted)];
+  if (inContainer(situation)) return [soft, running, raiseForContainer(situation, wanted)];
 
   const login = snippetStep(
-    { title: 'Raise the limit for every login', cost: 'Applies to all users but root, from their next login.' },
+    'Raise the limit for every login',
+    'Applies to all users but root, from their next login.',
     '/etc/security/limits.d/90-nofile.conf',
     [`* soft nofile ${wanted}`, `* hard nofile ${Math.max(wanted, limits?.hard ?? KERNEL_ALLOWS)}`],
   );
@@ -86,7 +85,7 @@ export function raiseFileLimit(situation: Situation): (Fix | false)[] {
         'Lasts as long as this shell.',
         thenRelaunch(situation, `sudo prlimit --pid $$ --nofile=${wanted}:${wanted}`),
       ),
-    ...(launch ? [] : raiseForContainer(situation, wanted)),
+    !launch && raiseForContainer(situation, wanted),
     { ...login, root: true },
   ];
 }

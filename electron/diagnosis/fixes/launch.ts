@@ -1,9 +1,9 @@
 // Writes a change of variables or flags for the way that the job is started: shell, container or systemd.
 import type { Fix } from '../../api/finding';
 import type { Situation } from '../suspicion';
-import { serverCommand, withoutFlags } from './servers';
+import { hasFlag, serverCommand, withoutFlags } from './servers';
 import { shellCommand, shellQuote, systemdQuote, yamlQuote } from './quote';
-import { jobStep, type Purpose } from './steps';
+import { jobStep, snippetStep, type Steps } from './steps';
 
 /** One setting as each kind of container spells it. */
 interface ContainerSetting {
@@ -29,11 +29,6 @@ export const podContainer = (...lines: string[]): string[] => [
   ...lines.map((line, index) => `  ${index ? ' ' : '-'} ${line}`),
 ];
 
-export const snippetStep = ({ title, cost }: Purpose, file: string, lines: string[]): Fix => ({
-  ...jobStep(title, cost),
-  snippet: { file, text: lines.join('\n') },
-});
-
 /** Where a container's settings are written. Docker is the default, for a job whose launch is not known. */
 function containerFile({ launch }: Situation): string {
   const named = (what: string) =>
@@ -43,30 +38,27 @@ function containerFile({ launch }: Situation): string {
   return `the job’s docker run command${named('container')}`;
 }
 
-export function setContainer(situation: Situation, purpose: Purpose, setting: ContainerSetting): Fix {
-  const kind = situation.launch?.kind;
-  const lines = kind === 'kubernetes' || kind === 'compose' ? setting[kind] : [setting.docker];
-  return snippetStep(purpose, containerFile(situation), lines);
+export function setContainer(title: string, cost: string, setting: ContainerSetting): Steps {
+  return (situation) => {
+    const kind = situation.launch?.kind;
+    const lines = kind === 'kubernetes' || kind === 'compose' ? setting[kind] : [setting.docker];
+    return snippetStep(title, cost, containerFile(situation), lines);
+  };
 }
 
-/** The start of a `systemctl` command for the job's manager, and its unit as one word. */
-function unitOf({ launch }: Situation): { systemctl: string; unit: string } {
-  return {
-    systemctl: launch?.user ? 'systemctl --user' : 'sudo systemctl',
-    // `-.slice` is a unit's name too, and must not be read as an option.
-    unit: `${launch?.name?.startsWith('-') ? '-- ' : ''}${shellQuote(launch?.name ?? 'UNIT')}`,
-  };
+/** The command that opens the job's unit in an editor, and then restarts it. */
+function editUnit({ launch }: Situation, verb: 'edit' | 'edit --full'): Pick<Fix, 'command' | 'root'> {
+  const systemctl = launch?.user ? 'systemctl --user' : 'sudo systemctl';
+  // `-.slice` is a unit's name too, and must not be read as an option.
+  const unit = `${launch?.name?.startsWith('-') ? '-- ' : ''}${shellQuote(launch?.name ?? 'UNIT')}`;
+  return { command: `${systemctl} ${verb} ${unit} && ${systemctl} restart ${unit}`, root: !launch?.user };
 }
 
 /** A drop-in for the job's unit. */
-export function setUnit(situation: Situation, purpose: Purpose, lines: string[]): Fix {
-  const { systemctl, unit } = unitOf(situation);
-  return {
-    ...snippetStep(purpose, 'the override that the editor opens', ['[Service]', ...lines]),
-    command: `${systemctl} edit ${unit} && ${systemctl} restart ${unit}`,
-    root: !situation.launch?.user,
-  };
-}
+export const setUnit = (situation: Situation, title: string, cost: string, lines: string[]): Fix => ({
+  ...snippetStep(title, cost, 'the override that the editor opens', ['[Service]', ...lines]),
+  ...editUnit(situation, 'edit'),
+});
 
 /** Shell text that makes a setting and then, where its command is known, starts the job again. */
 export const thenRelaunch = ({ command }: Situation, setting: string): string =>
@@ -95,7 +87,8 @@ function inShell(situation: Situation, change: LaunchChange): Pick<Fix, 'command
   const setting = assignments(set).length ? [`export ${assignments(set).join(' ')}`] : [];
   if (!add.length && !drop.length) return { command: thenRelaunch(situation, setting.join('')) };
   const command = serverCommand(situation);
-  if (command) {
+  // A command that lacks the flags to drop would come out unchanged.
+  if (command && (add.length || drop.some((flag) => hasFlag(command, flag)))) {
     return { command: [...setting, shellCommand([...withoutFlags(command, drop, replace), ...add])].join('\n') };
   }
   return {
@@ -136,29 +129,22 @@ function inContainerFile(situation: Situation, change: LaunchChange): Snippet {
   }
 }
 
-function inUnit(situation: Situation, purpose: Purpose, change: LaunchChange): Fix {
+function inUnit(situation: Situation, step: Fix, change: LaunchChange): Fix {
   const { set = {}, add = [], drop = [] } = change;
   const lines = Object.entries(set).map(([name, value]) => `Environment=${systemdQuote(`${name}=${value}`)}`);
-  const override = setUnit(situation, purpose, lines);
-  if (!add.length && !drop.length) return override;
-  const { systemctl, unit } = unitOf(situation);
+  if (!add.length && !drop.length) return setUnit(situation, step.title, step.cost, lines);
   // ExecStart= expands `$`, which Environment= does not.
   const words = add.map((word) => (/^[\w=.,:/-]+$/.test(word) ? word : systemdQuote(word.replaceAll('$', '$$$$'))));
   const parts: [string, string[]][] = [
     ['under [Service]', lines],
     ['at the end of ExecStart=', words.length ? [words.join(' ')] : []],
   ];
-  return {
-    ...override,
-    command: `${systemctl} edit --full ${unit} && ${systemctl} restart ${unit}`,
-    snippet: snippetOf('the unit', parts, change),
-  };
+  return { ...step, ...editUnit(situation, 'edit --full'), snippet: snippetOf('the unit', parts, change) };
 }
 
-/** One step that changes the job's variables and the server's flags. In a container, it gives the shell command first. */
-export function changeLaunch(situation: Situation, purpose: Purpose, change: LaunchChange): Fix {
-  if (situation.launch?.kind === 'systemd') return inUnit(situation, purpose, change);
-  const step = jobStep(purpose.title, purpose.cost);
+/** In a container, it gives the shell command first. */
+function withChange(situation: Situation, step: Fix, change: LaunchChange): Fix {
+  if (situation.launch?.kind === 'systemd') return inUnit(situation, step, change);
   if (!fromShell(situation)) return { ...step, snippet: inContainerFile(situation, change) };
   const shell = inShell(situation, change);
   if (!inContainer(situation) || !shell.command) return { ...step, ...shell };
@@ -168,5 +154,10 @@ export function changeLaunch(situation: Situation, purpose: Purpose, change: Lau
   return { ...step, ...shell, snippet: { file: `${file}, if the container itself is to start the job`, text } };
 }
 
-export const setEnvironment = (situation: Situation, purpose: Purpose, variables: Record<string, string>): Fix =>
-  changeLaunch(situation, purpose, { set: variables });
+/** One step that changes the job's variables and the server's flags. */
+export function changeLaunch(title: string, cost: string, change: LaunchChange): Steps {
+  return (situation) => withChange(situation, jobStep(title, cost), change);
+}
+
+export const setEnvironment = (title: string, cost: string, set: Record<string, string>) =>
+  changeLaunch(title, cost, { set });

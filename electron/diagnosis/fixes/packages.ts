@@ -4,7 +4,7 @@ import type { Situation } from '../suspicion';
 import { inContainer } from './launch';
 import { shellQuote } from './quote';
 import { frameworkOf, hasRelease, mayBe } from './servers';
-import { jobStep } from './steps';
+import { jobStep, type Steps } from './steps';
 
 type Upgradable = 'sglang' | 'vllm' | 'torch';
 
@@ -79,10 +79,12 @@ const CORRECTIONS = {
 } as const;
 
 /** Left out where the job does not use that package, or already has the correction. */
-export function upgradeFor(situation: Situation, correction: keyof typeof CORRECTIONS): Fix | false {
+export function upgradeFor(correction: keyof typeof CORRECTIONS): Steps {
   const { name, since, why } = CORRECTIONS[correction];
-  const used = name === 'torch' || mayBe(situation, name) || serversOf(situation).includes(name);
-  return used && !hasRelease(situation, name, since) && upgrade(situation, name, why);
+  return (situation) => {
+    const used = name === 'torch' || mayBe(situation, name) || serversOf(situation).includes(name);
+    return used && !hasRelease(situation, name, since) && upgrade(situation, name, why);
+  };
 }
 
 export function reinstallSglang(situation: Situation): Fix {

@@ -1,7 +1,8 @@
 // What is known of a job's server: whether it is sglang or vLLM, its version, and the flags of its command.
 import type { Package, Situation } from '../suspicion';
+import { fixesFor, type Steps } from './steps';
 
-export type Server = 'sglang' | 'vllm';
+type Server = 'sglang' | 'vllm';
 
 const STARTS: Record<Server, RegExp> = {
   sglang: /(^|[\0/])sglang(\.launch_server|\/launch_server\.py|\0serve)(\0|$)/,
@@ -41,23 +42,22 @@ const NAMES = { sglang: 'sglang', vllm: 'vLLM' };
 export const frameworkOf = ({ framework, command }: Situation): Situation['framework'] =>
   serverOf(command) ?? framework;
 
-/** Whether the job is one of these servers, or may be. */
-export function mayBe(situation: Situation, ...servers: Server[]): boolean {
-  const framework = frameworkOf(situation);
-  return framework === undefined || servers.some((server) => server === framework);
+/** Whether the job is this server, or may be. */
+export const mayBe = (situation: Situation, server: Server) => (frameworkOf(situation) ?? server) === server;
+
+/** Steps that apply only to this server. Their titles name it, unless the job is known to be that one. */
+export function forServer(server: Server, steps: Steps): Steps {
+  const named = (title: string) => `In ${NAMES[server]}, ${title.charAt(0).toLowerCase()}${title.slice(1)}`;
+  return (situation) =>
+    frameworkOf(situation)
+      ? mayBe(situation, server) && steps
+      : fixesFor(steps, situation).map((fix) => ({ ...fix, title: named(fix.title) }));
 }
 
-export const isServer = (situation: Situation, server: Server): boolean => frameworkOf(situation) === server;
-
-/** Names the server, unless the job is known to be that one. */
-export const titleFor = (situation: Situation, server: Server, title: string): string =>
-  isServer(situation, server) ? title : `In ${NAMES[server]}, ${title.charAt(0).toLowerCase()}${title.slice(1)}`;
-
-/** For an error that only sglang's code raises. */
-export const asSglang = <T extends Situation>(situation: T): T => ({
-  ...situation,
-  framework: situation.framework ?? 'sglang',
-});
+/** For an error that only this server's code raises. */
+export function assuming(server: Server, steps: Steps): Steps {
+  return (situation) => fixesFor(steps, { ...situation, framework: situation.framework ?? server });
+}
 
 const numbersOf = (version: string) => (/^v?(\d+(?:\.\d+)*)/.exec(version)?.[1] ?? '').split('.').map(Number);
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { preferHostLibcuda } from '../../../../electron/diagnosis/fixes/host';
+import { fixesFor } from '../../../../electron/diagnosis/fixes/steps';
 import { situationOf } from '../../../../electron/diagnosis/rules/live/situation';
 import { parseEnvironment } from '../../../../native-bridge/probes/jobs/variables';
 import { bash, pathWith, stepsOf, textOf } from '../../../support/fixes';
@@ -20,14 +21,14 @@ describe('LD_LIBRARY_PATH', () => {
 
   test('a live job’s own folders are read and kept', () => {
     const environment = parseEnvironment(`LD_LIBRARY_PATH=${LD_LIBRARY_PATH}\0`);
-    expect(foldersAfter(preferHostLibcuda({ environment }).command)).toEqual([...OWN, ...DRIVER]);
+    expect(foldersAfter(fixesFor(preferHostLibcuda, { environment })[0].command)).toEqual([...OWN, ...DRIVER]);
   });
 
   test('folders that are not known are kept by the shell that starts the job', () => {
     const { command } = stepsOf('driver-lib-mismatch')[1];
     expect(foldersAfter(command, { LD_LIBRARY_PATH })).toEqual([...OWN, ...DRIVER]);
     expect(foldersAfter(command)).toEqual(DRIVER);
-    const { snippet } = preferHostLibcuda({ launch: { kind: 'compose' }, environment: {} });
+    const [{ snippet }] = fixesFor(preferHostLibcuda, { launch: { kind: 'compose' }, environment: {} });
     expect(foldersAfter(snippet.text, { LD_LIBRARY_PATH })).toEqual([...OWN, ...DRIVER]);
   });
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { CAUSE_IDS } from '../../../../electron/api/cause-ids';
-import { customAllReduceOff } from '../../../../electron/diagnosis/fixes';
+import { customAllReduceOff } from '../../../../electron/diagnosis/fixes/all-reduce';
+import { fixesFor } from '../../../../electron/diagnosis/fixes/steps';
 import { hasRelease } from '../../../../electron/diagnosis/fixes/servers';
 import { serverStartedBy, stepsOf, textOf } from '../../../support/fixes';
 
@@ -81,7 +82,7 @@ describe.each([
 });
 
 describe('leaving all-reduce to NCCL', () => {
-  const started = (situation) => serverStartedBy(customAllReduceOff(situation)[0]);
+  const started = (situation) => serverStartedBy(fixesFor(customAllReduceOff, situation)[0]);
 
   test('vLLM has all four of its own turned off', () =>
     expect(started(vllm())).toMatchObject({
@@ -96,7 +97,9 @@ describe('leaving all-reduce to NCCL', () => {
       NO_FUSION,
     ]);
     const environment = { VLLM_ALLREDUCE_USE_FLASHINFER: '0', VLLM_ALLREDUCE_USE_SYMM_MEM: '0' };
-    expect(customAllReduceOff({ ...vllm('--disable-custom-all-reduce', NO_FUSION), environment })).toEqual([]);
+    expect(fixesFor(customAllReduceOff, { ...vllm('--disable-custom-all-reduce', NO_FUSION), environment })).toEqual(
+      [],
+    );
   });
 
   test('a compilation config that the job has is kept', () => {
@@ -119,19 +122,19 @@ describe('leaving all-reduce to NCCL', () => {
     expect(started(sglang('--enable-torch-symm-mem')).words).toEqual(['serve', '--disable-custom-all-reduce']);
     for (const cause of CAUSE_IDS)
       expect(textOf(stepsOf(cause, sglang()))).not.toMatch(/VLLM_ALLREDUCE|fuse_allreduce/);
-    expect(customAllReduceOff({}).map((step) => [step.title, step.snippet.text])).toEqual([
+    expect(fixesFor(customAllReduceOff, {}).map((step) => [step.title, step.snippet.text])).toEqual([
       ['In sglang, use NCCL for all-reduce', '--disable-custom-all-reduce'],
       ['In vLLM, use NCCL for all-reduce', `--disable-custom-all-reduce ${NO_FUSION}`],
     ]);
   });
 
   test('a log from Docker is told how the variables reach the container', () =>
-    expect(customAllReduceOff({ framework: 'vllm', launch: { kind: 'docker' } })[0].cost).toContain('by -e'));
+    expect(fixesFor(customAllReduceOff, { framework: 'vllm', launch: { kind: 'docker' } })[0].cost).toContain('by -e'));
 
   test.each(['systemd', 'docker', 'compose', 'kubernetes'])(
     'under %s one step has the variables and the flags',
     (kind) => {
-      const [{ snippet }] = customAllReduceOff({ ...vllm(), launch: { kind, shell: false } });
+      const [{ snippet }] = fixesFor(customAllReduceOff, { ...vllm(), launch: { kind, shell: false } });
       for (const part of ['VLLM_ALLREDUCE_USE_FLASHINFER', '--disable-custom-all-reduce', NO_FUSION])
         expect(snippet.text).toContain(part);
     },
