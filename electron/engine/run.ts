@@ -1,6 +1,6 @@
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { removeFromArguments } from '../../native-bridge/evidence/secrets/remove';
-import { attempt, valueOf } from '../../native-bridge/evidence/values';
+import { attempt, orUndefined } from '../../native-bridge/evidence/values';
 import { readLaunch } from '../../native-bridge/probes/jobs/launch';
 import { operatorLimits } from '../../native-bridge/probes/limits';
 import type { RunResult } from '../api/run';
@@ -51,7 +51,7 @@ export async function runJob(typed: string[], env: NodeJS.ProcessEnv, endLastLin
     for (const [id, { seenAt }] of live) if (status.at - seenAt > RECENT_MS) live.delete(id);
   }
   const options = { env, pid: process.pid, commandPid: pid, intervalMs: SAMPLE_EVERY_MS, onSample, onError() {} };
-  const monitor = valueOf(attempt(() => startMonitor(options)));
+  const monitor = orUndefined(() => startMonitor(options));
 
   const exit = await ended;
   if (exit.code !== 0 && !exit.unstarted) await monitor?.sample().catch(() => {});

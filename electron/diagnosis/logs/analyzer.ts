@@ -1,42 +1,21 @@
 import type { Job } from '../../../native-bridge/evidence/jobs';
 import type { JobOutcome } from '../../api/finding';
 import type { ExplainResult, LogEvent } from '../../api/logs';
-import type { Suspicion } from '../suspicion';
-import { ranksAmong } from './blame';
+import { readExitReason } from './blame';
 import { classify, type ClassifiedLine } from './classify';
 import { Collectives } from './collectives';
-import { readExitReason, type ExitReason } from './exit-reason';
 import { LogFacts } from './facts';
 import type { LocalEvidence } from './local-evidence';
 import { MatchedLines } from './matched-lines';
 import { hasWorked, wentOn, type ParsedLogs } from './parsed-logs';
-import { openSource, type Source } from './source';
+import { openSource } from './source';
 import { Stacks } from './stacks';
 import { suspect } from './suspect';
 import { readTail } from './tail';
 import { Timeline } from './timeline';
 import { judgeLog } from './verdict';
 
-interface LogAnalyzer {
-  /** UTF-8, in chunks of any size. The chunk is not kept. */
-  push(chunk: Uint8Array | string, source: string): void;
-  /** Reads an unfinished last line; more may follow, as after a rotation. `caveat` says why the source is not whole. */
-  end(source: string, caveat?: string): void;
-  /** Reads every unfinished last line, without ending its source. */
-  flush(): void;
-  /** Changes whenever a line has matched. */
-  revision(): number;
-  /** For a job that may still be writing: the root cause first, without errors that it may still recover from. */
-  suspicions(local?: LocalEvidence): Suspicion[];
-  /** The verdict on the logs as they stand. With `paused`, their last line is not taken as the place of a hang. */
-  result(local?: LocalEvidence, paused?: boolean, caveats?: string[]): ExplainResult & { outcome: JobOutcome };
-  /** Whether the job has served or computed since it last started. */
-  hasWorked(): boolean;
-  /** Why the job ended, if its logs show that it did. */
-  exitReason(job: Job): ExitReason | undefined;
-}
-
-interface Log extends Source {
+interface Log extends ReturnType<typeof openSource> {
   timeline: Timeline;
   ended: boolean;
   caveat?: string;
@@ -51,10 +30,10 @@ const totalsOf = ({ earlier, splitter }: Log) => ({
 
 function eventOf({ first, text, count, writers, role, cause }: ClassifiedLine, facts: LogFacts): LogEvent {
   const { source, line, time } = first;
-  return { source, line, text, count, ranks: ranksAmong(writers, facts), time, role, cause };
+  return { source, line, text, count, ranks: facts.ranksOf(writers), time, role, cause };
 }
 
-export function createLogAnalyzer(): LogAnalyzer {
+export function createLogAnalyzer() {
   const logs = new Map<string, Log>();
   const reached: ParsedLogs['reached'] = new Map();
   const matchedLines = new MatchedLines((matched) => matched.entry.kind !== 'fault' && wentOn(matched, reached));
@@ -88,10 +67,7 @@ export function createLogAnalyzer(): LogAnalyzer {
   const soFar = (): ParsedLogs => ({ matchedLines: matchedLines.all, reached, facts, collectives, stacks: stacks.all });
 
   function toTheEnd(): ParsedLogs {
-    const tails = [...logs].map(([source, { splitter, timeline, earlier }]) => {
-      const { reached, readUpTo } = timeline;
-      return { source, ...readTail({ source, splitter, earlierLines: earlier.lines, reached, readUpTo }) };
-    });
+    const tails = [...logs.values()].map((log) => readTail(log.splitter, log.timeline, log.earlier.lines));
     return {
       ...soFar(),
       matchedLines: [...matchedLines.all, ...tails.flatMap(({ unread }) => unread)],
@@ -101,16 +77,22 @@ export function createLogAnalyzer(): LogAnalyzer {
   }
 
   return {
-    push: (chunk, source) => open(source).splitter.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk),
-    end(source, caveat) {
+    /** UTF-8, in chunks of any size. The chunk is not kept. */
+    push: (chunk: Uint8Array | string, source: string) =>
+      open(source).splitter.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk),
+    /** Reads an unfinished last line; more may follow, as after a rotation. `caveat` says why the source is not whole. */
+    end(source: string, caveat?: string): void {
       const log = logs.get(source) ?? open(source);
       log.end();
       log.timeline.end();
       Object.assign(log, { ended: true, caveat });
     },
+    /** Reads every unfinished last line, without ending its source. */
     flush: () => logs.forEach((log) => log.end()),
+    /** Changes whenever a line has matched. */
     revision: () => revision,
-    suspicions(local) {
+    /** For a job that may still be writing: the root cause first, without errors that it may still recover from. */
+    suspicions(local?: LocalEvidence) {
       const parsed = soFar();
       const classified = classify(parsed, local);
       const ended = classified.some(({ fatal, ignorable }) => fatal && !ignorable);
@@ -119,19 +101,17 @@ export function createLogAnalyzer(): LogAnalyzer {
       );
       return suspect(settled, parsed, local);
     },
+    /** Whether the job has served or computed since it last started. */
     hasWorked: () => hasWorked(reached),
-    exitReason(job) {
-      const parsed = soFar();
-      return readExitReason(classify(parsed), parsed, job);
-    },
-    result(local, paused, caveats = []) {
+    /** Why the job ended, if its logs show that it did. */
+    exitReason: (job: Job) => readExitReason(classify(soFar()), facts, job),
+    /** The verdict on the logs as they stand. With `paused`, their last line is not taken as the place of a hang. */
+    result(local?: LocalEvidence, paused?: boolean, caveats: string[] = []): ExplainResult & { outcome: JobOutcome } {
       const sources = [...logs].map(([name, log]) => ({ name, ...totalsOf(log) }));
-      const extent = {
-        lines: sources.reduce((sum, { lines }) => sum + lines, 0),
-        caveats: [...caveats, ...[...logs.values()].flatMap(({ caveat }) => caveat ?? [])],
-      };
+      const lines = sources.reduce((sum, source) => sum + source.lines, 0);
+      const unread = [...caveats, ...[...logs.values()].flatMap(({ caveat }) => caveat ?? [])];
       const parsed = { ...toTheEnd(), ...(paused && { stall: undefined }) };
-      const { result, outcome, classified } = judgeLog(parsed, extent, local);
+      const { result, outcome, classified } = judgeLog(parsed, lines, unread, local);
       // A line that only mentions an error is shown only if no other line gives the cause.
       const shown = classified.filter(({ entry, role }) => entry.kind !== 'vague' || role === 'cause');
       const events = shown.map((line) => eventOf(line, facts));

@@ -1,17 +1,15 @@
-// Which rank a finding is about, apart from the ranks that only reported it.
+// Which rank failed, apart from the ranks that only reported it.
+import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { causeOf } from '../registry';
 import type { ClassifiedLine } from './classify';
 import type { LogFacts } from './facts';
-import { isDeath, isDeathBySignal } from './line-kinds';
-import type { MatchedLine, Writer } from './matched-lines';
-
-export const ranksAmong = (writers: Writer[], facts: LogFacts): number[] =>
-  [...new Set(writers.flatMap((writer) => facts.rankOf(writer) ?? []))].sort((a, b) => a - b);
+import { numberFrom } from './line';
+import { rankOf } from './local-evidence';
+import { isDeath, isDeathBySignal, shows, type MatchedLine } from './matched-lines';
 
 /** The rank that a launcher says has ended. */
-export function rankThatDied({ groups, peers }: MatchedLine, facts: LogFacts): number | undefined {
-  return facts.rankOf({ pid: groups.pid === undefined ? undefined : Number(groups.pid) }) ?? peers[0];
-}
+const rankThatDied = ({ groups, peers }: MatchedLine, facts: LogFacts) =>
+  facts.rankOf({ pid: numberFrom(groups.pid) }) ?? peers[0];
 
 /** A rank that a signal ended comes before those that then exited with an error. */
 function firstToDie(all: ClassifiedLine[], facts: LogFacts): number[] {
@@ -41,10 +39,39 @@ export function atFault(
   if (blames !== 'reporter') return [];
 
   if (isDeath(main)) return firstToDie(all, facts);
-  if (main.entry.signature.shows === 'lost-peer') return [];
-  const writers = ranksAmong(
-    own.flatMap((each) => each.writers),
-    facts,
-  );
+  if (shows(main) === 'lost-peer') return [];
+  const writers = facts.ranksOf(own.flatMap((each) => each.writers));
   return writers.length || main.ignorable ? writers : firstToDie(all, facts);
+}
+
+/** What a job's log says of why the job ended, which the monitor compares with the exits that it saw. */
+export interface ExitReason {
+  line: string;
+  /** The operator asked it to stop. */
+  stopped?: boolean;
+  /** The rank that failed first, where the log names one. */
+  rank?: Rank;
+}
+
+export function readExitReason(classified: ClassifiedLine[], facts: LogFacts, job: Job): ExitReason | undefined {
+  const failures = classified.filter(
+    (line) => !line.ignorable && (line.fatal || line.raised) && line.role !== 'context' && line.role !== 'harmless',
+  );
+  const [first] = failures;
+  if (!first) {
+    const stop = classified.find(({ entry }) => entry.kind === 'stop' && !entry.signature.role);
+    return stop && { line: stop.text, stopped: true };
+  }
+  for (const line of failures) {
+    if (shows(line) === 'lost-peer' || shows(line) === 'wait') continue;
+    const { source } = line.first;
+    const pid = numberFrom(line.groups.pid);
+    const writer =
+      isDeath(line) && (pid ?? line.peers[0]) !== undefined
+        ? { source, pid, rank: rankThatDied(line, facts) }
+        : line.first;
+    const rank = writer.rank === undefined && writer.pid === undefined ? undefined : rankOf(writer, job);
+    if (rank) return { line: line.text, rank };
+  }
+  return { line: first.text };
 }

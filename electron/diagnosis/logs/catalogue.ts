@@ -1,4 +1,6 @@
 // Every signature in one list, and the search that finds the lines worth reading.
+import escapeRegExp from 'escape-string-regexp';
+import { memoize } from '../../../native-bridge/evidence/values';
 import { CAUSE_IDS } from '../../api/cause-ids';
 import { ERROR_KEYWORDS } from '../calls/errors';
 import { OPERATION_KEYWORDS } from '../calls/operations';
@@ -7,10 +9,9 @@ import { COLLECTIVE_KEYWORDS } from './collectives';
 import { ECHOES, STOPS } from './echoes';
 import { entryOf, type Entry } from './entry';
 import { FACT_KEYWORDS } from './facts';
-import { START_KEYWORDS } from './progress';
 import { RECORD_KEYWORDS } from './records';
-import { createKeywordFinder, type KeywordFinder } from './search/keyword-finder';
 import { STACK_KEYWORDS } from './stacks';
+import { START_KEYWORDS } from './timeline';
 import { TRACEBACK_KEYWORDS } from './tracebacks';
 import { FAILURE_KEYWORDS } from './unknown-errors';
 
@@ -20,28 +21,33 @@ export const ENTRIES: Entry[] = [
   ...ECHOES.map((signature): Entry => ({ kind: 'echo', signature })),
 ];
 
-/** The entries that a line with each keyword may fit. */
-const BY_KEYWORD = new Map<string, Entry[]>();
-for (const entry of ENTRIES) {
-  for (const keyword of entry.signature.says ?? []) {
-    BY_KEYWORD.set(keyword.toLowerCase(), [...(BY_KEYWORD.get(keyword.toLowerCase()) ?? []), entry]);
-  }
-}
-
 export const KEYWORDS = [
-  ...BY_KEYWORD.keys(),
+  ...ENTRIES.flatMap(({ signature }) => signature.says ?? []),
   ...[ERROR_KEYWORDS, OPERATION_KEYWORDS, FAILURE_KEYWORDS, TRACEBACK_KEYWORDS, RECORD_KEYWORDS].flat(),
   ...[FACT_KEYWORDS, START_KEYWORDS, COLLECTIVE_KEYWORDS, STACK_KEYWORDS].flat(),
 ];
 
-let finder: KeywordFinder | undefined;
-export const keywordFinder = (): KeywordFinder => (finder ??= createKeywordFinder(KEYWORDS));
+/** The longest first, so that a match also holds every shorter keyword that starts at the same place. */
+const KEYWORD = new RegExp(
+  [...KEYWORDS]
+    .sort((a, b) => b.length - a.length)
+    .map(escapeRegExp)
+    .join('|'),
+  'gi',
+);
+
+export function nextKeyword(text: string, from: number): RegExpExecArray | null {
+  KEYWORD.lastIndex = from;
+  return KEYWORD.exec(text);
+}
+
+const entriesSaying = memoize((words) =>
+  ENTRIES.filter(({ signature }) => signature.says?.some((keyword) => words.includes(keyword.toLowerCase()))),
+);
 
 /** The entries whose words a text has, in the order in which they are declared. */
 export function entriesFor(text: string): Entry[] {
-  const found = new Set<Entry>();
-  keywordFinder()(Buffer.from(text, 'latin1'), 0, (keyword) =>
-    BY_KEYWORD.get(keyword)?.forEach((entry) => found.add(entry)),
-  );
-  return [...found].sort((a, b) => ENTRIES.indexOf(a) - ENTRIES.indexOf(b));
+  let words = '';
+  for (let found = nextKeyword(text, 0); found; found = nextKeyword(text, found.index + 1)) words += `${found[0]}\n`;
+  return entriesSaying(words.toLowerCase());
 }

@@ -1,6 +1,6 @@
 // What PyTorch's NCCL watchdog says of each rank's place in the collectives. See "Hangs" in docs/logs.md.
 import { groupsBy } from '../../present/grouping';
-import type { ParsedLine } from './line';
+import { numberFrom, type ParsedLine } from './line';
 
 export const COLLECTIVE_KEYWORDS = ['WorkNCCL(', 'last enqueued'];
 
@@ -30,8 +30,7 @@ export class Collectives {
   note({ message, origin }: ParsedLine): void {
     if (!/WorkNCCL|ast enqueued/.test(message) || this.counts.size + this.timeouts.size > MOST_KEPT) return;
     // The rank in the message counts within its process group.
-    const inMessage = /Rank (\d+)\]/.exec(message)?.[1];
-    const rank = origin.rank ?? (inMessage === undefined ? undefined : Number(inMessage));
+    const rank = origin.rank ?? numberFrom(/Rank (\d+)\]/.exec(message)?.[1]);
 
     const { number, type = '', size } = TIMEOUT.exec(message)?.groups ?? {};
     if (number && !this.timeouts.has(rank)) {
@@ -62,7 +61,7 @@ export class Collectives {
   }
 
   /** The calls that ranks made as one and the same collective, the commonest first, if they differ. */
-  differing(): [Collective, ...Collective[]][] | undefined {
+  differing() {
     const comparable = this.timedOut.filter(({ call, rank }) => call && rank !== undefined);
     return groupsBy(comparable, ({ number }) => number)
       .map((alike) => groupsBy(alike, ({ call }) => call))

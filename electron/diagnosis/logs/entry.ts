@@ -3,7 +3,7 @@ import type { CauseId } from '../../api/cause-ids';
 import { CONFIDENCES } from '../../api/constants';
 import type { Cell } from '../calls/table';
 import { causeOf } from '../registry';
-import type { Signature } from './signature';
+import type { Groups, Signature } from './signature';
 
 /** When several fit one line, the first here wins. A fallback quotes the error that it survived, so it is first. */
 const KINDS = [
@@ -37,6 +37,15 @@ export interface Entry {
   cause?: CauseId;
   signature: Omit<Signature, 'example'> & { example?: string };
   cell?: Cell;
+}
+
+export interface Match {
+  entry: Entry;
+  groups: Groups;
+  /** The line, or the part of a long one that matched. */
+  text: string;
+  /** The program found that the machine lacks a feature, and says that it goes on without it. */
+  survived?: boolean;
 }
 
 export function entryOf(cause: CauseId, signature: Entry['signature']): Entry {

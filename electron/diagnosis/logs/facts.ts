@@ -1,6 +1,6 @@
 // What a log tells of the job as a whole: its framework and versions, its hosts, and its ranks.
 import type { Package, Situation } from '../suspicion';
-import type { Origin, ParsedLine } from './line';
+import { ascending, numberFrom, type Origin, type ParsedLine } from './line';
 
 export const FACT_KEYWORDS = [
   ...['nnodes=', 'nNodes ', 'across nodes', ' Group  0 Pid', 'world_size=', ' cudaDev ', 'local_rank:', 'Root Cause ('],
@@ -66,6 +66,10 @@ export class LogFacts {
     return byDevice ? (known ?? rank) : (rank ?? known);
   }
 
+  ranksOf(writers: Origin[]): number[] {
+    return ascending(writers.flatMap((writer) => this.rankOf(writer) ?? []));
+  }
+
   private place(pid?: number, rank?: number): void {
     if (pid === undefined || rank === undefined || this.rankOfPid.size >= MOST_KEPT) return;
     const shared = this.rankOfPid.has(pid) && this.rankOfPid.get(pid) !== rank;
@@ -81,10 +85,7 @@ export class LogFacts {
   }
 
   private noteText(text: string, pid?: number): void {
-    const numberIn = (pattern: RegExp) => {
-      const digits = pattern.exec(text)?.[1];
-      return digits === undefined ? undefined : Number(digits);
-    };
+    const numberIn = (pattern: RegExp) => numberFrom(pattern.exec(text)?.[1]);
     for (const [name, pattern] of VERSIONS) {
       const version = pattern.exec(text)?.[1];
       if (version) this.situation.versions = { ...this.situation.versions, [name]: version };

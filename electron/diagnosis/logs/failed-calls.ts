@@ -23,7 +23,7 @@ const SHOWS = { ETIMEDOUT: 'wait', EPIPE: 'lost-peer', ECONNRESET: 'lost-peer', 
 
 const entries = new Map<string, Entry>();
 
-function entryOfCell(cell: Cell): Entry {
+export function entryOfCell(cell: Cell): Entry {
   const key = `${cell.operation} ${cell.error}`;
   const { causes, confidence, doubtful } = cell.candidates;
   const [cause, ...alternatives] = causes;
@@ -68,7 +68,7 @@ function withoutOperation(errors: ErrorCode[], above: string[]): Cell | undefine
   return { operation: 'unnamed', error, candidates };
 }
 
-function cellOf(text: string, line: ParsedLine): Cell | undefined {
+export function failedCallIn(text: string, line: ParsedLine): Cell | undefined {
   const { above, shape } = line;
   const { operation, errors, fails } = readLine(text);
   if (PLACE_OF_ERROR.test(text)) {
@@ -84,9 +84,4 @@ function cellOf(text: string, line: ParsedLine): Cell | undefined {
   // If the table does not know the error, the line counts only if it is an exception or says that the call failed.
   if (cell && (cell.error !== undefined || raised || (operation && fails && !isNotice(line)))) return cell;
   return operation ? undefined : withoutOperation(errors, above);
-}
-
-export function failedCallIn(text: string, line: ParsedLine): Entry | undefined {
-  const cell = cellOf(text, line);
-  return cell && entryOfCell(cell);
 }

@@ -2,8 +2,9 @@
 import { listed, named, sentence } from '../../present/format';
 import { groupsBy } from '../../present/grouping';
 import type { Suspicion } from '../suspicion';
-import { ranksAmong } from './blame';
 import type { ClassifiedLine } from './classify';
+import { ascending } from './line';
+import { is, shows } from './matched-lines';
 import type { ParsedLogs } from './parsed-logs';
 import type { Stack } from './stacks';
 
@@ -12,11 +13,7 @@ type Hang = Pick<Suspicion, 'cause' | 'severity' | 'confidence' | 'summary' | 'a
   evidence?: string[];
 };
 
-const ranks = (numbers: number[]) =>
-  named(
-    'rank',
-    [...numbers].sort((a, b) => a - b),
-  );
+const ranks = (numbers: number[]) => named('rank', ascending(numbers));
 
 const blamed = (atFault: number[], summary: string, evidence?: string[]): Hang => ({
   cause: 'peer-stalled',
@@ -46,10 +43,10 @@ function fromCounts({ collectives }: ParsedLogs): Hang | undefined {
 }
 
 function fromCalls({ collectives }: ParsedLogs): Hang | undefined {
-  const calls = collectives.differing();
-  if (!calls) return undefined;
-  const ranksOf = (some: (typeof calls)[number]) => some.flatMap(({ rank }) => rank ?? []);
-  const [most, next] = calls as [(typeof calls)[number], (typeof calls)[number]];
+  const calls = collectives.differing() ?? [];
+  const [most, next] = calls;
+  if (!most || !next) return undefined;
+  const ranksOf = (some: typeof most) => some.flatMap(({ rank }) => rank ?? []);
   const where = calls.slice(0, 4).map((alike) => `${ranks(ranksOf(alike))} called ${alike[0].call}`);
   const odd = most.length > next.length ? calls.slice(1).flatMap(ranksOf) : [];
   return diverged(odd, `the job stalled in collective ${most[0].number}: ${listed(where)}.`);
@@ -68,10 +65,10 @@ function fromFirstCollective({ collectives: { timedOut } }: ParsedLogs): Hang | 
 
 /** A paste may leave ranks out, so this needs the job's size, and exactly one rank that reported nothing. */
 function fromSilence({ facts }: ParsedLogs, lines: ClassifiedLine[]): Hang | undefined {
-  const writersOf = (shows: string) =>
-    lines.filter(({ entry }) => entry.signature.shows === shows).flatMap(({ writers }) => writers);
-  const waited = ranksAmong(writersOf('wait'), facts);
-  const accounted = [...waited, ...ranksAmong(writersOf('lost-peer'), facts)];
+  const ranksShowing = (what: string) =>
+    facts.ranksOf(lines.filter((line) => shows(line) === what).flatMap(({ writers }) => writers));
+  const waited = ranksShowing('wait');
+  const accounted = [...waited, ...ranksShowing('lost-peer')];
   const size = facts.size ?? (waited.length > 2 ? Math.max(...waited) + 1 : 0);
   const silent = Array.from({ length: size }, (_, rank) => rank).filter((rank) => !accounted.includes(rank));
   if (!waited.length || silent.length !== 1) return undefined;
@@ -79,16 +76,11 @@ function fromSilence({ facts }: ParsedLogs, lines: ClassifiedLine[]): Hang | und
 }
 
 function fromStacks({ stacks, facts }: ParsedLogs): Hang | undefined {
-  const rankOf = (stack: Stack) => facts.rankOf(stack);
-  const who = (some: Stack[]) =>
-    some.every((each) => rankOf(each) !== undefined)
-      ? ranks(some.map(rankOf) as number[])
-      : named(
-          'pid',
-          some.map(({ pid }) => pid ?? '?'),
-        );
+  const known = (some: Stack[]) => facts.ranksOf(some);
+  const pids = (some: Stack[]) => some.map(({ pid }) => pid ?? '?');
+  // Pids, if a rank is unknown or two have one number, as in different data-parallel groups.
+  const who = (some: Stack[]) => (known(some).length === some.length ? ranks(known(some)) : named('pid', pids(some)));
   const where = (some: [Stack, ...Stack[]]) => `${who(some)} ${some.length > 1 ? 'are' : 'is'} in ${some[0].place}`;
-  const known = (some: Stack[]) => some.flatMap((each) => rankOf(each) ?? []);
 
   const groups = groupsBy(stacks, ({ collective, place }) => collective ?? place);
   const [most, next] = groups;
@@ -129,12 +121,10 @@ function readHang(parsed: ParsedLogs, lines: ClassifiedLine[]): Hang | undefined
 
 /** Adds the rank or the cause to a reported hang, from NCCL's counters and from stack dumps. */
 export function withHang(suspicions: Suspicion[], classified: ClassifiedLine[], parsed: ParsedLogs): Suspicion[] {
-  const stalled = suspicions.find(({ cause }) =>
-    classified.some(
-      ({ role, entry, ...line }) =>
-        role === 'cause' && line.cause === cause && (entry.kind === 'timeout' || entry.signature.shows === 'wait'),
-    ),
+  const timeouts = classified.filter(
+    (line) => line.role === 'cause' && (is('timeout')(line) || shows(line) === 'wait'),
   );
+  const stalled = suspicions.find(({ cause }) => timeouts.some((line) => line.cause === cause));
   const unexplained = suspicions.every(({ severity, cause }) => severity === 'info' || cause === 'unknown-error');
   const hang = stalled || (unexplained && parsed.stacks.length) ? readHang(parsed, classified) : undefined;
   if (!hang || (stalled?.severity === 'error' && hang.severity !== 'error')) return suspicions;

@@ -2,9 +2,8 @@
 import type { CauseId } from '../../api/cause-ids';
 import { causeOf } from '../registry';
 import { candidatesOf, confidenceRank } from './entry';
-import { isSharingFault } from './line-kinds';
 import type { LocalEvidence } from './local-evidence';
-import type { MatchedLine } from './matched-lines';
+import { isSharingFault, type MatchedLine } from './matched-lines';
 
 /** The lines that support a cause. Lines after a symptom do not count: they may be its result. */
 export function hintsOf(cause: CauseId | undefined, matched: MatchedLine, all: MatchedLine[]): MatchedLine[] {

@@ -35,3 +35,8 @@ export interface ParsedLine extends Line {
   /** For an exception: it ended its process. */
   uncaught?: boolean;
 }
+
+/** The number in a pattern's group, which may not have matched. */
+export const numberFrom = (digits?: string): number | undefined => (digits === undefined ? undefined : Number(digits));
+
+export const ascending = (ranks: number[]): number[] => [...new Set(ranks)].sort((a, b) => a - b);

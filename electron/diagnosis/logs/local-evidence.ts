@@ -4,7 +4,8 @@ import type { CauseId } from '../../api/cause-ids';
 import type { Ending } from '../../api/run';
 import { situationOf } from '../rules/live/situation';
 import type { Situation, Suspicion } from '../suspicion';
-import { ranksOf, type Writer } from './matched-lines';
+import { ascending } from './line';
+import type { Writer } from './matched-lines';
 
 /** What is known of the machine on which a log was written. */
 export interface LocalEvidence {
@@ -57,7 +58,7 @@ function withJob(suspicion: Suspicion, writers: Writer[], job: Job, local: Local
   const full = fitsFdLimit
     ? (writers.some(({ rank }) => rank !== undefined) || named.length ? named : job.ranks).find(atLimit)
     : undefined;
-  const reporters = ranksOf(writers.map((writer, index) => found[index] ?? writer));
+  const reporters = ascending(writers.flatMap((writer, index) => (found[index] ?? writer).rank ?? []));
   // A prefix gives a rank's place in its group, and the job knows its number among all.
   const inJob = (logged: number) => found[writers.findIndex(({ rank }) => rank === logged)]?.rank ?? logged;
   const atFault = suspicion.atFault?.map(inJob) ?? [];
@@ -93,10 +94,8 @@ function withJob(suspicion: Suspicion, writers: Writer[], job: Job, local: Local
 
 function withMachine(logged: Suspicion, writers: Writer[], local: LocalEvidence): Suspicion {
   const job = jobOf(writers, local, logged.situation);
-  const known = { ...local.situation, ...logged.situation };
-  const suspicion = job
-    ? withJob({ ...logged, situation: known }, writers, job, local)
-    : { ...logged, situation: known };
+  const known = { ...logged, situation: { ...local.situation, ...logged.situation } };
+  const suspicion = job ? withJob(known, writers, job, local) : known;
   const cleared = (cause: Suspicion['cause']) => Number(local.cleared?.includes(cause) ?? false);
   const alternatives = [...(suspicion.alternatives ?? [])].sort((a, b) => cleared(a) - cleared(b));
   const seen = local.suspicions?.find(

@@ -1,8 +1,7 @@
 // The lines that matched, each with its repeats counted. However long the log, there is a bounded number of them.
 import { memoize } from '../../../native-bridge/evidence/values';
-import type { Entry } from './entry';
+import type { Entry, Kind, Match } from './entry';
 import type { Origin, ParsedLine } from './line';
-import type { Match } from './matcher';
 import { isNotice } from './unknown-errors';
 
 export interface Writer extends Origin {
@@ -112,5 +111,17 @@ export class MatchedLines {
   }
 }
 
-export const ranksOf = (writers: Origin[]): number[] =>
-  [...new Set(writers.flatMap(({ rank }) => rank ?? []))].sort((a, b) => a - b);
+export const is =
+  (...kinds: Kind[]) =>
+  ({ entry }: MatchedLine) =>
+    kinds.includes(entry.kind);
+export const shows = ({ entry }: MatchedLine) => entry.signature.shows;
+export const isHarmless = ({ entry, survived }: Match) => survived ?? entry.kind === 'harmless';
+/** PyTorch's warning at exit, which follows any end of a job. */
+export const isExitWarning = ({ entry }: MatchedLine) =>
+  entry.cause === 'producer-exited' && entry.signature.shows === 'state';
+export const isDeath = (matched: MatchedLine) => shows(matched) === 'death';
+export const isDeathBySignal = (matched: MatchedLine) =>
+  isDeath(matched) && matched.entry.signature.suggests === 'peer-died';
+export const isSharingFault = (matched: MatchedLine) =>
+  !matched.survived && is('fault', 'symptom', 'doubt', 'timeout')(matched);

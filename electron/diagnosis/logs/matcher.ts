@@ -2,21 +2,12 @@
 import { memoize } from '../../../native-bridge/evidence/values';
 import { cudaErrorsIn, type CudaCode } from '../calls/errors';
 import { causeOf } from '../registry';
-import { keywordFinder, entriesFor } from './catalogue';
-import { byPrecedence, type Entry } from './entry';
-import { failedCallIn } from './failed-calls';
+import { entriesFor, nextKeyword } from './catalogue';
+import { byPrecedence, type Entry, type Match } from './entry';
+import { entryOfCell, failedCallIn } from './failed-calls';
 import type { ParsedLine } from './line';
 import type { Groups } from './signature';
 import { unknownErrorIn } from './unknown-errors';
-
-export interface Match {
-  entry: Entry;
-  groups: Groups;
-  /** The line, or the part of a long one that matched. */
-  text: string;
-  /** The program found that the machine lacks a feature, and says that it goes on without it. */
-  survived?: boolean;
-}
 
 /** Prompts, replies, request lines and the names of passed tests may quote an error that did not happen. */
 const REQUEST =
@@ -62,16 +53,17 @@ function matchesIn(text: string, line: ParsedLine): Match[] {
     return signature.within?.test(context()) !== false && signature.when?.(groups, above) !== false;
   });
   const call = failedCallIn(text, line);
-  return [...signatures, ...(call ? asMatch(call, text) : [])].sort((a, b) => byPrecedence(a.entry, b.entry));
+  return [...signatures, ...(call ? asMatch(entryOfCell(call), text) : [])].sort((a, b) =>
+    byPrecedence(a.entry, b.entry),
+  );
 }
 
 /** One match for each entry in a long line, tried around each of its keywords. */
 function matchesInLong(line: ParsedLine): Match[] {
   const { message } = line;
-  const bytes = Buffer.from(message, 'latin1');
   const found = new Map<Entry, Match>();
-  for (let at = keywordFinder()(bytes); at < Infinity; at = keywordFinder()(bytes, at + WINDOW / 8)) {
-    const [match] = matchesIn(message.slice(Math.max(0, at - WINDOW / 4), at + WINDOW / 2), line);
+  for (let word = nextKeyword(message, 0); word; word = nextKeyword(message, word.index + WINDOW / 8)) {
+    const [match] = matchesIn(message.slice(Math.max(0, word.index - WINDOW / 4), word.index + WINDOW / 2), line);
     if (match && !found.has(match.entry)) found.set(match.entry, match);
   }
   return [...found.values()];

@@ -1,11 +1,12 @@
 // Which of a job's failures came first, and which only follow from it. See "Order and blame" in docs/logs.md.
 import { causeOf } from '../registry';
 import { candidatesOf, confidenceRank } from './entry';
-import { is, isAboutSharing, isDeath, isExitWarning, isKill, isDeathBySignal, shows } from './line-kinds';
-import type { MatchedLine } from './matched-lines';
+import { is, isDeath, isExitWarning, isDeathBySignal, shows, type MatchedLine } from './matched-lines';
 import type { ParsedLogs } from './parsed-logs';
-import { ORDINARY_EXCEPTION } from './unknown-errors';
+import { ORDINARY_EXCEPTION, SHARING_WARNING, UNKNOWN_SHARING_ERROR } from './unknown-errors';
 
+const isAboutSharing = ({ entry }: MatchedLine) => entry === UNKNOWN_SHARING_ERROR || entry === SHARING_WARNING;
+const isKill = (matched: MatchedLine) => matched.entry.cause === 'peer-died' && shows(matched) === 'death';
 const fitsLostPeer = ({ entry }: MatchedLine) => candidatesOf(entry).some((cause) => causeOf(cause).lostPeer);
 
 /** Whether both were first written by one process, or undefined if the log does not say. */

@@ -1,6 +1,5 @@
 // Cuts a stream into lines in constant memory, and decodes only those near a keyword.
 import { CONTEXT } from '../../../native-bridge/evidence/secrets/remove';
-import type { KeywordFinder } from './search/keyword-finder';
 import { LineSearch } from './search/line-search';
 
 /** This much is read in full, since lines without a keyword also show a job's framework and hosts. */
@@ -48,7 +47,7 @@ export class LineSplitter {
   private passedCount = 0;
 
   constructor(
-    private readonly finder: KeywordFinder,
+    private readonly keywords: readonly string[],
     private readonly sink: LineSink,
   ) {}
 
@@ -124,7 +123,7 @@ export class LineSplitter {
     // The search starts early, since a keyword may lie across the end of the part that is read in full.
     if (base + end < READ_IN_FULL - HISTORY) return this.emit(base + start, base + end, this.ended + 1);
 
-    const search = (this.search ??= new LineSearch(this.finder.keywords, this.buffer, LONGEST_LINE));
+    const search = (this.search ??= new LineSearch(this.keywords, this.buffer, LONGEST_LINE));
     const hasKeyword = search.endsKeyword(start, end) || isRecord;
     const followsKeyword = isNear(this.linesSinceKeyword, this.charactersSinceKeyword, LINES_AFTER);
     if (hasKeyword || followsKeyword || base + start < READ_IN_FULL || this.sink.wantsMore()) {

@@ -1,5 +1,5 @@
 // Reads the dumps of py-spy, which users paste and sglang's watchdog logs.
-import type { ParsedLine } from './line';
+import { numberFrom, type ParsedLine } from './line';
 
 export const STACK_KEYWORDS = ['"MainThread"', 'Pyspy dump'];
 
@@ -47,7 +47,7 @@ export class Stacks {
     if (!/^(Process|Pyspy|Thread) /.test(message)) return;
 
     const process = PROCESS.exec(message)?.groups;
-    if (process) this.process = { pid: Number(process.pid), rank: process.rank ? Number(process.rank) : undefined };
+    if (process) this.process = { pid: Number(process.pid), rank: numberFrom(process.rank) };
     const id = THREAD.exec(message)?.groups?.id;
     if (!id || this.byProcess.size >= MOST_STACKS) return;
     // A main thread's id is its process's.

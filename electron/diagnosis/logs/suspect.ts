@@ -4,13 +4,14 @@ import type { Confidence } from '../../api/finding';
 import { CONFIDENCES } from '../../api/constants';
 import { groupBy } from '../../present/grouping';
 import type { Situation, Suspicion } from '../suspicion';
-import { atFault, ranksAmong } from './blame';
+import { atFault } from './blame';
 import type { ClassifiedLine } from './classify';
 import { KILLED, WAS_KILLED } from './echoes';
 import { candidatesOf } from './entry';
+import type { LogFacts } from './facts';
 import { withHang } from './hangs';
-import { isDeath } from './line-kinds';
 import { withLocalEvidence, type LocalEvidence } from './local-evidence';
+import { isDeath } from './matched-lines';
 import type { ParsedLogs } from './parsed-logs';
 import { evidenceOf, sentenceOf, withRanks } from './summary';
 import { parseTime } from './time';
@@ -24,54 +25,41 @@ function confidenceOf({ entry, cause }: ClassifiedLine, hinted: boolean): Confid
   return hinted && (confidence === 'possible' || cause !== entry.cause) ? 'likely' : confidence;
 }
 
-function severityOf(
-  { role, entry, cause }: ClassifiedLine,
-  hinted: boolean,
-  { facts }: ParsedLogs,
-): Suspicion['severity'] {
+function severityOf({ role, entry, cause }: ClassifiedLine, hinted: boolean, overNetwork: boolean) {
   if (role !== 'cause' || (entry.kind === 'timeout' && entry.signature.shows === 'state')) return 'info';
   if (cause === 'unknown-error' || entry.kind === 'timeout') return 'warning';
   if (entry.kind === 'doubt') return hinted ? 'error' : 'warning';
-  return isOverNetwork(cause, facts.hosts) ? 'warning' : 'error';
+  return overNetwork ? 'warning' : 'error';
 }
 
-/** Between hosts the data also crosses the network, which ipcscope does not judge. */
-const isOverNetwork = (cause: CauseId | undefined, hosts: number) => cause === 'data-mismatch' && hosts > 1;
-
-function situationOf(lines: ClassifiedLine[], { facts }: ParsedLogs): Situation {
+function situationOf(lines: ClassifiedLine[], facts: LogFacts): Situation {
   const told = lines.map(({ entry, groups }) => entry.signature.situation?.(groups) ?? {});
   const xids = told.flatMap((each) => each.xids ?? []);
   const launch = lines[0]?.first.launch;
   return Object.assign({}, facts.situation, ...told, xids.length && { xids }, launch && { launch }) as Situation;
 }
 
-function suspicionOf(
-  lines: [ClassifiedLine, ...ClassifiedLine[]],
-  all: ClassifiedLine[],
-  parsed: ParsedLogs,
-): Suspicion {
-  const { facts } = parsed;
+function suspicionOf(lines: [ClassifiedLine, ...ClassifiedLine[]], all: ClassifiedLine[], facts: LogFacts): Suspicion {
   const hints = [...new Set(lines.flatMap((line) => line.hints))];
+  const hinted = hints.length > 0;
   const rank = (line: ClassifiedLine) =>
-    CONFIDENCES.indexOf(confidenceOf(line, hints.length > 0)) +
+    CONFIDENCES.indexOf(confidenceOf(line, hinted)) +
     (line.entry.signature.role || line.cause !== line.entry.cause ? 3 : 0);
   const [main] = [...lines].sort((a, b) => rank(a) - rank(b)) as [ClassifiedLine];
   const cause = main.cause as CauseId;
-  const confidence = confidenceOf(main, hints.length > 0);
-  const reporters = ranksAmong(
-    lines.flatMap((line) => line.writers),
-    facts,
-  );
+  const confidence = confidenceOf(main, hinted);
+  const reporters = facts.ranksOf(lines.flatMap((line) => line.writers));
   const blamed = main.role === 'cause' || main.role === 'unrelated' ? atFault(main, lines, all, facts) : [];
   const { time } = lines[0].first;
   const killed = isDeath(main) && all.some((line) => isDeath(line) && !line.ignorable && KILLED.test(line.text));
-  const overNetwork = isOverNetwork(cause, facts.hosts);
+  // Between hosts the data also crosses the network, which ipcscope does not judge.
+  const overNetwork = cause === 'data-mismatch' && facts.hosts > 1;
   const happened = overNetwork
     ? `A test over ${facts.hosts} hosts found wrong values, which the network between them can cause too`
     : sentenceOf(main);
   return {
     cause,
-    severity: severityOf(main, hints.length > 0, parsed),
+    severity: severityOf(main, hinted, overNetwork),
     confidence: overNetwork ? 'possible' : confidence,
     alternatives: confidence === 'confirmed' || cause === 'unknown-error' ? [] : candidatesOf(main.entry),
     ranks: [...reporters, ...blamed, ...lines.flatMap((line) => (isDeath(line) ? [] : line.peers))],
@@ -79,7 +67,7 @@ function suspicionOf(
     at: time === undefined ? undefined : parseTime(time),
     summary: withRanks(happened, blamed, main.stopsHere ? [] : reporters),
     evidence: [...lines.slice(0, MOST_EVIDENCE), ...hints.slice(0, 2)].map(evidenceOf),
-    situation: situationOf(lines, parsed),
+    situation: situationOf(lines, facts),
     ...(killed && { nextTest: WAS_KILLED }),
     ...(overNetwork && { nextTest: 'Run the same test on one host. If it passes there, look at the network.' }),
   };
@@ -95,7 +83,7 @@ export function suspect(classified: ClassifiedLine[], parsed: ParsedLogs, local?
       (line) => (role === 'cause' ? line.cause : line.entry),
     ).map(([, lines]) => lines),
   );
-  const logged = groups.map((lines) => suspicionOf(lines, classified, parsed));
+  const logged = groups.map((lines) => suspicionOf(lines, classified, parsed.facts));
   const suspicions = withHang(logged, classified, parsed).map((suspicion) => {
     const writers = groups[logged.indexOf(suspicion)]?.flatMap((line) => line.writers) ?? [];
     return local ? withLocalEvidence(suspicion, writers, local) : suspicion;

@@ -1,13 +1,11 @@
 // The last lines of a log. A hang writes nothing, so all that a log can show of one is where it stops.
 import type { CauseId } from '../../api/cause-ids';
-import { entryOf, type Entry } from './entry';
+import { entryOf, type Entry, type Match } from './entry';
 import type { ParsedLine } from './line';
 import { matchedLineOf, type MatchedLine } from './matched-lines';
-import type { Match } from './matcher';
-import { isStart, type Progress } from './progress';
 import { openSource } from './source';
 import type { LineSplitter } from './splitter';
-import { progressOf, type Reached } from './timeline';
+import { isStart, progressOf, type Progress, type Timeline } from './timeline';
 import { isNotice, VAGUE_ERROR } from './unknown-errors';
 
 const stall = ([cause, ...alternatives]: [CauseId, ...CauseId[]], example: string, summary: string, sure = true) =>
@@ -85,14 +83,14 @@ function placeOf({ message, prefixed }: ParsedLine, previous?: Read): RegExp | u
 }
 
 /** Whether a communicator over cuMem began and never completed. */
-function setupHangs(lines: ParsedLine[]): boolean {
+function setupHangs(messages: string[]): boolean {
   const begun = new Set<string>();
-  for (const { message } of lines) {
+  for (const message of messages) {
     const [, comm = '', state] = /(comm 0x\w+|commId \w+).* - Init (START|COMPLETE)/.exec(message.slice(0, 400)) ?? [];
     if (state === 'START') begun.add(comm);
     else begun.delete(comm);
   }
-  return begun.size > 0 && !lines.some(({ message }) => /via (P2P\/(?!CUMEM)|SHM|NET)/.test(message));
+  return begun.size > 0 && !messages.some((message) => /via (P2P\/(?!CUMEM)|SHM|NET)/.test(message));
 }
 
 /** The line that marks where the job hangs, if no progress follows one. */
@@ -124,31 +122,20 @@ function lastPlace(lines: Read[]): Read | undefined {
 function stallAt(stop: Read, lines: Read[]): Entry {
   if (stop.place === PROBING) return IN_PROBE;
   if (stop.place !== CONNECTING && stop.place !== MEETING) return IN_WORK;
-  if (setupHangs(lines.map(({ line }) => line))) return IN_SETUP;
-  const after = lines.slice(lines.indexOf(stop)).map(({ line }) => line.message);
+  const messages = lines.map(({ line }) => line.message);
+  if (setupHangs(messages)) return IN_SETUP;
+  const after = messages.slice(lines.indexOf(stop));
   const completed = after.every((text) => text.includes('NCCL INFO')) && after.join().includes('Init COMPLETE');
   const launched = /Launch mode|opCount/.test(after.join());
   return completed && !launched ? AFTER_SETUP : IN_NCCL;
 }
 
-interface Tail {
-  reached: Reached;
-  /** Errors in the last lines that the keyword search skipped. */
-  unread: MatchedLine[];
-  /** It stops at a place where jobs hang. */
-  stall?: MatchedLine;
-}
-
-interface Log {
-  source: string;
-  splitter: LineSplitter;
-  /** The lines before its last rotation. */
-  earlierLines: number;
-  reached: Reached;
-  readUpTo: number;
-}
-
-export function readTail({ source, splitter, earlierLines, readUpTo, ...log }: Log): Tail {
+/**
+ * `earlierLines` came before the log's last rotation. The result's `unread` are errors in the last lines that the
+ * keyword search skipped, and `stall` is the place where the log stops, if jobs hang there.
+ */
+export function readTail(splitter: LineSplitter, timeline: Timeline, earlierLines: number) {
+  const { source, readUpTo } = timeline;
   const lines: Read[] = [];
   const tail = openSource((line, matches) => {
     const place = placeOf(line, lines.at(-1));
@@ -165,7 +152,7 @@ export function readTail({ source, splitter, earlierLines, readUpTo, ...log }: L
     return { ...matched, count: 1, writers: [matched.first], last: new Map([[source, at]]) };
   }
 
-  const reached = { ...log.reached };
+  const reached = { ...timeline.reached };
   for (const { line, progress = isStart(line) ? ('start' as const) : undefined } of lines) {
     if (progress) reached[progress] = Math.max(reached[progress], earlierLines + numberOf(line));
   }
@@ -178,5 +165,5 @@ export function readTail({ source, splitter, earlierLines, readUpTo, ...log }: L
   if (cutShort) unread.push(seen({ entry: VAGUE_ERROR, groups: {}, text: last.message }, last));
   const stop = lastPlace(lines);
   const stall = stop && seen({ entry: stallAt(stop, lines), groups: {}, text: stop.line.message }, stop.line);
-  return { reached, unread, stall };
+  return { source, reached, unread, stall };
 }

@@ -1,4 +1,5 @@
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
+const LEAP_YEAR = 2000;
 
 /** A time as a log spelt it, in milliseconds since 1970, if it gives a day. One without a year is in `year`. */
 export function parseTime(spelt: string, year?: number): number | undefined {
@@ -17,13 +18,16 @@ export function parseTime(spelt: string, year?: number): number | undefined {
   return Number.isNaN(time) ? undefined : time;
 }
 
+/** For the time between two lines, whatever the year. NaN if the log gives no day. */
+export const clockOf = (spelt = ''): number => parseTime(spelt, LEAP_YEAR) ?? NaN;
+
 /**
  * Merges several logs by time. Each keeps its own order, since one log can mix clocks. Lines without a time do not move.
  * A time without a year is in that of the others, or else in a leap year.
  */
 export function inOrderOfTime<T extends { lastTime?: string; first: { source: string } }>(items: T[]): T[] {
   const dated = items.map(({ lastTime = '' }) => parseTime(lastTime)).find((time) => time !== undefined);
-  const year = dated === undefined ? 2000 : new Date(dated).getFullYear();
+  const year = dated === undefined ? LEAP_YEAR : new Date(dated).getFullYear();
   const latest = new Map<string, number>();
   const times = new Map<T, number>();
   for (const item of items) {

@@ -1,9 +1,39 @@
 // The job's progress in one log: how far it got, whether it was asked to end, and whether it began again.
+import type { Match } from './entry';
 import type { ParsedLine } from './line';
-import type { Position } from './matched-lines';
-import type { Match } from './matcher';
-import { isStart, progressIn, type Progress } from './progress';
-import { parseTime } from './time';
+import { isHarmless, type Position } from './matched-lines';
+import { clockOf } from './time';
+
+/** `setup`: a step of its start. `work`: it serves or computes. `finish`: it has done its work. */
+export type Progress = 'setup' | 'work' | 'finish';
+
+const STARTS = ['server_args=', 'non-default args', 'API server version', 'Init torch distributed begin'];
+export const START_KEYWORDS = [...STARTS, 'NCCL version', 'startup complete', 'fired up'];
+const START = new RegExp(String.raw`${STARTS.join('|')}|^NCCL version \d|^(\S*[$#]|\+) (python|torchrun|vllm|mpirun)`);
+
+/** Whether a job starts here, perhaps after another in the same log. */
+export const isStart = ({ message }: ParsedLine): boolean => START.test(message.slice(0, 200));
+
+const SETUP =
+  /distributed ends|is assigned as|reading GPU P2P|reduce is disabled|load(ing|ed)? (\w+ )?(model|weight|safetensors|checkpoint|shards)|model loading|KV cache(?! usage)|Captur|compil|warm-?up/i;
+const FINISH =
+  /Destroy COMPLETE|Avg bus bandwidth|^PASS\b|\d+ passed|^\W*(all )?(done|finished|success)\W*$|\b(training|job|run|inference|evaluation|benchmark|tests?) (is |has |was )?(done|finished|completed?|passed)|\b(results?|outputs?|chunks) (written|saved)|is successful|Successfully built|exit(ed with)?[ _]code\W{1,3}0\b/i;
+const WORK =
+  /startup complete|fired up|Uvicorn running|(Decode|Prefill) batch|throughput|"POST [^"]*" 2\d\d|values : 0|^[\d. ]+ \w+ .*(\d+\.\d+ +){2}|[1-9]\d?0?%\||\d(it\/s|s\/it)|\b(epoch|loss|step|iter|iteration)\b\W{1,3}\d|\d steps\b/i;
+const SOME_STEP = /HTTP\/1|(\d+\.\d+ +){2}|\b(epoch|loss|step|passed|finished|completed|success\w*)\b/i;
+const NO_PROGRESS =
+  /NCCL INFO(?!.*Destroy COMPLETE)|waiting(?!: \d)|\bnot\b|never|No available|" 5\d\d|"GET \/|^#.*warmup|\b(hang|stuck)|\?it\/s|shutdown|server process|last completed/i;
+
+/** An error line does not count as progress, even if it mentions a step. */
+export function progressOf({ message, shape }: ParsedLine, matches: Match[]): Progress | undefined {
+  if (shape !== 'text' || !matches.every(isHarmless)) return undefined;
+  const text = message.slice(0, 400);
+  if (NO_PROGRESS.test(text)) return undefined;
+  if (SETUP.test(text)) return 'setup';
+  if (FINISH.test(text)) return 'finish';
+  if (WORK.test(text)) return 'work';
+  return SOME_STEP.test(text) ? 'setup' : undefined;
+}
 
 /** A job that was asked to end has ended within this. What follows is another job's. */
 export const SHUTDOWN_MS = 120_000;
@@ -21,9 +51,9 @@ export class Timeline {
   private ended = false;
   /** After a failure the launcher sends SIGTERM to the other ranks. That is not a request to stop. */
   private shuttingDown = false;
-  private stop?: { at: number; time?: number };
+  private stop?: { at: number; time: number };
 
-  constructor(private readonly source: string) {}
+  constructor(readonly source: string) {}
 
   /** Takes the next line, which is line `at`. */
   note(line: ParsedLine, matches: Match[], at: number): Position {
@@ -38,11 +68,12 @@ export class Timeline {
     const progress = progressOf(line, matches);
     if (progress) this.reached[progress] = at;
     if (progress === 'work' || this.reached.start === at) this.shuttingDown = false;
-    if (this.stop && this.isOver(this.stop, at)) this.stop = undefined;
 
-    const { source, lastTime, restarts } = this;
+    const { source, lastTime, restarts, stop } = this;
+    if (stop && (at - stop.at > SHUTDOWN_LINES || clockOf(lastTime) - stop.time > SHUTDOWN_MS)) this.stop = undefined;
     const position = { source, at, lastTime, restarts, afterStop: this.stop !== undefined };
-    if (entry?.kind === 'stop' && !entry.signature.role && !this.shuttingDown) this.stop ??= { at, time: this.now() };
+    if (entry?.kind === 'stop' && !entry.signature.role && !this.shuttingDown)
+      this.stop ??= { at, time: clockOf(lastTime) };
     this.shuttingDown ||= entry?.kind === 'echo' && entry.signature.shows !== 'lost-peer';
     this.ended ||= line.uncaught === true || entry?.kind === 'echo' || entry?.kind === 'stop';
     return position;
@@ -52,14 +83,4 @@ export class Timeline {
   end(): void {
     this.stop = undefined;
   }
-
-  private now = () => parseTime(this.lastTime ?? '', 2000);
-
-  private isOver({ at: since, time = NaN }: { at: number; time?: number }, at: number): boolean {
-    return at - since > SHUTDOWN_LINES || (this.now() ?? NaN) - time > SHUTDOWN_MS;
-  }
 }
-
-/** An error line does not count as progress, even if it mentions a step. */
-export const progressOf = (line: ParsedLine, matches: Match[]): Progress | undefined =>
-  matches.every(({ entry, survived }) => survived ?? entry.kind === 'harmless') ? progressIn(line) : undefined;

@@ -1,21 +1,15 @@
 // The verdict on whole logs, and the job's outcome.
-import type { JobOutcome, Result } from '../../api/finding';
+import type { JobOutcome } from '../../api/finding';
 import { wasStopped, type Suspicion } from '../suspicion';
 import { plural } from '../../present/format';
 import { conclude, resultOf } from '../conclude';
 import { causeOf } from '../registry';
 import { classify, type ClassifiedLine } from './classify';
-import { shows } from './line-kinds';
 import type { LocalEvidence } from './local-evidence';
+import { shows } from './matched-lines';
 import { hasFinished, isFollowedBy, type ParsedLogs } from './parsed-logs';
 import { quote } from './summary';
 import { suspect } from './suspect';
-
-interface Extent {
-  lines: number;
-  /** Why a source could not be read in full. */
-  caveats: string[];
-}
 
 const EMPTY = 'The log is empty. A job’s errors go to stderr: capture it too, with 2>&1.';
 const MAY_HANG =
@@ -66,11 +60,8 @@ function healthySummary(classified: ClassifiedLine[], logged: Suspicion[], outco
   return of('unrelated') ?? [`No IPC fault in ${plural(lines, 'line')}.`, ...notes].filter(Boolean).join(' ');
 }
 
-export function judgeLog(
-  parsed: ParsedLogs,
-  { lines, caveats }: Extent,
-  local?: LocalEvidence,
-): { result: Result; outcome: JobOutcome; classified: ClassifiedLine[] } {
+/** `caveats` say why a source could not be read in full. */
+export function judgeLog(parsed: ParsedLogs, lines: number, caveats: string[], local?: LocalEvidence) {
   const classified = classifyWithTail(parsed, local);
   const logged = suspect(classified, parsed, local);
   const outcome = jobOutcomeOf(classified, logged, parsed);
@@ -112,7 +103,7 @@ function jobOutcomeOf(classified: ClassifiedLine[], [first]: Suspicion[], { reac
   const ended = (line: ClassifiedLine) =>
     line.fatal || line.raised || (!line.notice && shows(line) !== 'state' && !isFollowedBy(line, reached, 'setup'));
   if (failures.some(ended)) return 'crashed';
-  if (classified.some((line) => line.entry.kind === 'stop' && !isFollowedBy(line, reached, 'start'))) return 'stopped';
+  if (classified.some((line) => line.entry.kind === 'stop' && !startedAgain(line))) return 'stopped';
 
   const logs = [...reached.values()];
   if (logs.some(hasFinished)) return 'finished';

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { closeSync, fstatSync, readSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attempt, valueOf } from '../../../native-bridge/evidence/values';
+import { orUndefined } from '../../../native-bridge/evidence/values';
 import { createPipe } from '../../../native-bridge/ffi/process';
 
 /** How long output is still read after the command has ended, if processes that it left behind hold the pipe. */
@@ -48,7 +48,7 @@ function relay(source: 'stdout' | 'stderr', { onOutput, endLastLine }: OutputOpt
     if (!reader.destroyed) {
       reader.pause();
       // If our own reader was slow, the command's last output is still in the pipe. An empty pipe fails with EAGAIN.
-      const length = valueOf(attempt(() => readSync(readFd, buffer)));
+      const length = orUndefined(() => readSync(readFd, buffer));
       if (length) pass(length);
     }
     const tail = endLastLine && source === 'stdout' && lastByte !== NEWLINE ? '\n' : '';

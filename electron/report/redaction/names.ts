@@ -1,7 +1,6 @@
+import escapeRegExp from 'escape-string-regexp';
 import { NAME_PLACES, namesNobody } from './name-places';
 import { isPseudonym, type Kind, type Pseudonyms } from './pseudonyms';
-
-export const literally = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
 /** An escape, a colour code or a URL's `%2F` ends in a letter or a digit, but a new word starts after it. */
 const WORD_START = String.raw`(?<=^|[^\p{L}\d]|\\[nrt]|\[[\d;]{0,12}m|%[\dA-F]{2})`;
@@ -11,7 +10,7 @@ const NOT_A_FLAG = String.raw`(?<!(?:^|\s)--)`;
 const anyOf = (names: string[]) =>
   names
     .sort((a, b) => b.length - a.length)
-    .map(literally)
+    .map(escapeRegExp)
     .join('|') || '(?!)';
 
 /** Names of hosts and users and serial numbers: learnt where their place shows what they are, then replaced everywhere. */

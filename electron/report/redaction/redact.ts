@@ -1,8 +1,9 @@
+import escapeRegExp from 'escape-string-regexp';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Report } from '../../api/report';
 import { mapStrings } from '../../../native-bridge/evidence/secrets/remove';
 import { addressRedactor } from './addresses';
-import { createNames, literally } from './names';
+import { createNames } from './names';
 import { ordinaryWords } from './ordinary-words';
 import { createPseudonyms } from './pseudonyms';
 
@@ -20,7 +21,7 @@ function textsOf(report: Report): string[] {
 /** A home outside /home, such as /root or /data/amara, becomes an ordinary one. */
 function homeRedactor(home: string | undefined, user: string): (text: string) => string {
   if (!home || /^\/(tmp|app|workspace|opt|srv|var)?\/?$/.test(home)) return (text) => text;
-  const pattern = new RegExp(`(?<![\\w.-])${literally(home.replace(/\/$/, ''))}(?![\\w-]|\\.\\w)`, 'g');
+  const pattern = new RegExp(`(?<![\\w.-])${escapeRegExp(home.replace(/\/$/, ''))}(?![\\w-]|\\.\\w)`, 'g');
   return (text) => text.replace(pattern, () => `/home/${user}`);
 }
 

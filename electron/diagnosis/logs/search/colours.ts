@@ -1,5 +1,6 @@
 // Terminal escapes: a pattern for decoded text, and the same rules for bytes that are only searched.
-import { BACKSLASH, bytesOf, hasAt } from './keyword-finder';
+import escapeRegExp from 'escape-string-regexp';
+import { BACKSLASH, bytesOf, hasAt } from './bytes';
 
 /** ESC as it is, and as syslog, `cat -v`, string literals and viewers spell it. */
 const ESCAPE_SPELLINGS = ['\x1b', '#033', '^[', '\\x1b', '\\033', '\\u001b', 'â›'];
@@ -7,13 +8,11 @@ const ESCAPE_SPELLINGS = ['\x1b', '#033', '^[', '\\x1b', '\\033', '\\u001b', 'â
 const MOST_PARAMETERS = 40;
 const LONGEST_TITLE = 2048;
 
-const ANY_ESCAPE = ESCAPE_SPELLINGS.map((spelling) => spelling.replace(/[\\^[]/g, '\\$&')).join('|');
-
 export const COLOURS = new RegExp(
   [
     // A window title or a link
     String.raw`\x1b\][^\x07\x1b]{0,${LONGEST_TITLE}}(?:\x07|\x1b\\)`,
-    String.raw`(?:${ANY_ESCAPE})\[[\d;?]{0,${MOST_PARAMETERS}}[A-Za-z]`,
+    String.raw`(?:${ESCAPE_SPELLINGS.map(escapeRegExp).join('|')})\[[\d;?]{0,${MOST_PARAMETERS}}[A-Za-z]`,
     String.raw`\x1b\(B`,
     // A paste that lost the ESC
     String.raw`\[\d[\d;]{0,20}m`,

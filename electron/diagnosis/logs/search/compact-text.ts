@@ -1,6 +1,6 @@
 // Text in lower case, without spaces, colour codes, quote marks and JSON escapes, which could all split a keyword.
 import { colourEnd, mayStartColour } from './colours';
-import { BACKSLASH, byteOf } from './keyword-finder';
+import { BACKSLASH, byteOf } from './bytes';
 
 const UNICODE = 0x75;
 const JSON_SPACES = [...'nrt'].map(byteOf);

@@ -1,8 +1,8 @@
 // Finds the message in a container runtime's or journald's record without decoding it. A line that was wrapped or cut
 // goes on in the next record's message, so the fields between the two must be left out of the search.
-import { BACKSLASH, bytesOf, hasAt } from './keyword-finder';
+import { BACKSLASH, bytesOf, hasAt } from './bytes';
 
-export interface Span {
+interface Span {
   start: number;
   end: number;
 }

@@ -3,7 +3,7 @@ import type { GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
 import type { Proof, Series } from '../../../api/status';
 import { named } from '../../../present/format';
 import type { Suspicion } from '../../suspicion';
-import type { ExitReason } from '../../logs/exit-reason';
+import type { ExitReason } from '../../logs/blame';
 import { situationOf } from './situation';
 
 /** What has been seen of one NVLink since watching began. */

@@ -1,6 +1,6 @@
 // Whether the exits of a job's ranks show a death, a stop on purpose, or too little to tell.
 import type { Job, Rank, SeenExit, SeenExits } from '../../../../native-bridge/evidence/jobs';
-import type { ExitReason } from '../../logs/exit-reason';
+import type { ExitReason } from '../../logs/blame';
 
 /** `error` is code 1, which Python also gives for Ctrl-C. `fault` is an exit that a request to stop never causes. */
 type ExitKind = 'finished' | 'interrupted' | 'terminated' | 'killed' | 'error' | 'fault' | 'unseen';

@@ -2,7 +2,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { KEYWORDS } from '../../../../electron/diagnosis/logs/catalogue';
-import { createKeywordFinder } from '../../../../electron/diagnosis/logs/search/keyword-finder';
 import { LineSplitter, READ_IN_FULL } from '../../../../electron/diagnosis/logs/splitter';
 import { explainLogs } from '../../../../electron/engine/logs/logs';
 import { FORMS, LOG_CASES } from '../../../support/logs';
@@ -89,7 +88,7 @@ test('an error gives the same result wherever it lies, however it is coloured or
 function startSplitter(keywords) {
   const decoded = new Set();
   const sink = { line: (_, number) => decoded.add(number), wantsMore: () => false };
-  const splitter = new LineSplitter(createKeywordFinder(keywords), sink);
+  const splitter = new LineSplitter(keywords, sink);
   splitter.push(Buffer.from(filler(READ_IN_FULL)));
   return (text) => {
     decoded.clear();

@@ -114,6 +114,11 @@ describe('a hang is read from its structure', () => {
   const REDUCE = 'all_reduce (torch/distributed/distributed_c10d.py:3252)';
   const size = (ranks) => `a:1:1 [0] NCCL INFO comm 0x1 rank 0 nranks ${ranks} cudaDev 0`;
 
+  test('stacks that share a rank’s number are told apart by their pids', async () => {
+    const log = [dump(0, REDUCE), dump(1, 'save (train.py:7)'), dump(2, REDUCE).replace('TP2', 'TP0')].join('');
+    expect((await explainBytes(log)).summary).toContain('pids 100 and 102 are in all_reduce');
+  });
+
   test.each([
     [
       'a rank that is behind',

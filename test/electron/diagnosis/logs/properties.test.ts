@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ExplainResult } from '../../../../electron/api/logs';
-import { createKeywordFinder } from '../../../../electron/diagnosis/logs/search/keyword-finder';
+import { ENTRIES, entriesFor, KEYWORDS } from '../../../../electron/diagnosis/logs/catalogue';
 import { LineSplitter } from '../../../../electron/diagnosis/logs/splitter';
 import { explainLogs } from '../../../../electron/engine/logs/logs';
 import { explainBytes, FORMS, LOG_CASES } from '../../../support/logs';
@@ -49,7 +49,7 @@ test('the splitter gives the lines that splitting the whole text gives', () =>
   fc.assert(
     fc.property(fc.string({ unit: fc.constantFrom('a', 'é', ' ', '\n', '\r') }), fc.array(fc.nat()), (text, places) => {
       const lines = [];
-      const splitter = new LineSplitter(() => Infinity, { line: (line) => lines.push(line), wantsMore: () => false });
+      const splitter = new LineSplitter([], { line: (line) => lines.push(line), wantsMore: () => false });
       for (const chunk of cut(Buffer.from(text), places)) splitter.push(chunk);
       splitter.end();
       expect(lines).toEqual(text.split(/[\r\n]/).filter(Boolean));
@@ -57,18 +57,18 @@ test('the splitter gives the lines that splitting the whole text gives', () =>
     seeded,
   ));
 
-test('the keyword finder finds the keywords that `includes` finds', () => {
-  const word = (minLength, maxLength) => fc.string({ unit: fc.constantFrom('a', 'B', 'b', ' '), minLength, maxLength });
-  fc.assert(
-    fc.property(fc.array(word(7, 10), { minLength: 1 }), word(0, 9), word(0, 300), (keywords, before, after) => {
-      const text = `${before}${keywords[0].toUpperCase()}${after}`;
-      const found = new Set();
-      createKeywordFinder(keywords)(Buffer.from(text), 0, (keyword) => found.add(keyword));
-      const lower = keywords.map((keyword) => keyword.toLowerCase());
-      expect(found).toEqual(new Set(lower.filter((keyword) => text.toLowerCase().includes(keyword))));
-    }),
-    seeded,
+test('a line is tried against the signatures whose words it includes, even where keywords overlap', () => {
+  const keyword = fc.constantFrom(...KEYWORDS);
+  // Each keyword's end is followed by the rest of any keyword that starts with it.
+  const overlapping = KEYWORDS.flatMap((first) =>
+    KEYWORDS.filter((next) => next.startsWith(first.slice(-4))).map((next) => first + next.slice(4)),
   );
+  for (const text of [...KEYWORDS, ...overlapping, ...fc.sample(fc.string({ unit: keyword, maxLength: 4 }), seeded)]) {
+    const includes = (word) => text.toLowerCase().includes(word.toLowerCase());
+    expect(entriesFor(text.toUpperCase()), text).toEqual(
+      ENTRIES.filter(({ signature }) => signature.says?.some(includes)),
+    );
+  }
 });
 
 test('ten times as many errors, in words that never repeat, give no more events', async () => {
