@@ -1,8 +1,6 @@
 import type { Job } from '../../../native-bridge/evidence/jobs';
-import type { JobOutcome } from '../../api/finding';
-import type { ExplainResult, LogEvent } from '../../api/logs';
 import { readExitReason } from './blame';
-import { classify, type ClassifiedLine } from './classify';
+import { classify } from './classify';
 import { Collectives } from './collectives';
 import { LogFacts } from './facts';
 import type { LocalEvidence } from './local-evidence';
@@ -27,11 +25,6 @@ const totalsOf = ({ earlier, splitter }: Log) => ({
   bytes: earlier.bytes + splitter.bytes,
   lines: earlier.lines + splitter.lines,
 });
-
-function eventOf({ first, text, count, writers, role, cause }: ClassifiedLine, facts: LogFacts): LogEvent {
-  const { source, line, time } = first;
-  return { source, line, text, count, ranks: facts.ranksOf(writers), time, role, cause };
-}
 
 export function createLogAnalyzer() {
   const logs = new Map<string, Log>();
@@ -106,16 +99,10 @@ export function createLogAnalyzer() {
     /** Why the job ended, if its logs show that it did. */
     exitReason: (job: Job) => readExitReason(classify(soFar()), facts, job),
     /** The verdict on the logs as they stand. With `paused`, their last line is not taken as the place of a hang. */
-    result(local?: LocalEvidence, paused?: boolean, caveats: string[] = []): ExplainResult & { outcome: JobOutcome } {
+    result(local?: LocalEvidence, paused?: boolean, caveats: string[] = []) {
       const sources = [...logs].map(([name, log]) => ({ name, ...totalsOf(log) }));
-      const lines = sources.reduce((sum, source) => sum + source.lines, 0);
       const unread = [...caveats, ...[...logs.values()].flatMap(({ caveat }) => caveat ?? [])];
-      const parsed = { ...toTheEnd(), ...(paused && { stall: undefined }) };
-      const { result, outcome, classified } = judgeLog(parsed, lines, unread, local);
-      // A line that only mentions an error is shown only if no other line gives the cause.
-      const shown = classified.filter(({ entry, role }) => entry.kind !== 'vague' || role === 'cause');
-      const events = shown.map((line) => eventOf(line, facts));
-      return { ...result, kind: 'explain', outcome, worked: hasWorked(parsed.reached), sources, events };
+      return judgeLog({ ...toTheEnd(), ...(paused && { stall: undefined }) }, sources, unread, local);
     },
   };
 }

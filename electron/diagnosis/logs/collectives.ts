@@ -1,5 +1,4 @@
 // What PyTorch's NCCL watchdog says of each rank's place in the collectives. See "Hangs" in docs/logs.md.
-import { groupsBy } from '../../present/grouping';
 import { numberFrom, type ParsedLine } from './line';
 
 export const COLLECTIVE_KEYWORDS = ['WorkNCCL(', 'last enqueued'];
@@ -24,8 +23,8 @@ interface Counts {
 }
 
 export class Collectives {
-  private readonly timeouts = new Map<number | undefined, Collective>();
-  private readonly counts = new Map<string, Counts>();
+  readonly timeouts = new Map<number | undefined, Collective>();
+  readonly counts = new Map<string, Counts>();
 
   note({ message, origin }: ParsedLine): void {
     if (!/WorkNCCL|ast enqueued/.test(message) || this.counts.size + this.timeouts.size > MOST_KEPT) return;
@@ -42,29 +41,5 @@ export class Collectives {
     if (enqueued && rank !== undefined) {
       this.counts.set(`${group} ${rank}`, { group, rank, enqueued: Number(enqueued), completed: Number(completed) });
     }
-  }
-
-  get timedOut(): Collective[] {
-    return [...this.timeouts.values()];
-  }
-
-  /** The ranks that never launched the collective in which the rest of their group waits. */
-  behind(): { awaited: number; waiting: number[]; behind: Counts[] } | undefined {
-    for (const group of groupsBy([...this.counts.values()], (each) => each.group)) {
-      const waiting = group.filter(({ enqueued, completed }) => enqueued > completed);
-      const awaited = Math.max(...waiting.map(({ completed }) => Math.max(1, completed + 1)));
-      const behind = group.filter(({ enqueued }) => enqueued < awaited);
-      const rest = waiting.filter((each) => !behind.includes(each)).map(({ rank }) => rank);
-      if (behind.length) return { awaited, waiting: rest, behind };
-    }
-    return undefined;
-  }
-
-  /** The calls that ranks made as one and the same collective, the commonest first, if they differ. */
-  differing() {
-    const comparable = this.timedOut.filter(({ call, rank }) => call && rank !== undefined);
-    return groupsBy(comparable, ({ number }) => number)
-      .map((alike) => groupsBy(alike, ({ call }) => call))
-      .find((calls) => calls.length > 1);
   }
 }

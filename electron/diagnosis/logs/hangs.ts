@@ -31,19 +31,29 @@ const diverged = (atFault: number[], summary: string, evidence?: string[]): Hang
   alternatives: ['peer-stalled'],
 });
 
-function fromCounts({ collectives }: ParsedLogs): Hang | undefined {
-  const { awaited, waiting = [], behind } = collectives.behind() ?? {};
-  if (!behind) return undefined;
-  const late = behind.map(({ rank }) => rank);
-  return blamed(
-    late,
-    `${ranks(late)} never reached collective ${awaited}, so the job stalled: ${ranks(waiting)} waited there until the timeout.`,
-    behind.slice(0, 8).map(({ rank, enqueued }) => `The last work that rank ${rank} enqueued was ${enqueued}.`),
-  );
+/** The ranks that never launched the collective in which the rest of their group waits. */
+function fromCounts({ collectives: { counts } }: ParsedLogs): Hang | undefined {
+  for (const group of groupsBy([...counts.values()], (each) => each.group)) {
+    const waiting = group.filter(({ enqueued, completed }) => enqueued > completed);
+    const awaited = Math.max(...waiting.map(({ completed }) => Math.max(1, completed + 1)));
+    const behind = group.filter(({ enqueued }) => enqueued < awaited);
+    if (!behind.length) continue;
+    const late = behind.map(({ rank }) => rank);
+    const rest = waiting.filter((each) => !behind.includes(each)).map(({ rank }) => rank);
+    return blamed(
+      late,
+      `${ranks(late)} never reached collective ${awaited}, so the job stalled: ${ranks(rest)} waited there until the timeout.`,
+      behind.slice(0, 8).map(({ rank, enqueued }) => `The last work that rank ${rank} enqueued was ${enqueued}.`),
+    );
+  }
+  return undefined;
 }
 
-function fromCalls({ collectives }: ParsedLogs): Hang | undefined {
-  const calls = collectives.differing() ?? [];
+/** Ranks that made different calls as one and the same collective. */
+function fromCalls({ collectives: { timeouts } }: ParsedLogs): Hang | undefined {
+  const comparable = [...timeouts.values()].filter(({ call, rank }) => call && rank !== undefined);
+  const byNumber = groupsBy(comparable, ({ number }) => number).map((alike) => groupsBy(alike, ({ call }) => call));
+  const calls = byNumber.find(({ length }) => length > 1) ?? [];
   const [most, next] = calls;
   if (!most || !next) return undefined;
   const ranksOf = (some: typeof most) => some.flatMap(({ rank }) => rank ?? []);
@@ -52,8 +62,8 @@ function fromCalls({ collectives }: ParsedLogs): Hang | undefined {
   return diverged(odd, `the job stalled in collective ${most[0].number}: ${listed(where)}.`);
 }
 
-function fromFirstCollective({ collectives: { timedOut } }: ParsedLogs): Hang | undefined {
-  if (!timedOut.length || timedOut.some(({ number }) => number > 1)) return undefined;
+function fromFirstCollective({ collectives: { timeouts } }: ParsedLogs): Hang | undefined {
+  if (!timeouts.size || [...timeouts.values()].some(({ number }) => number > 1)) return undefined;
   return {
     cause: 'first-collective-hangs',
     severity: 'warning',

@@ -1,5 +1,6 @@
 // The verdict on whole logs, and the job's outcome.
 import type { JobOutcome } from '../../api/finding';
+import type { ExplainResult } from '../../api/logs';
 import { wasStopped, type Suspicion } from '../suspicion';
 import { plural } from '../../present/format';
 import { conclude, resultOf } from '../conclude';
@@ -7,9 +8,11 @@ import { causeOf } from '../registry';
 import { classify, type ClassifiedLine } from './classify';
 import type { LocalEvidence } from './local-evidence';
 import { shows } from './matched-lines';
-import { hasFinished, isFollowedBy, type ParsedLogs } from './parsed-logs';
+import { hasFinished, hasWorked, isFollowedBy, type ParsedLogs } from './parsed-logs';
 import { quote } from './summary';
 import { suspect } from './suspect';
+
+type Explained = ExplainResult & { outcome: JobOutcome };
 
 const EMPTY = 'The log is empty. A job’s errors go to stderr: capture it too, with 2>&1.';
 const MAY_HANG =
@@ -61,7 +64,13 @@ function healthySummary(classified: ClassifiedLine[], logged: Suspicion[], outco
 }
 
 /** `caveats` say why a source could not be read in full. */
-export function judgeLog(parsed: ParsedLogs, lines: number, caveats: string[], local?: LocalEvidence) {
+export function judgeLog(
+  parsed: ParsedLogs,
+  sources: Explained['sources'],
+  caveats: string[],
+  local?: LocalEvidence,
+): Explained {
+  const lines = sources.reduce((sum, source) => sum + source.lines, 0);
   const classified = classifyWithTail(parsed, local);
   const logged = suspect(classified, parsed, local);
   const outcome = jobOutcomeOf(classified, logged, parsed);
@@ -77,7 +86,12 @@ export function judgeLog(parsed: ParsedLogs, lines: number, caveats: string[], l
     healthy: healthySummary(classified, logged, outcome, lines),
     unknown,
   });
-  return { result, outcome, classified };
+  // A line that only mentions an error is shown only if no other line gives the cause.
+  const shown = classified.filter(({ entry, role }) => entry.kind !== 'vague' || role === 'cause');
+  const events = shown.map(({ first: { source, line, time }, text, count, writers, role, cause }) => {
+    return { source, line, text, count, ranks: parsed.facts.ranksOf(writers), time, role, cause };
+  });
+  return { ...result, kind: 'explain', outcome, worked: hasWorked(parsed.reached), sources, events };
 }
 
 /** What happened to the job, apart from why. */
