@@ -1,5 +1,5 @@
 import { app, dialog } from 'electron';
-import { DEFAULT_WORKSTATION } from '../../native-bridge/emulator/play';
+import { DEFAULT_WORKSTATION } from '../../native-bridge/emulator/workstations';
 import { messageOf } from '../../native-bridge/evidence/values';
 import { endWithin, startEngine, type Engine } from '../engine/engine';
 import { connectWindow } from './bridge';

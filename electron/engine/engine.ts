@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { version } from '../../package.json';
-import { emulatorUnavailable, WORKSTATIONS } from '../../native-bridge/emulator/play';
+import { emulatorUnavailable } from '../../native-bridge/emulator/play';
+import { WORKSTATIONS } from '../../native-bridge/emulator/workstations';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 import { messageOf } from '../../native-bridge/evidence/values';
 import { sweepSocketFolders } from '../../native-bridge/exchange/socket-folder';

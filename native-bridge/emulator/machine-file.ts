@@ -1,7 +1,7 @@
-// Lays a Machine out as `struct machine` in common/machine.h, member for member. Every number is an int64.
+// Lays a Machine out as `struct machine` in common/state.h, member for member. Every number is an int64.
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { EmulatedGpu, EmulatedLink, Machine } from './machine';
+import type { EmulatedGpu, Machine } from './machine';
 
 const MAX_GPUS = 16;
 const MAX_NVLINKS = 18;
@@ -10,13 +10,13 @@ const BYTES = { nvlink: 56, peer: 16, gpu: 1512, xid: 16 };
 
 const DRIVER_STATES = { ok: 0, hung: 1, unloaded: 2, mismatch: 3 };
 const P2P = { ok: 0, 'not-on-gpu': 1, unsupported: 2, corrupts: 3, hangs: 4 };
-const ANCESTORS = { internal: 0, switch: 10, switches: 20, 'host-bridge': 30, 'numa-node': 40, system: 50 };
+const ANCESTORS = { internal: 0, switch: 10, 'numa-node': 40, system: 50 };
 
 const padded = (parts: Uint8Array[], size: number) => Buffer.concat([...parts, Buffer.alloc(size)], size);
 const text = (value: string, size: number) => padded([Buffer.from(value)], size);
 const numbers = (...values: (number | boolean)[]) => Buffer.from(BigInt64Array.from(values, BigInt).buffer);
 
-const encodeLink = ({ peerBusId, toSwitch, up, errors }: EmulatedLink) =>
+const encodeLink = ({ peerBusId, toSwitch, up, errors }: EmulatedGpu['nvlinks'][number]) =>
   Buffer.concat([text(peerBusId, 16), numbers(toSwitch, up, errors.replay, errors.recovery, errors.crc)]);
 
 const encodeGpu = (gpu: EmulatedGpu) =>

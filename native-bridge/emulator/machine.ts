@@ -1,13 +1,6 @@
 import type { Model } from './models';
 import type { Workstation } from './workstations';
 
-export interface EmulatedLink {
-  peerBusId: string;
-  toSwitch: boolean;
-  up: boolean;
-  errors: { replay: number; recovery: number; crc: number };
-}
-
 interface Slot {
   numaNode: number;
   /** Outermost first. */
@@ -15,36 +8,8 @@ interface Slot {
   busId: string;
 }
 
-export interface EmulatedGpu extends Model, Slot {
-  uuid: string;
-  serial: string;
-  migOn: boolean;
-  lost: boolean;
-  nvlinks: EmulatedLink[];
-  /** By the other GPU's index. */
-  peers: {
-    p2p: 'ok' | 'not-on-gpu' | NonNullable<Workstation['acrossNodes']>;
-    ancestor: 'internal' | 'switch' | 'switches' | 'host-bridge' | 'numa-node' | 'system';
-  }[];
-}
-
-/** A workstation with every address worked out, and with all that can change while it runs. */
-export interface Machine {
-  name: string;
-  /** Keeps one instance of a workstation from accepting another's handles. */
-  id: number;
-  driverVersion: string;
-  cudaVersion: number;
-  numaNodes: number;
-  nvswitches: string[];
-  imexChannel: boolean;
-  driverState: 'ok' | 'hung' | 'unloaded' | 'mismatch';
-  driverLoads: number;
-  cudaInitResult: number;
-  failing: { call: string; result: number };
-  gpus: EmulatedGpu[];
-  xids: { gpu: number; code: number }[];
-}
+export type Machine = ReturnType<typeof assembleMachine>;
+export type EmulatedGpu = Machine['gpus'][number];
 
 const hex = (value: number, digits: number) => value.toString(16).padStart(digits, '0');
 const address = (bus: number, device = 0) => `0000:${hex(bus, 2)}:${hex(device, 2)}.0`;
@@ -61,7 +26,7 @@ function slotOf({ cards, numaNodes, cardsPerSwitch }: Workstation, index: number
   return { numaNode, bridges, busId: address(rootBus + 3 + port) };
 }
 
-function nvlinksOf(workstation: Workstation, index: number): EmulatedLink[] {
+function nvlinksOf(workstation: Workstation, index: number) {
   if (!workstation.nvlink) return [];
   const toSwitch = workstation.nvlink === 'nvswitch';
   const peers = toSwitch ? NVSWITCHES : [slotOf(workstation, index ^ 1).busId];
@@ -73,13 +38,13 @@ function nvlinksOf(workstation: Workstation, index: number): EmulatedLink[] {
   }));
 }
 
-function pathBetween(workstation: Workstation, model: Model, a: Slot, b: Slot): EmulatedGpu['peers'][number] {
-  if (a.busId === b.busId) return { p2p: 'ok', ancestor: 'internal' };
-  if (a.numaNode !== b.numaNode) return { p2p: workstation.acrossNodes ?? 'ok', ancestor: 'system' };
+function pathBetween(workstation: Workstation, model: Model, a: Slot, b: Slot) {
+  if (a.busId === b.busId) return { p2p: 'ok', ancestor: 'internal' } as const;
+  if (a.numaNode !== b.numaNode) return { p2p: workstation.acrossNodes ?? 'ok', ancestor: 'system' } as const;
   return {
     p2p: model.line === 'geforce' ? 'not-on-gpu' : 'ok',
     ancestor: a.bridges[0] === b.bridges[0] ? 'switch' : 'numa-node',
-  };
+  } as const;
 }
 
 /** The same on every run, so that what history proved of a demo workstation still applies to it. */
@@ -92,17 +57,19 @@ function uuidOf(seed: string): string {
   return words.join('').replace(/(.{8})(.{4})(.{4})(.{4})/, 'GPU-$1-$2-$3-$4-');
 }
 
-export function assembleMachine(workstation: Workstation): Machine {
+/** A workstation with every address worked out, and with all that can change while it runs. */
+export function assembleMachine(workstation: Workstation) {
   const slots = workstation.cards.map((_, index) => slotOf(workstation, index));
   return {
     name: workstation.name,
+    // Keeps one instance of a workstation from accepting another's handles.
     id: 1 + Math.floor(Math.random() * 2 ** 48),
     driverVersion: '580.65.06',
     cudaVersion: 13000,
     numaNodes: workstation.numaNodes,
     nvswitches: workstation.nvlink === 'nvswitch' ? NVSWITCHES : [],
     imexChannel: workstation.imexChannel ?? false,
-    driverState: 'ok',
+    driverState: 'ok' as 'ok' | 'hung' | 'unloaded' | 'mismatch',
     driverLoads: 1,
     cudaInitResult: 0,
     failing: { call: '', result: 0 },
@@ -114,8 +81,9 @@ export function assembleMachine(workstation: Workstation): Machine {
       migOn: false,
       lost: false,
       nvlinks: nvlinksOf(workstation, index),
+      // By the other GPU's index.
       peers: slots.map((other) => pathBetween(workstation, model, slotOf(workstation, index), other)),
     })),
-    xids: [],
+    xids: [] as { gpu: number; code: number }[],
   };
 }

@@ -1,17 +1,32 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { Refusal } from '../evidence/refusal';
+import { attempt, messageOf } from '../evidence/values';
+import { abandonedFolders } from '../probes/system';
 import { distPath } from '../workers/paths';
-import { controlsOf } from './controls';
 import { assembleMachine } from './machine';
 import { writeMachineFile } from './machine-file';
-import { createStateFolder, readCallCounts, removeStateFolder } from './state-folder';
-import { writeIommu, writeSysroot, type IommuType } from './sysroot';
+import { writeSysroot } from './sysroot';
 import { DEFAULT_WORKSTATION, WORKSTATIONS } from './workstations';
 
-export { DEFAULT_WORKSTATION, WORKSTATIONS } from './workstations';
-
 const LIBRARIES = distPath('emulator');
+const PREFIX = 'ipcscope-demo-';
+
+const removeStateFolder = (folder: string): void => rmSync(folder, { recursive: true, force: true });
+
+/** A new private folder, named after this process. */
+function createStateFolder(): string {
+  const parent = resolve(tmpdir());
+  const pidIn = (name: string) => (name.startsWith(PREFIX) ? parseInt(name.slice(PREFIX.length)) : NaN);
+  // Another start may be removing the same folder.
+  for (const folder of abandonedFolders(parent, pidIn)) attempt(() => removeStateFolder(folder));
+  try {
+    return mkdtempSync(join(parent, `${PREFIX}${process.pid}-`));
+  } catch (error) {
+    throw new Refusal(`The demo needs a folder in ${parent}: ${messageOf(error)}`, 'unavailable');
+  }
+}
 
 /** Why there can be no demo, or undefined when there can. */
 export function emulatorUnavailable(): string | undefined {
@@ -50,14 +65,7 @@ export function playWorkstation(name: string, ownEnv = process.env) {
     IPCSCOPE_EMULATOR_STATE: folder,
     IPCSCOPE_SYSROOT: sysroot,
   };
-  return {
-    env,
-    dispose,
-    ...controlsOf(machine, () => writeMachineFile(folder, machine)),
-    setIommu: (type: IommuType) => writeIommu(sysroot, type),
-    calls: () => readCallCounts(folder),
-    contextsCreated: () => readCallCounts(folder)['contexts created'] ?? 0,
-  };
+  return { env, dispose, machine };
 }
 
 /** Plays the named workstation, or with `true` the default one. Everything that says `--demo` comes through here. */

@@ -1,11 +1,8 @@
-// The files under /sys, /proc and /dev that a workstation's kernel would show, for IPCSCOPE_SYSROOT.
+// The files under /sys, /proc and /dev that ipcscope reads of a workstation, for IPCSCOPE_SYSROOT.
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { Machine } from './machine';
 
-export type IommuType = 'identity' | 'DMA' | 'DMA-FQ';
-
-const NVIDIA = '0x10de';
 const IOMMU_GROUP = 'sys/kernel/iommu_groups/0';
 const CONFIG_SPACE_BYTES = 4096;
 
@@ -32,27 +29,21 @@ function addPciDevice(root: string, route: string[], files: Record<string, strin
 
 function addPciTree(root: string, { gpus, nvswitches }: Machine): void {
   const bridgesAdded = new Set<string>();
-  for (const { bridges, busId, numaNode, pciDeviceId, line } of gpus) {
+  for (const { bridges, busId, numaNode } of gpus) {
     bridges.forEach((bridge, depth) => {
       if (bridgesAdded.has(bridge)) return;
       bridgesAdded.add(bridge);
       // An empty list of capabilities: no ACS.
-      addPciDevice(root, bridges.slice(0, depth + 1), { class: '0x060400', config: Buffer.alloc(CONFIG_SPACE_BYTES) });
+      addPciDevice(root, bridges.slice(0, depth + 1), { config: Buffer.alloc(CONFIG_SPACE_BYTES) });
     });
-    addPciDevice(root, [...bridges, busId], {
-      vendor: NVIDIA,
-      device: `0x${pciDeviceId.toString(16)}`,
-      class: line === 'data-centre' ? '0x030200' : '0x030000',
-      numa_node: String(numaNode),
-    });
+    addPciDevice(root, [...bridges, busId], { numa_node: String(numaNode) });
   }
   for (const busId of nvswitches) {
-    addPciDevice(root, [busId], { vendor: NVIDIA, class: '0x068000' });
     write(root, `proc/driver/nvidia-nvswitch/devices/${busId}/information`, `Bus Location: ${busId}`);
   }
 }
 
-export function writeIommu(root: string, type: IommuType): void {
+export function writeIommu(root: string, type: 'identity' | 'DMA' | 'DMA-FQ'): void {
   write(root, `${IOMMU_GROUP}/type`, type);
   write(root, 'proc/cmdline', `BOOT_IMAGE=/boot/vmlinuz ro quiet${type === 'identity' ? ' iommu=pt' : ''}`);
 }
@@ -63,12 +54,10 @@ export function writeSysroot(root: string, machine: Machine): void {
   for (const path of REAL_FILES) link(root, path, `/${path}`);
 
   const nodes = machine.numaNodes > 1 ? `0-${machine.numaNodes - 1}` : '0';
-  for (const name of ['online', 'has_cpu', 'has_memory']) write(root, `sys/devices/system/node/${name}`, nodes);
+  for (const name of ['has_cpu', 'has_memory']) write(root, `sys/devices/system/node/${name}`, nodes);
 
   const module = `NVRM version: NVIDIA UNIX x86_64 Kernel Module  ${machine.driverVersion}  Release Build`;
   write(root, 'proc/driver/nvidia/version', module);
-  write(root, 'proc/driver/nvidia/params', `CreateImexChannel0: ${Number(machine.imexChannel)}`);
   write(root, 'proc/devices', 'Character devices:\n195 nvidiactl\n234 nvidia-caps-imex-channels\n\nBlock devices:');
-  write(root, 'dev/nvidiactl', '');
   if (machine.imexChannel) write(root, 'dev/nvidia-caps-imex-channels/channel0', '');
 }

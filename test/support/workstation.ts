@@ -1,9 +1,9 @@
 import { onTestFinished } from 'vitest';
-import { playWorkstation } from '../../native-bridge/emulator/play';
+import { controlledWorkstation } from './emulator';
 
 /** An emulated workstation that lasts as long as the current test, whatever GPUs the tester's shell selects. */
 export function workstationForTest(name) {
-  const workstation = playWorkstation(name);
+  const workstation = controlledWorkstation(name);
   delete workstation.env.CUDA_VISIBLE_DEVICES;
   delete workstation.env.CUDA_DEVICE_ORDER;
   onTestFinished(workstation.dispose);

@@ -1,10 +1,4 @@
-#include "arena.h"
-
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "state.h"
 
 int reopen_fd(int pid, int fd) {
   char path[64];

@@ -1,14 +1,8 @@
-#include "ledger.h"
-
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include "state.h"
 
 struct ledger *ledger;
 static int ledger_fd = -1;
-static int own_row = -1;
+int own_row = -1;
 
 bool ledger_open(void) {
   ledger_fd = open_state_file("ledger", O_RDWR | O_CREAT);
@@ -22,7 +16,7 @@ static bool lock_row(int row, short type) {
   return fcntl(ledger_fd, F_OFD_SETLK, &(struct flock){.l_type = type, .l_start = row, .l_len = 1}) == 0;
 }
 
-int ledger_join(int arena_fd) {
+bool ledger_join(int arena_fd) {
   // Rows are taken in rotation, so that a reference to a dead process's row does not soon match a new process.
   for (int tries = 0; tries < 2 * MAX_PROCESSES; tries++) {
     int row = ledger->next_row++ % MAX_PROCESSES;
@@ -31,9 +25,10 @@ int ledger_join(int arena_fd) {
     memset(process, 0, sizeof *process);
     process->arena_fd = arena_fd;
     process->pid = getpid();
-    return own_row = row;
+    own_row = row;
+    return true;
   }
-  return -1;
+  return false;
 }
 
 bool process_lives(int row) {

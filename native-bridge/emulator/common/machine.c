@@ -1,16 +1,4 @@
-#include "machine.h"
-
-#include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "ledger.h"
+#include "state.h"
 
 const struct machine *machine;
 

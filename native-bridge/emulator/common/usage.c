@@ -1,8 +1,4 @@
-#include "usage.h"
-
-#include <unistd.h>
-
-#include "arena.h"
+#include "state.h"
 
 // An owner notices only at its next allocation that the last holder of a lingering block has released it.
 static int64_t abandoned_bytes(const struct process *process, int gpu) {

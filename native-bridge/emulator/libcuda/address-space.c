@@ -1,9 +1,4 @@
-#include "address-space.h"
-
-#include <search.h>
-#include <stdlib.h>
-
-#include "heap.h"
+#include "internal.h"
 
 static void *mappings;
 static CUdeviceptr next_address = 1ULL << 41;

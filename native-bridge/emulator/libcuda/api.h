@@ -1,7 +1,6 @@
 // The part of the CUDA driver API that is emulated, declared here so that building needs no NVIDIA header.
 #pragma once
-#include <stddef.h>
-#include <stdint.h>
+#include "../common/base.h"
 
 #define CUDA_RESULTS(X)                                                                              \
   X(CUDA_SUCCESS, 0, "no error")                                                                     \

@@ -1,8 +1,4 @@
-#include "context.h"
-
-#include "../common/usage.h"
-#include "heap.h"
-#include "legacy.h"
+#include "internal.h"
 
 static struct context contexts[MAX_GPUS];
 static _Thread_local struct context *current;

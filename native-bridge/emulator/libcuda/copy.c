@@ -1,8 +1,5 @@
 // Copies and fills. The GPU of the current context does the work, so this is where broken P2P shows.
-#include <string.h>
-
-#include "address-space.h"
-#include "context.h"
+#include "internal.h"
 
 enum { READ = CU_MEM_ACCESS_FLAGS_PROT_READ, WRITE = CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
 

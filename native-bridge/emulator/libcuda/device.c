@@ -1,6 +1,4 @@
-#include <stdio.h>
-
-#include "session.h"
+#include "internal.h"
 
 #define ENTER_DEVICE(device, out)         \
   ENTER();                                \

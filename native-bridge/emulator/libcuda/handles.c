@@ -1,12 +1,5 @@
 // Virtual memory management: creating, exporting, importing and releasing allocation handles.
-#include "handles.h"
-
-#include <stdlib.h>
-
-#include "address-space.h"
-#include "heap.h"
-#include "session.h"
-#include "sharing.h"
+#include "internal.h"
 
 struct handle {
   struct range number; // The handle's value, as a range of length 1.

@@ -1,11 +1,4 @@
-#include "heap.h"
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "../common/usage.h"
-#include "session.h"
+#include "internal.h"
 
 struct arena *own_arena;
 int own_arena_fd = -1;

@@ -1,21 +1,13 @@
 // What works before cuInit: the names of results, and the look-up through which NVIDIA's own bindings find functions.
-#include <dlfcn.h>
-#include <stdio.h>
+#include "internal.h"
 
-#include "session.h"
-
-#define DESCRIPTION(name, value, text) {name, #name, text},
-static const struct {
-  CUresult result;
-  const char *name, *text;
-} descriptions[] = {CUDA_RESULTS(DESCRIPTION)};
+#define DESCRIBE(name, value, text) \
+  if (result == name) *out = by_name ? #name : text;
 
 static CUresult describe(CUresult result, bool by_name, const char **out) {
   REQUIRE(out, CUDA_ERROR_INVALID_VALUE);
   *out = NULL;
-  for (size_t index = 0; index < sizeof descriptions / sizeof *descriptions; index++) {
-    if (descriptions[index].result == result) *out = by_name ? descriptions[index].name : descriptions[index].text;
-  }
+  CUDA_RESULTS(DESCRIBE)
   return *out ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -1,8 +1,5 @@
 // cuMemAlloc memory, and the cuIpc* calls that share it. They refuse memory from cuMemCreate.
-#include "legacy.h"
-
-#include "address-space.h"
-#include "sharing.h"
+#include "internal.h"
 
 #define PAGE_BYTES 4096
 

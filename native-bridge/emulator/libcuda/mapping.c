@@ -1,10 +1,5 @@
 // Virtual memory management: reserving addresses, mapping handles there and granting access.
-#include <stdlib.h>
-
-#include "address-space.h"
-#include "handles.h"
-#include "heap.h"
-#include "session.h"
+#include "internal.h"
 
 #define LARGEST_RESERVATION (1ULL << 47)
 

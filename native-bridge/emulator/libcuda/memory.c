@@ -1,10 +1,4 @@
-#include "memory.h"
-
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "heap.h"
-#include "session.h"
+#include "internal.h"
 
 // An arena that this process has imported from, mapped once however many of its blocks are in use.
 struct attachment {

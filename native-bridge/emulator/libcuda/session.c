@@ -1,10 +1,5 @@
-#include "session.h"
+#include "internal.h"
 
-#include <pthread.h>
-
-#include "heap.h"
-
-int own_row = -1;
 int device_count;
 
 static int visible_gpus[MAX_GPUS];
@@ -59,8 +54,7 @@ EXPORT CUresult cuInit(unsigned flags) {
   REQUIRE(device_count > 0, CUDA_ERROR_NO_DEVICE);
 
   TRY(heap_open());
-  own_row = ledger_join(own_arena_fd);
-  REQUIRE(own_row >= 0, CUDA_ERROR_OUT_OF_MEMORY);
+  REQUIRE(ledger_join(own_arena_fd), CUDA_ERROR_OUT_OF_MEMORY);
   driver_load = machine->driver_loads;
   pthread_atfork(NULL, NULL, disown_in_child);
   state = INITIALISED;

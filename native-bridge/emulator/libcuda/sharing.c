@@ -1,11 +1,4 @@
-#include "sharing.h"
-
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "heap.h"
-#include "session.h"
+#include "internal.h"
 
 // An exported fd is a new open file of the arena. Its file position names the block, and its lock pins it.
 CUresult export_fd(const struct memory *memory, int *fd) {

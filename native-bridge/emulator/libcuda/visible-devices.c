@@ -1,7 +1,4 @@
-#include <stdlib.h>
-#include <string.h>
-
-#include "session.h"
+#include "internal.h"
 
 // The machine lists its GPUs by PCI address; CUDA puts the fastest first unless told otherwise.
 static int list_in_cuda_order(int gpus[MAX_GPUS]) {

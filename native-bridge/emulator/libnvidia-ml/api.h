@@ -1,6 +1,6 @@
 // The part of NVML that is emulated, declared here so that building needs no NVIDIA header.
 #pragma once
-#include <stdint.h>
+#include "../common/base.h"
 
 #define NVML_RESULTS(X)                                                         \
   X(NVML_SUCCESS, 0, "Success")                                                 \

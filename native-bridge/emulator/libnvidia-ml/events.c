@@ -1,7 +1,5 @@
 // Xid events. An event set gets only those raised after it was created.
-#include <stdlib.h>
-
-#include "session.h"
+#include "internal.h"
 
 #define XID_EVENT 0x8ULL
 #define POLL_MS 10

@@ -1,8 +1,5 @@
 // Finding devices, and what does not change about them.
-#include <stdio.h>
-#include <string.h>
-
-#include "session.h"
+#include "internal.h"
 
 EXPORT nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
   ENTER();

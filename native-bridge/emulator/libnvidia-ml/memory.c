@@ -1,6 +1,5 @@
 // Memory and who holds it, from the ledger that libcuda keeps.
-#include "../common/usage.h"
-#include "session.h"
+#include "internal.h"
 
 #define BAR1_USED_BYTES (2 << 20)
 // The memory that the driver reserves, on top of what programs can allocate.

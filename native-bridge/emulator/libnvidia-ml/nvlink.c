@@ -1,5 +1,4 @@
-#include "activity.h"
-#include "session.h"
+#include "internal.h"
 
 enum { NVML_NVLINK_DEVICE_TYPE_GPU = 0, NVML_NVLINK_DEVICE_TYPE_SWITCH = 2 };
 enum { NVML_NVLINK_VERSION_4_0 = 6 };

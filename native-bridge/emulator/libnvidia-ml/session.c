@@ -1,6 +1,4 @@
-#include "session.h"
-
-#include <string.h>
+#include "internal.h"
 
 static _Atomic int users;
 static int64_t driver_load;

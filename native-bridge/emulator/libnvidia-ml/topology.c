@@ -1,9 +1,5 @@
 // PCIe, the fabric, and how two GPUs reach each other.
-#include <stddef.h>
-#include <string.h>
-
-#include "activity.h"
-#include "session.h"
+#include "internal.h"
 
 enum { NVML_P2P_CAPS_INDEX_NVLINK = 2, NVML_P2P_CAPS_COUNT = 5 };
 enum {

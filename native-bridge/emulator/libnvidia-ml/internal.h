@@ -1,6 +1,5 @@
 #pragma once
-#include "../common/ledger.h"
-#include "../common/results.h"
+#include "../common/state.h"
 #include "api.h"
 
 // Begins an API function, and fails it if the driver would.
@@ -27,3 +26,10 @@ nvmlReturn_t copy_text(char *out, unsigned size, const char *text);
 void fill_pci_info(nvmlPciInfo_t *info, const char *bus_id, unsigned device_id);
 
 static inline int index_of(nvmlDevice_t device) { return device - machine->gpus; }
+
+// Made-up work, so that a demo's gauges move: a GPU with a context on it follows slow waves, and others idle.
+
+// From 0 to 1.
+double activity(nvmlDevice_t device);
+// Seconds of full activity so far, as this process has seen it; it never goes down.
+double accumulated_activity(nvmlDevice_t device);

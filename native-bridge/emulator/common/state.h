@@ -1,0 +1,140 @@
+// The state that all processes on one workstation share.
+#pragma once
+#include "base.h"
+
+// The emulated workstation. machine-file.ts writes it, member for member, and rewrites it while programs run.
+
+enum { MAX_GPUS = 16, MAX_NVLINKS = 18, MAX_XIDS = 64 };
+enum { DRIVER_OK, DRIVER_HUNG, DRIVER_UNLOADED, DRIVER_MISMATCH };
+enum { P2P_OK, P2P_NOT_ON_GPU, P2P_NOT_IN_TOPOLOGY, P2P_CORRUPTS, P2P_HANGS };
+
+struct nvlink {
+  char peer_bus_id[16];
+  int64_t to_switch, up, replay_errors, recovery_errors, crc_errors;
+};
+
+struct peer {
+  int64_t p2p;
+  int64_t ancestor; // An nvmlGpuTopologyLevel_t.
+};
+
+struct gpu {
+  char name[64], uuid[48], serial[16], bus_id[16];
+  int64_t pci_device_id, pcie_generation, power_limit_watts;
+  int64_t memory_bytes, bar1_bytes, context_bytes;
+  int64_t speed; // CUDA numbers the fastest first.
+  int64_t has_ecc, has_mig, has_fabric;
+  int64_t mig_on, lost;
+  int64_t nvlink_count;
+  struct nvlink nvlinks[MAX_NVLINKS];
+  struct peer peers[MAX_GPUS];
+};
+
+struct xid {
+  int64_t gpu, code;
+};
+
+struct machine {
+  char name[32], driver_version[16];
+  int64_t id, cuda_version, has_imex_channel;
+  int64_t driver_state;
+  int64_t driver_loads; // Every call of a session from before the latest load fails.
+  int64_t cuda_init_result;
+  char failing_call[48];
+  int64_t failing_result;
+  int64_t gpu_count;
+  struct gpu gpus[MAX_GPUS];
+  struct xid xids[MAX_XIDS]; // A ring buffer.
+  int64_t xid_count;
+};
+
+// NULL until machine_open has succeeded, which it does only where IPCSCOPE_EMULATOR_STATE names a state folder.
+extern const struct machine *machine;
+bool machine_open(void);
+
+int open_state_file(const char *name, int flags);
+void sleep_ms(int ms);
+void wait_while_driver_hangs(void);
+// What a test has told this function to return instead of working, or 0.
+int forced_result(const char *call);
+bool advertises_p2p(int gpu, int peer);
+
+// What the kernel module would know: which processes use which GPU, and how much of it. Every process that has
+// loaded either library shares it. Each writes only its own row, so that no death or stall can block the others.
+
+enum { MAX_PROCESSES = 256, MAX_COUNTERS = 256 };
+
+// test/support/emulator.ts reads these from the start of the file.
+struct counter {
+  _Atomic uint64_t name_hash, count;
+  char name[48];
+};
+
+struct process {
+  _Atomic int pid; // 0 for a row that is not in use.
+  int arena_fd;
+  _Atomic uint32_t context_gpus; // One bit for each GPU.
+  _Atomic uint32_t lingering_blocks;
+  _Atomic int64_t bytes[MAX_GPUS];
+};
+
+struct ledger {
+  struct counter counters[MAX_COUNTERS];
+  _Atomic uint32_t next_row;
+  struct process processes[MAX_PROCESSES];
+};
+
+extern struct ledger *ledger;
+extern int own_row;
+
+bool ledger_open(void);
+// Takes `own_row` for this process until it ends. Fails when all rows are taken.
+bool ledger_join(int arena_fd);
+bool process_lives(int row);
+// One more than the highest row that has ever been taken.
+static inline int rows_taken(void) { return ledger->next_row < MAX_PROCESSES ? ledger->next_row : MAX_PROCESSES; }
+void count_call(const char *name);
+
+// All the GPU memory that one process has allocated lies in one sparse memfd, its arena, after a table of blocks.
+// Allocating and importing therefore cost no fd and no mapping each, and the memory goes when its last user dies.
+
+#define ARENA_BYTES (1ULL << 39)
+#define ARENA_DATA_START (1ULL << 23)
+enum { MAX_BLOCKS = 1 << 16 };
+
+// A block is lingering when its owner has released it, but an exported fd or an importer still holds it.
+enum { BLOCK_FREE, BLOCK_OWNED, BLOCK_LINGERING };
+
+struct block {
+  uint64_t offset, size;
+  uint32_t serial; // Differs from that of every earlier block at this index.
+  _Atomic int state;
+  int gpu, handle_types, next_free;
+  _Atomic bool exported_as_fd;
+  _Atomic uint64_t importers[MAX_PROCESSES / 64]; // One bit for each row of the ledger.
+};
+
+struct arena {
+  int64_t machine_id;
+  uint64_t inode;
+  _Atomic int block_count;
+  struct block blocks[MAX_BLOCKS];
+};
+_Static_assert(sizeof(struct arena) <= ARENA_DATA_START, "the table ends before the data begins");
+
+// Reopens a process's fd. Unlike pidfd_getfd, this needs no ptrace permission beyond being the same user.
+int reopen_fd(int pid, int fd);
+// The inode of an arena of this workstation, or 0 for any other fd.
+uint64_t arena_inode(int fd);
+// NULL on failure. The mapping outlives the fd.
+struct arena *arena_map(int fd);
+void arena_unmap(struct arena *arena);
+
+// Makes the open file behind `fd` hold a block until its last copy is closed, wherever that copy has travelled.
+bool block_pin(int fd, int index);
+bool block_is_held(const struct arena *arena, int arena_fd, int index);
+
+// How much of a GPU's memory is in use, as both libraries report it. A process that has ended uses none.
+int64_t bytes_used_by(int row, int gpu);
+int64_t bytes_used(int gpu);
+bool is_overcommitted(int gpu);

@@ -1,0 +1,104 @@
+#pragma once
+#include "../common/state.h"
+#include "api.h"
+
+// session.c: whether this process has initialised the driver, and which GPUs it sees under which ordinals.
+// Begins an API function: holds the library's lock until the function returns, and fails it if the driver would.
+#define ENTER()                                                              \
+  __attribute__((cleanup(session_unlock))) bool locked = session_lock(); \
+  TRY(session_check(__func__))
+
+bool session_lock(void);
+void session_unlock(bool *locked);
+CUresult session_check(const char *call);
+
+extern int device_count;
+
+// A `device` is a CUDA ordinal in this process. A `gpu` is an index into the machine's GPUs, as NVML counts them.
+CUresult gpu_of(CUdevice device, int *gpu);
+bool is_visible(int gpu);
+// Fills `gpus` as CUDA_DEVICE_ORDER and CUDA_VISIBLE_DEVICES say, and returns how many there are.
+int list_visible_gpus(int gpus[MAX_GPUS]);
+
+// context.c: a GPU's primary context; no other kind is emulated.
+struct context {
+  int gpu, retains;
+  void *mappings; // A tree of the mappings from cuMemAlloc and cuIpcOpenMemHandle, which end with the context.
+};
+
+CUresult current_context(struct context **context);
+
+#define ENTER_CONTEXT()    \
+  ENTER();                 \
+  struct context *context; \
+  TRY(current_context(&context))
+
+// Frees what a context allocated, and closes what it opened.
+void legacy_drop_all(struct context *context);
+
+// heap.c: hands out the blocks of this process's own arena, and counts them in the ledger.
+#define GRANULARITY (2ULL << 20)
+
+extern struct arena *own_arena;
+extern int own_arena_fd;
+
+CUresult heap_open(void);
+CUresult heap_charge(int gpu, uint64_t bytes);
+void heap_refund(int gpu, uint64_t bytes);
+CUresult heap_allocate(int gpu, uint64_t size, int handle_types, int *index);
+void heap_release(int index);
+
+// memory.c: this process's use of one block, its own or a peer's. Handles and mappings each count as a reference.
+struct memory {
+  struct arena *arena;
+  int index, references;
+  struct attachment *attachment; // NULL unless it was imported.
+};
+
+static inline struct block *block_of(const struct memory *memory) { return &memory->arena->blocks[memory->index]; }
+
+CUresult memory_create(int gpu, uint64_t size, int handle_types, struct memory **memory);
+// `fd` is any open file of the owner's arena. Unless that file pins the block, the owner must still have it.
+CUresult memory_import(int fd, int index, uint32_t serial, bool pinned, struct memory **memory);
+void memory_drop(struct memory *memory);
+
+// Ends the process if there is no memory even for bookkeeping.
+void *allocate_zeroed(size_t size);
+
+// NULL for a handle that was never given out or has been released.
+struct memory *memory_of(CUmemGenericAllocationHandle handle);
+
+// address-space.c: device addresses. As on a real GPU, the host reaches their bytes only through the copy functions.
+struct range {
+  CUdeviceptr start;
+  uint64_t size;
+};
+
+struct mapping {
+  struct range range;
+  struct memory *memory;
+  struct context *context;        // NULL for one made by cuMemMap.
+  unsigned char access[MAX_GPUS]; // CU_MEM_ACCESS_FLAGS_PROT_*.
+};
+
+// Trees, as in <search.h>, of things that begin with a range. No two ranges in a tree overlap.
+void *range_find(void *const *tree, CUdeviceptr start, uint64_t size);
+void range_add(void **tree, struct range *range);
+void range_remove(void **tree, struct range *range);
+
+// Addresses are never handed out twice, so a stale pointer always fails.
+CUdeviceptr take_addresses(uint64_t size, uint64_t alignment);
+
+// Any one mapping that overlaps the range, or NULL.
+struct mapping *mapping_find(CUdeviceptr start, uint64_t size);
+// The mapping takes over one reference to `memory`.
+struct mapping *mapping_add(struct range range, struct memory *memory);
+void mapping_remove(struct mapping *mapping);
+
+// sharing.c: memory goes to another process as an fd, or as 64 bytes (a FABRIC or a legacy IPC handle).
+enum ticket_kind { TICKET_FABRIC = 0x46414252, TICKET_LEGACY = 0x4c454741 };
+
+CUresult export_fd(const struct memory *memory, int *fd);
+CUresult import_fd(int fd, struct memory **memory);
+void export_ticket(const struct memory *memory, enum ticket_kind kind, void *handle);
+CUresult import_ticket(const void *handle, enum ticket_kind kind, struct memory **memory);

@@ -1,0 +1,65 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeMachineFile } from '../../native-bridge/emulator/machine-file';
+import { playWorkstation } from '../../native-bridge/emulator/play';
+import { writeIommu } from '../../native-bridge/emulator/sysroot';
+
+// `struct counter` in the emulator's common/state.h.
+const MAX_COUNTERS = 256;
+const COUNTER = { size: 64, count: 8, name: 16 };
+
+/** How often each function of either library has been called, by all processes together. */
+function readCallCounts(folder: string): Record<string, number> {
+  const path = join(folder, 'ledger');
+  const table = existsSync(path) ? readFileSync(path).subarray(0, MAX_COUNTERS * COUNTER.size) : Buffer.alloc(0);
+  const counts: Record<string, number> = {};
+  for (let at = 0; at < table.length; at += COUNTER.size) {
+    const name = table.toString('latin1', at + COUNTER.name, table.indexOf(0, at + COUNTER.name));
+    if (name) counts[name] = Number(table.readBigUInt64LE(at + COUNTER.count));
+  }
+  return counts;
+}
+
+/** Plays a workstation, with ways to break and repair it that act at once on the programs running there. */
+export function controlledWorkstation(name) {
+  const { env, dispose, machine } = playWorkstation(name);
+  const { IPCSCOPE_EMULATOR_STATE: folder, IPCSCOPE_SYSROOT: sysroot } = env;
+  const gpuAt = (gpu) => machine.gpus[gpu];
+  const linkAt = (gpu, link) => gpuAt(gpu).nvlinks[link];
+  function set(target, change) {
+    Object.assign(target, change);
+    writeMachineFile(folder, machine);
+  }
+
+  return {
+    env,
+    dispose,
+    calls: () => readCallCounts(folder),
+    contextsCreated: () => readCallCounts(folder)['contexts created'] ?? 0,
+    setIommu: (type) => writeIommu(sysroot, type),
+    /** Unloading ends every session for good. `mismatch` only refuses new ones. */
+    setDriver: (driverState) =>
+      set(machine, { driverState, driverLoads: machine.driverLoads + Number(driverState === 'unloaded') }),
+    /** Ends every session, and brings back a hung driver and lost GPUs. */
+    restartDriver() {
+      for (const gpu of machine.gpus) gpu.lost = false;
+      set(machine, { driverState: 'ok', driverLoads: machine.driverLoads + 1 });
+    },
+    /** A CUresult such as 802, or 0 to let cuInit succeed again. */
+    failCudaInit: (cudaInitResult: number) => set(machine, { cudaInitResult }),
+    /** Makes one function, named by its exported symbol, return that result. 0 makes it work again. */
+    failCall: (call: string, result: number) => set(machine, { failing: { call, result } }),
+    loseGpu: (gpu: number) => set(gpuAt(gpu), { lost: true }),
+    setMig: (gpu: number, migOn: boolean) => set(gpuAt(gpu), { migOn }),
+    setBar1: (gpu: number, bar1Bytes: number) => set(gpuAt(gpu), { bar1Bytes }),
+    setNvLink: (gpu: number, link: number, up: boolean) => set(linkAt(gpu, link), { up }),
+    /** Adds to the link's counters. */
+    countLinkErrors(gpu: number, link: number, { replay = 0, recovery = 0, crc = 0 }) {
+      const { errors } = linkAt(gpu, link);
+      set(errors, { replay: errors.replay + replay, recovery: errors.recovery + recovery, crc: errors.crc + crc });
+    },
+    raiseXid(gpu: number, code: number) {
+      set(machine, { xids: [...machine.xids, { gpu, code }] });
+    },
+  };
+}
