@@ -43,6 +43,16 @@ export function attempt<T>(read: () => T): Reading<T> {
 /** The same where the reason does not matter. */
 export const orUndefined = <T>(read: () => T): T | undefined => valueOf(attempt(read));
 
+/** Undefined where `work` fails with one of these codes. Any other error is thrown. */
+export function tolerate<T>(codes: string[], work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (codes.includes(errorCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
 export const livingRanks = ({ ranks }: Pick<Job, 'ranks'>): Rank[] =>
   ranks.filter(({ exitedAt }) => exitedAt === undefined);
 

@@ -1,29 +1,23 @@
-import type { Exchange, Fault, Memory, Transport } from '../evidence/exchange';
+import type { Exchange, Fault, Transport } from '../evidence/exchange';
 import { WorkerFailure } from '../evidence/refusal';
 import { withStop } from '../workers/parent';
 import { checkGpuFit, checkHostFit, roundUp } from './fit';
-import { RankProcess, type RankEvent } from './rank-process';
+import { type RankEvent, RankProcess } from './rank-process';
 import { ExchangeRecord } from './record';
 import { share } from './share';
 import { sweepSocketFolders } from './socket-folder';
 import type { Answers } from './steps';
 
 /** An exchange with every choice made, except for transport `auto`, which the ranks decide. */
-export interface Plan {
+export interface Plan extends Pick<Exchange, 'handles' | 'memory' | 'limits' | 'tempDir' | 'reasons' | 'workstation'> {
   /** Ranks on one GPU share one `gpu` object. */
   ranks: { gpu?: { index: number; uuid: string } }[];
-  handles: number;
   /** Before rounding up to the memory's granularity. */
   sizeBytes: number;
-  memory: Memory;
   transport: Transport | 'auto';
   fault?: Fault;
-  limits: Exchange['limits'];
   env: NodeJS.ProcessEnv;
-  tempDir: string;
   timeoutMs: number;
-  reasons: string[];
-  workstation?: string;
 }
 
 interface RunOptions {
@@ -55,16 +49,16 @@ function checkFit({ ranks, handles }: Plan, sizeBytes: number, started: Answers[
  * Throws a WorkerFailure if one of them cannot run.
  */
 export async function runExchange(plan: Plan, { signal, onChange }: RunOptions = {}): Promise<Exchange> {
-  const { handles, limits, tempDir, timeoutMs, fault } = plan;
+  const { handles, sizeBytes, memory, limits, tempDir, workstation, timeoutMs, fault } = plan;
   const record = new ExchangeRecord({
     transport: plan.transport === 'auto' ? 'posix-fd' : plan.transport,
-    memory: plan.memory,
+    memory,
     reasons: [...plan.reasons],
     handles,
-    sizeBytes: plan.sizeBytes,
+    sizeBytes,
     limits,
     tempDir,
-    workstation: plan.workstation,
+    workstation,
     ranks: plan.ranks.map(({ gpu }, rank) => ({ rank, pid: 0, gpu: gpu?.index, phases: [], inFlightRetries: 0 })),
   });
   const { facts } = record;
@@ -98,7 +92,7 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
     const started = (await Promise.all(starting)).filter((answer) => answer !== undefined);
     if (started.length < facts.ranks.length) return;
 
-    facts.sizeBytes = roundUp(plan.sizeBytes, Math.max(...started.map(({ granularity }) => granularity)));
+    facts.sizeBytes = roundUp(sizeBytes, Math.max(...started.map(({ granularity }) => granularity)));
     checkFit(plan, facts.sizeBytes, started);
     for (const own of facts.ranks) own.fabric = started[own.rank]?.fabric;
     if (plan.transport === 'auto') {
@@ -106,18 +100,13 @@ export async function runExchange(plan: Plan, { signal, onChange }: RunOptions =
       facts.transport = transport;
       facts.reasons.push(reason);
     }
-
-    const answers = await share(processes, facts, timeoutMs);
-    for (const own of facts.ranks) {
-      own.inFlightRetries = answers.exchange?.[own.rank]?.inFlightRetries ?? 0;
-      own.leakedFds = answers.release?.[own.rank]?.leakedFds;
-    }
+    await share(processes, facts, timeoutMs);
   }
 
   sweepSocketFolders(tempDir);
   return withStop(signal, stopAll, async () => {
     await run();
-    if (ownFailure) throw new WorkerFailure(ownFailure, plan.workstation);
+    if (ownFailure) throw new WorkerFailure(ownFailure, workstation);
     return record.snapshot(signal?.aborted ? 'cancelled' : undefined);
   });
 }

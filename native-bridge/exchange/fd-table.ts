@@ -1,5 +1,5 @@
 import { readdirSync, readlinkSync } from 'node:fs';
-import { attempt, errorCode } from '../evidence/values';
+import { attempt, tolerate } from '../evidence/values';
 import { close, fcntl } from '../ffi/libc';
 import { C } from '../ffi/libc-abi';
 import { getFileLimits } from '../ffi/process';
@@ -7,13 +7,9 @@ import { getFileLimits } from '../ffi/process';
 /** This process's open-file limit, and how many of the slots under it are taken. */
 export function fdTable(): { open: number; limit: number } {
   const limit = getFileLimits().soft;
-  try {
-    // Listing takes a slot of its own, and shows it.
-    return { open: readdirSync('/proc/self/fd').filter((fd) => Number(fd) < limit).length - 1, limit };
-  } catch (error) {
-    if (errorCode(error) === 'EMFILE') return { open: limit, limit };
-    throw error;
-  }
+  const fds = tolerate(['EMFILE'], () => readdirSync('/proc/self/fd'));
+  // Listing takes a slot of its own, and shows it.
+  return { open: fds ? fds.filter((fd) => Number(fd) < limit).length - 1 : limit, limit };
 }
 
 /** The kernel makes a process with threads wait milliseconds each time that its fd table doubles, so grow it once. */

@@ -4,7 +4,7 @@ import type { RankEvent } from './rank-process';
 /** One fault among 64 ranks can give 4,032 errors that all say the same. */
 const MOST_KEPT = 256;
 
-type Facts = Omit<Exchange, 'outcome' | 'durationMs' | 'transfers' | 'pairs' | 'packets' | 'errors'>;
+export type Facts = Omit<Exchange, 'outcome' | 'durationMs' | 'transfers' | 'pairs' | 'packets' | 'errors'>;
 
 /** Gathers the ranks' events into the evidence of one exchange. */
 export class ExchangeRecord {

@@ -1,26 +1,23 @@
-import type { Exchange, Phase } from '../evidence/exchange';
+import type { Phase } from '../evidence/exchange';
 import type { RankProcess } from './rank-process';
+import type { Facts } from './record';
 import { socketFolderFor } from './socket-folder';
-import type { Answers, Peer, Steps } from './steps';
-
-/** Each phase's answers, by rank. A phase that was never reached is absent. */
-type PhaseAnswers = { [P in Phase]?: (Answers[P] | undefined)[] };
+import type { Peer, Steps } from './steps';
 
 const allAnswered = <T>(answers: (T | undefined)[]): answers is T[] => !answers.includes(undefined);
 
 /** Takes started ranks through each phase together. As in sglang, a phase that fails on any rank ends it on all. */
 export async function share(
   processes: RankProcess[],
-  { transport, handles, sizeBytes, tempDir }: Pick<Exchange, 'transport' | 'handles' | 'sizeBytes' | 'tempDir'>,
+  { transport, handles, sizeBytes, tempDir, ranks }: Facts,
   timeoutMs: number,
-): Promise<PhaseAnswers> {
+): Promise<void> {
   const peers = processes.map(({ rank, pid, gpuUuid }): Peer => ({ rank, pid, gpuUuid, handles }));
   const seed = Math.floor(Math.random() * 2 ** 32);
-  const answered: PhaseAnswers = {};
   const folder = socketFolderFor(transport, tempDir);
 
-  async function all<P extends Phase>(phase: P, input: (rank: number) => Steps[P]) {
-    const answers = await Promise.all(
+  const all = <P extends Phase>(phase: P, input: (rank: number) => Steps[P]) =>
+    Promise.all(
       processes.map(async (process) => {
         const answer = await process.ask(phase, input(process.rank), timeoutMs);
         // Its peers would wait until the timeout for a rank that cannot go on, but they notice one that has ended.
@@ -28,9 +25,6 @@ export async function share(
         return answer;
       }),
     );
-    Object.assign(answered, { [phase]: answers });
-    return answers;
-  }
 
   async function phases(): Promise<void> {
     if (!allAnswered(await all('allocate', () => ({ transport, handles, sizeBytes, seed })))) return;
@@ -39,6 +33,7 @@ export async function share(
     if (folder && !allAnswered(await all('listen', (rank) => ({ path: folder.pathOf(rank) })))) return;
     const paths = folder && peers.map(({ rank }) => folder.pathOf(rank));
     const exchanged = await all('exchange', (own) => ({ peers: peers.filter(({ rank }) => rank !== own), paths }));
+    for (const own of ranks) own.inFlightRetries = exchanged[own.rank]?.inFlightRetries ?? 0;
     if (!exchanged.every((answer) => answer?.complete)) return;
     const tokens = exported.map((answer) => answer.tokens);
     if (!allAnswered(await all('import', () => ({ tokens })))) return;
@@ -50,9 +45,9 @@ export async function share(
 
   try {
     await phases();
-    await all('release', () => ({}));
+    const released = await all('release', () => ({}));
+    for (const own of ranks) own.leakedFds = released[own.rank]?.leakedFds;
   } finally {
     folder?.remove();
   }
-  return answered;
 }

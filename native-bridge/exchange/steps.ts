@@ -1,14 +1,5 @@
 // What the coordinator and a rank process say to each other. It stands in for a job's collectives.
-import type {
-  ExchangePair,
-  ExchangeRank,
-  FaultName,
-  FileLimits,
-  Packet,
-  Phase,
-  RankError,
-  Transport,
-} from '../evidence/exchange';
+import type { ExchangePair, FaultName, FileLimits, Packet, Phase, RankError, Transport } from '../evidence/exchange';
 
 export interface Peer {
   rank: number;
@@ -43,7 +34,7 @@ export interface Steps {
 }
 
 export interface Answers extends Record<Phase, object> {
-  start: { granularity: number; freeBytes?: number; fabric?: ExchangeRank['fabric'] };
+  start: { granularity: number; freeBytes?: number; fabric?: { exported: boolean; reason?: string } };
   export: { tokens: string[] };
   exchange: { complete: boolean; inFlightRetries: number };
   verify: { owners: { rank: number; bytesPerSecond?: number }[] };

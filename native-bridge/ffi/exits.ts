@@ -1,7 +1,7 @@
 // Watches for the exits of processes that are not our children. Holding a pidfd has no effect on its process.
 import koffi from 'koffi';
 import { attempt } from '../evidence/values';
-import { checked, close } from './libc';
+import { checked, close, prepared } from './libc';
 import { C } from './libc-abi';
 import { pidfdOpen } from './process';
 
@@ -26,16 +26,10 @@ export function openExitQueue(onExit: () => void) {
   poll.unref();
   return {
     /** Returns the pidfd that stands for the process. Throws before Linux 5.3. */
-    add(pid: number): number {
-      const pidfd = pidfdOpen(pid);
-      try {
+    add: (pid: number) =>
+      prepared(pidfdOpen(pid), (pidfd) => {
         epollControl(epoll, C.EPOLL_CTL_ADD, pidfd, Uint32Array.of(C.EPOLLIN | C.EPOLLONESHOT, 0, pidfd, 0));
-      } catch (error) {
-        close(pidfd);
-        throw error;
-      }
-      return pidfd;
-    },
+      }),
     remove(pidfd: number) {
       // Closing alone leaves it in the queue while a forked child holds a copy before its exec.
       attempt(() => epollControl(epoll, C.EPOLL_CTL_DEL, pidfd, new Uint32Array(4)));

@@ -53,5 +53,16 @@ export const fcntl = checked<[fd: number, command: number, argument: number]>('i
 /** Never restarted: Linux frees the fd even when close is interrupted. */
 export const close: (fd: number) => void = libc.func('int close(int)');
 
+/** Returns a new fd once `setUp` has worked on it, and closes it if that throws. */
+export function prepared(fd: number, setUp: (fd: number) => void): number {
+  try {
+    setUp(fd);
+    return fd;
+  } catch (error) {
+    close(fd);
+    throw error;
+  }
+}
+
 /** The address of a buffer's bytes. The caller keeps the buffer alive. */
 export const addressOf = (buffer: Buffer): number => Number(koffi.address(buffer));

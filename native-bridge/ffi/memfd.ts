@@ -1,4 +1,4 @@
-import { checked, close, fcntl, libc } from './libc';
+import { checked, fcntl, libc, prepared } from './libc';
 import { C } from './libc-abi';
 
 const memfdCreate = checked<[string, number]>('int memfd_create(const char *, uint)');
@@ -18,17 +18,11 @@ export const copyTo: (to: number, from: Buffer, size: number) => void = libc.fun
 );
 
 /** Shared memory, sealed so that no holder can shrink it under another's mapping. */
-export function createMemfd(size: number): number {
-  const fd = memfdCreate('ipcscope', C.MFD_CLOEXEC | C.MFD_ALLOW_SEALING);
-  try {
+export const createMemfd = (size: number): number =>
+  prepared(memfdCreate('ipcscope', C.MFD_CLOEXEC | C.MFD_ALLOW_SEALING), (fd) => {
     ftruncate(fd, size);
     fcntl(fd, C.F_ADD_SEALS, C.F_SEAL_SHRINK);
-    return fd;
-  } catch (error) {
-    close(fd);
-    throw error;
-  }
-}
+  });
 
 export function isSealedMemfd(fd: number): boolean {
   try {

@@ -1,4 +1,4 @@
-import { errorCode } from '../evidence/values';
+import { tolerate } from '../evidence/values';
 import { cString, openDriverLibrary } from './driver-library';
 import { NVML_ABI } from './nvml-abi';
 
@@ -20,14 +20,7 @@ const TOO_NEW = [
 ];
 
 /** Makes the newer call, or the older one if the driver does not know the newer. */
-export function orOlder<T>(newer: () => T, older: () => T): T {
-  try {
-    return newer();
-  } catch (error) {
-    if (TOO_NEW.includes(errorCode(error) ?? '')) return older();
-    throw error;
-  }
-}
+export const orOlder = <T extends object>(newer: () => T, older: () => T): T => tolerate(TOO_NEW, newer) ?? older();
 
 /** Calls NVML's functions by the type of their result. Most write it through their last argument. */
 export function openNvmlCalls() {

@@ -1,9 +1,8 @@
-import { errorCode } from '../evidence/values';
+import { tolerate } from '../evidence/values';
 import { NVML_ABI } from './nvml-abi';
 import { openNvmlCalls } from './nvml-calls';
-import { counterQueries } from './nvml-counters';
+import { counterQueries, linkQueries } from './nvml-links';
 import { deviceQueries } from './nvml-device';
-import { linkQueries } from './nvml-links';
 
 const { constants: C, structs } = NVML_ABI;
 
@@ -33,14 +32,11 @@ export function loadNvml() {
       call('nvmlDeviceRegisterEvents', device, C.nvmlEventTypeXidCriticalError, set),
     /** Does not wait. */
     nextXid(set: bigint): { device: bigint; xid: number } | undefined {
-      try {
-        call('nvmlEventSetWait_v2', set, event, 0);
-      } catch (error) {
-        if (errorCode(error) === 'NVML_ERROR_TIMEOUT') return undefined;
-        throw error;
-      }
       const { at } = structs.nvmlEventData_t;
-      return { device: event.readBigUInt64LE(at.device), xid: event.readUInt32LE(at.eventData) };
+      return tolerate(['NVML_ERROR_TIMEOUT'], () => {
+        call('nvmlEventSetWait_v2', set, event, 0);
+        return { device: event.readBigUInt64LE(at.device), xid: event.readUInt32LE(at.eventData) };
+      });
     },
   };
 }

@@ -1,4 +1,4 @@
-import { checked, close } from './libc';
+import { checked, prepared } from './libc';
 import { C, MAX_SOCKET_PATH, STRUCTS } from './libc-abi';
 
 const { sockaddr_un, pollfd, ucred } = STRUCTS;
@@ -27,14 +27,7 @@ function open(path: string, attach: (fd: number, address: Buffer) => void): numb
   const address = Buffer.alloc(sockaddr_un.size);
   address.writeUInt16LE(C.AF_UNIX, sockaddr_un.sun_family);
   address.write(path, sockaddr_un.sun_path);
-  const fd = socket(C.AF_UNIX, C.SOCK_SEQPACKET | FLAGS, 0);
-  try {
-    attach(fd, address);
-    return fd;
-  } catch (error) {
-    close(fd);
-    throw error;
-  }
+  return prepared(socket(C.AF_UNIX, C.SOCK_SEQPACKET | FLAGS, 0), (fd) => attach(fd, address));
 }
 
 export const listenAt = (path: string, backlog: number): number =>

@@ -4,7 +4,7 @@ import { pidfdGetfd, pidfdOpen } from '../../ffi/process';
 import type { Allocator, Import, Token } from '../memory/memory';
 
 /** How a rank imports a peer's handle over one transport. */
-export interface Carrier {
+interface Carrier {
   /** The importing call, as the message of its failure begins. */
   importCall(owner: number): string;
   /** `token` is an fd that came over the socket, or the text that the owner published. */

@@ -3,7 +3,7 @@ import { accept, peerPid } from '../../ffi/socket';
 import type { Peer } from '../steps';
 import { duplicateText, mismatchText, type Key } from '../wire';
 import type { FaultHooks } from './faults';
-import type { Reporter, Failure } from './reporter';
+import { type Failure, report } from './reporter';
 
 /** How many ordinary packets each rank describes, as examples for the inspector. */
 const EXAMPLES = 2;
@@ -28,7 +28,6 @@ export class Inbox {
   constructor(
     private readonly peers: Peer[],
     private readonly hooks: FaultHooks,
-    private readonly report: Reporter,
   ) {
     this.awaited = new Set(peers);
     for (const { rank, handles } of peers) this.fds.set(rank, Array<undefined>(handles).fill(undefined));
@@ -50,7 +49,7 @@ export class Inbox {
   /** Stops waiting for a peer that has died. */
   abandon(peer: Peer): void {
     this.awaited.delete(peer);
-    this.report.pair(peer.rank, this.report.rank, 'failed');
+    report.pair(peer.rank, report.rank, 'failed');
   }
 
   /** Reads all that is waiting. Returns whether anything was read. */
@@ -68,13 +67,13 @@ export class Inbox {
     if (received.state === 'waiting') return false;
     if (received.state === 'ended') {
       this.hangUp(sender);
-      this.report.pair(from, this.report.rank, this.missingOf(from).length ? 'failed' : 'received');
+      report.pair(from, report.rank, this.missingOf(from).length ? 'failed' : 'received');
       return true;
     }
 
-    const packet = received.packet && { ...received.packet, from, to: this.report.rank };
+    const packet = received.packet && { ...received.packet, from, to: report.rank };
     if (packet && !sender.flagged) {
-      this.report.packet(packet);
+      report.packet(packet);
       this.examples++;
       sender.flagged = packet.flags.length > 0;
     }
@@ -97,8 +96,8 @@ export class Inbox {
 
   private refuse(sender: Sender, failure: Failure): void {
     this.refused = true;
-    this.report.error({ ...failure, peer: sender.peer.rank });
-    this.report.pair(sender.peer.rank, this.report.rank, 'failed');
+    report.error({ ...failure, peer: sender.peer.rank });
+    report.pair(sender.peer.rank, report.rank, 'failed');
     this.hangUp(sender);
   }
 
@@ -117,7 +116,7 @@ export class Inbox {
     if (this.refused) return false;
     const missing = this.peers.flatMap(({ rank }) => this.missingOf(rank));
     const [peer] = missing[0] ?? this.extra[0] ?? [];
-    if (peer !== undefined) this.report.error({ kind: 'mismatch', message: mismatchText(missing, this.extra), peer });
+    if (peer !== undefined) report.error({ kind: 'mismatch', message: mismatchText(missing, this.extra), peer });
     return peer === undefined;
   }
 

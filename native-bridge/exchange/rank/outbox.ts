@@ -1,4 +1,4 @@
-import { errorCode } from '../../evidence/values';
+import { tolerate } from '../../evidence/values';
 import { close } from '../../ffi/libc';
 import { connectTo } from '../../ffi/socket';
 import type { FaultHooks } from './faults';
@@ -30,7 +30,9 @@ export class Outbox {
   pump(): boolean {
     let moved = false;
     for (let next; (next = this.destinations[0]); moved = true) {
-      this.socket ??= this.connect(next.path);
+      const { path } = next;
+      // A peer that has hung up or died is skipped. Its own error or its exit gives the reason.
+      this.socket ??= tolerate(['ECONNREFUSED'], () => connectTo(path));
       const index = this.order[this.sent];
       const outcome =
         this.socket === undefined || index === undefined
@@ -43,16 +45,6 @@ export class Outbox {
       else break;
     }
     return moved;
-  }
-
-  /** A peer that has hung up or died is skipped. Its own error or its exit gives the reason, so none is added here. */
-  private connect(path: string): number | undefined {
-    try {
-      return connectTo(path);
-    } catch (error) {
-      if (errorCode(error) === 'ECONNREFUSED') return undefined;
-      throw error;
-    }
   }
 
   private nextPeer(): void {

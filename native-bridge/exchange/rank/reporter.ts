@@ -3,10 +3,11 @@ import { errorCode, messageOf } from '../../evidence/values';
 import { DriverError } from '../../ffi/driver-library';
 import { SystemError } from '../../ffi/libc';
 import { SocketPathTooLong } from '../../ffi/socket';
+import { connectToParent } from '../../workers/child';
 import { fdTable } from '../fd-table';
 import { NotExportedMemory } from '../memory/host';
 import { WrongByte } from '../memory/pattern';
-import type { RankMessage } from '../steps';
+import type { RankMessage, Step } from '../steps';
 
 export type Failure = Omit<RankError, 'rank' | 'phase'>;
 
@@ -24,32 +25,25 @@ export function failureOf(error: unknown): Failure {
   return { kind: 'call', message, call: error.call, code: error.code, fdTableFull };
 }
 
-/** How a rank tells the coordinator what it sees, as it sees it. */
-export class Reporter {
-  rank = 0;
-  phase: Phase = 'start';
-  heartbeatSeconds = 0.1;
-  private nextHeartbeat = 0;
+export const parent = connectToParent<Step, RankMessage>();
+let nextHeartbeat = 0;
 
-  constructor(private readonly send: (message: RankMessage) => void) {}
-
+/** How this rank tells the coordinator what it sees, as it sees it. */
+export const report = {
+  rank: 0,
+  phase: 'start' as Phase,
+  heartbeatSeconds: 0.1,
   /** Call it often: a rank that says nothing for the whole timeout counts as stalled. */
-  readonly tick = (): void => {
+  tick(): void {
     const now = process.uptime();
-    if (now < this.nextHeartbeat) return;
-    this.nextHeartbeat = now + this.heartbeatSeconds;
-    this.send({ type: 'alive' });
-  };
-
+    if (now < nextHeartbeat) return;
+    nextHeartbeat = now + report.heartbeatSeconds;
+    parent.send({ type: 'alive' });
+  },
   error(failure: Failure): void {
-    this.send({ type: 'error', error: { rank: this.rank, phase: this.phase, ...failure } });
-  }
-
-  packet(packet: Packet): void {
-    this.send({ type: 'packet', packet });
-  }
-
-  pair(from: number, to: number, state: ExchangePair['state'], verified = 0): void {
-    this.send({ type: 'pair', pair: { from, to, state, verified } });
-  }
-}
+    parent.send({ type: 'error', error: { rank: report.rank, phase: report.phase, ...failure } });
+  },
+  packet: (packet: Packet) => parent.send({ type: 'packet', packet }),
+  pair: (from: number, to: number, state: ExchangePair['state'], verified = 0) =>
+    parent.send({ type: 'pair', pair: { from, to, state, verified } }),
+};

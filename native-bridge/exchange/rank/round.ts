@@ -3,26 +3,33 @@ import { messageOf } from '../../evidence/values';
 import { DriverError } from '../../ffi/driver-library';
 import { close, SystemError } from '../../ffi/libc';
 import { listenAt } from '../../ffi/socket';
+import { fdTable, growFdTable } from '../fd-table';
 import { NotExportedMemory } from '../memory/host';
 import type { Allocation, Allocator, Import, MemoryBackend, Token } from '../memory/memory';
 import { Pattern } from '../memory/pattern';
 import type { Answers, Peer, Steps } from '../steps';
-import { CARRIERS, type Carrier } from './carriers';
+import { CARRIERS } from './carriers';
 import type { FaultHooks } from './faults';
 import { Inbox } from './inbox';
 import { Outbox } from './outbox';
-import { failureOf, type Reporter } from './reporter';
+import { failureOf, report } from './reporter';
 import { swapFds } from './swap-fds';
 
 export interface Setting extends Pick<Steps['start'], 'rank' | 'worldSize' | 'timeoutMs'> {
   memory: MemoryBackend;
   hooks: FaultHooks;
-  report: Reporter;
+}
+
+/** The message that sglang would give, or PyTorch for pidfd. */
+function importFailure(call: string, error: unknown): string {
+  if (error instanceof SystemError) return `${error.call}: ${error.text}`;
+  if (error instanceof DriverError) return `${call}: CUresult.${error.code}`;
+  return error instanceof NotExportedMemory ? `${call}: ${error.message}` : messageOf(error);
 }
 
 /** One rank's part in one exchange, from its allocations to their release. Each public method is one phase. */
 export class Round {
-  private readonly carrier: Carrier;
+  private readonly fdsBefore = fdTable().open;
   private readonly allocator: Allocator;
   private readonly pattern: Pattern;
   private readonly allocations: Allocation[] = [];
@@ -36,13 +43,13 @@ export class Round {
     private readonly setting: Setting,
     private readonly plan: Steps['allocate'],
   ) {
-    this.carrier = CARRIERS[plan.transport];
+    growFdTable(this.fdsBefore + (plan.handles + 1) * setting.worldSize);
     this.allocator = setting.memory.allocatorFor(plan.transport);
     this.pattern = new Pattern(plan.seed, plan.sizeBytes, setting.worldSize);
   }
 
   allocate(): object {
-    const { rank, report, hooks } = this.setting;
+    const { rank, hooks } = this.setting;
     for (let index = 0; index < this.plan.handles; index++) {
       const allocation = this.allocator.allocate(this.plan.sizeBytes);
       this.allocations.push(allocation);
@@ -53,11 +60,10 @@ export class Round {
   }
 
   export(): Answers['export'] {
-    const { report, hooks } = this.setting;
     this.tokens = this.allocations.map((allocation, index) => {
       report.tick();
       const token = allocation.export();
-      return index === 0 && typeof token === 'number' ? hooks.firstFd(token) : token;
+      return index === 0 && typeof token === 'number' ? this.setting.hooks.firstFd(token) : token;
     });
     return { tokens: TRANSPORT_TRAITS[this.plan.transport].travels === 'socket' ? [] : this.tokens.map(String) };
   }
@@ -68,7 +74,7 @@ export class Round {
   }
 
   exchange({ peers, paths }: Steps['exchange']): Answers['exchange'] {
-    const { rank, timeoutMs, hooks, report } = this.setting;
+    const { rank, timeoutMs, hooks } = this.setting;
     this.owners = peers.filter(({ handles }) => handles > 0);
     hooks.beforeExchange();
     if (!paths || this.listener === undefined) return { complete: true, inFlightRetries: 0 };
@@ -77,9 +83,9 @@ export class Round {
     const turn = [...peers.filter((peer) => peer.rank > rank), ...peers.filter((peer) => peer.rank < rank)];
     const destinations = this.tokens.length ? turn.map((peer) => ({ ...peer, path: paths[peer.rank] ?? '' })) : [];
     const outbox = new Outbox(rank, this.tokens.map(Number), destinations, hooks);
-    this.inbox = new Inbox(this.owners, hooks, report);
+    this.inbox = new Inbox(this.owners, hooks);
     try {
-      const complete = swapFds(this.listener, this.inbox, outbox, timeoutMs, report) && this.inbox.isComplete();
+      const complete = swapFds(this.listener, this.inbox, outbox, timeoutMs) && this.inbox.isComplete();
       return { complete, inFlightRetries: outbox.inFlightRetries };
     } finally {
       outbox.close();
@@ -87,7 +93,7 @@ export class Round {
   }
 
   import({ tokens }: Steps['import']): object {
-    const { rank, report } = this.setting;
+    const carrier = CARRIERS[this.plan.transport];
     for (const owner of this.owners) {
       const imports: Import[] = [];
       const received = this.inbox?.fds.get(owner.rank) ?? [];
@@ -95,29 +101,21 @@ export class Round {
         for (let index = 0; index < owner.handles; index++) {
           const token = received[index] ?? tokens[owner.rank]?.[index] ?? '';
           received[index] = undefined;
-          imports.push(this.carrier.import(this.allocator, token, this.plan.sizeBytes, owner.pid));
+          imports.push(carrier.import(this.allocator, token, this.plan.sizeBytes, owner.pid));
           report.tick();
         }
         this.imports.set(owner, imports);
-        report.pair(owner.rank, rank, 'imported');
+        report.pair(owner.rank, report.rank, 'imported');
       } catch (error) {
-        this.fail(owner, error, this.importFailure(owner, error));
+        this.fail(owner, error, importFailure(carrier.importCall(owner.rank), error));
         for (const imported of imports) imported.release();
       }
     }
     return {};
   }
 
-  /** The message that sglang would give, or PyTorch for pidfd. */
-  private importFailure(owner: Peer, error: unknown): string {
-    if (error instanceof SystemError) return `${error.call}: ${error.text}`;
-    if (error instanceof DriverError) return `${this.carrier.importCall(owner.rank)}: CUresult.${error.code}`;
-    const prefix = error instanceof NotExportedMemory ? `${this.carrier.importCall(owner.rank)}: ` : '';
-    return prefix + messageOf(error);
-  }
-
   private fail(owner: Peer, error: unknown, message = messageOf(error)): void {
-    const { memory, rank, report } = this.setting;
+    const { memory, rank } = this.setting;
     const peerAccess = owner.gpuUuid === undefined ? undefined : memory.canAccess?.(owner.gpuUuid);
     report.error({ ...failureOf(error), message, peer: owner.rank, peerAccess });
     report.pair(owner.rank, rank, 'failed');
@@ -125,7 +123,7 @@ export class Round {
 
   /** Maps one handle at a time: all of a large exchange at once would pass the kernel's limit on mappings. */
   verify({ measure }: Steps['verify']): Answers['verify'] {
-    const { rank, report } = this.setting;
+    const { rank } = report;
     const owners: Answers['verify']['owners'] = [];
     for (const [owner, imports] of this.imports) {
       let bytesPerSecond: number | undefined;
@@ -151,7 +149,7 @@ export class Round {
 
   /** A transfer counts only here, once the importer's answer has come back. */
   confirm({ importers }: Steps['confirm']): object {
-    const { rank, report } = this.setting;
+    const { rank } = report;
     const answering = new Set(importers);
     this.allocations.forEach((allocation, index) => {
       const check = this.pattern.readAnswers(allocation, rank, index);
@@ -173,13 +171,12 @@ export class Round {
   private releaseImports(): void {
     for (const imported of [...this.imports.values()].flat()) {
       imported.release();
-      this.setting.report.tick();
+      report.tick();
     }
     this.imports.clear();
   }
 
-  release(): void {
-    const { report } = this.setting;
+  release(): Answers['release'] {
     this.inbox?.close();
     if (this.listener !== undefined) close(this.listener);
     this.releaseImports();
@@ -187,5 +184,6 @@ export class Round {
       allocation.free();
       report.tick();
     }
+    return { leakedFds: fdTable().open - this.fdsBefore };
   }
 }

@@ -3,7 +3,7 @@ import { isAlive } from '../../probes/system';
 import { TIMEOUT_TEXT } from '../wire';
 import type { Inbox } from './inbox';
 import type { Outbox } from './outbox';
-import type { Reporter } from './reporter';
+import { report } from './reporter';
 
 const IDLE_MS = 20;
 /** poll() cannot wait for the number of fds in flight to fall, so a throttled sender retries this often. */
@@ -13,7 +13,7 @@ const THROTTLED_MS = 1;
  * Sends to and receives from every peer. One thread does both, so a sender that the kernel throttles keeps reading
  * its own socket, which frees fds in flight for the others. Returns false after a timeout.
  */
-export function swapFds(listener: number, inbox: Inbox, outbox: Outbox, timeoutMs: number, report: Reporter): boolean {
+export function swapFds(listener: number, inbox: Inbox, outbox: Outbox, timeoutMs: number): boolean {
   let lastMove = process.uptime();
   let idle = false;
   for (;;) {
@@ -23,7 +23,7 @@ export function swapFds(listener: number, inbox: Inbox, outbox: Outbox, timeoutM
     report.tick();
 
     if (sent || received) lastMove = process.uptime();
-    else if (process.uptime() - lastMove > timeoutMs / 1000) return giveUp(inbox, outbox, report);
+    else if (process.uptime() - lastMove > timeoutMs / 1000) return giveUp(inbox, outbox);
 
     // One connection at a time, like sglang, so that the test needs no more fds than the job. But the fds that keep
     // this sender throttled may be queued in the next connection, so an idle rank takes that one too.
@@ -39,7 +39,7 @@ export function swapFds(listener: number, inbox: Inbox, outbox: Outbox, timeoutM
   }
 }
 
-function giveUp(inbox: Inbox, outbox: Outbox, report: Reporter): false {
+function giveUp(inbox: Inbox, outbox: Outbox): false {
   if (outbox.throttled) {
     const message = '[Errno 109] Too many references: cannot splice';
     report.error({ kind: 'call', call: 'sendmsg', code: 'ETOOMANYREFS', message });

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errorCode } from '../../evidence/values';
+import { tolerate } from '../../evidence/values';
 
 const MOST_LINKS = 40;
 const LARGEST_FILE = 16 * 2 ** 20;
@@ -67,11 +67,6 @@ export class FileView {
   }
 
   private lstat(real: string): Stats | undefined {
-    try {
-      return lstatSync(join(this.root, real), { throwIfNoEntry: false });
-    } catch (error) {
-      if (errorCode(error) === 'ENOTDIR' || errorCode(error) === 'ENAMETOOLONG') return undefined;
-      throw error;
-    }
+    return tolerate(['ENOTDIR', 'ENAMETOOLONG'], () => lstatSync(join(this.root, real), { throwIfNoEntry: false }));
   }
 }

@@ -1,7 +1,7 @@
 import type { Gpu } from '../../evidence/gpus';
 import { ok, unread, valueOf } from '../../evidence/values';
 import { queryCuda, type CudaQuery } from './cuda-query';
-import type { NvmlGpu } from './nvml-protocol';
+import type { NvmlGpu } from './nvml-state';
 import type { SamplerTimings } from './timings';
 
 const UNREAD_STATES: Record<string, 'timed-out' | 'unsupported' | 'untested'> = {

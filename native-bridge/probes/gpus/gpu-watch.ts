@@ -5,7 +5,7 @@ import { attempt, errorCode, ok, orUndefined, unread, unreadFrom } from '../../e
 import type { Nvml } from '../../ffi/nvml';
 import { systemPath } from '../system';
 import { NO_NVLINK, nvlinkRateReader, nvlinkReader } from './nvlink-readers';
-import type { NvmlGpu } from './nvml-protocol';
+import type { NvmlGpu } from './nvml-state';
 
 const QUICK = ['memory', 'loadPercent', 'temperatureC', 'powerWatts', 'processes', 'nvlinkRates'] as const;
 /** These seldom change, and take many calls: one for each of an H100's 18 links. */
@@ -55,15 +55,17 @@ function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWat
     ...readPciLocation(env, busId),
     ...allUnread(unread('untested', 'Not measured yet')),
   };
-  const stateful = { nvlinks: nvlinkReader(nvml, device), nvlinkRates: nvlinkRateReader(nvml, device) };
+  const readRates = nvlinkRateReader(nvml, device);
+  let readLinks: ReturnType<typeof nvlinkReader> | undefined;
   const unsupported = new Set<Field>();
   const lastSent = new Map<Field, string>();
   let lost = false;
 
   function read(field: Field): Reading<unknown> {
+    if (field === 'nvlinks') return (readLinks ??= nvlinkReader(nvml, device))();
     // Drivers differ in what they say of the traffic on links that are not there: zero, or one of several errors.
-    if (field === 'nvlinkRates' && unsupported.has('nvlinks')) return NO_NVLINK;
-    return field === 'nvlinks' || field === 'nvlinkRates' ? stateful[field]() : ok(nvml[field](device));
+    if (field === 'nvlinkRates') return unsupported.has('nvlinks') ? NO_NVLINK : readRates();
+    return ok(nvml[field](device));
   }
 
   function refresh(field: Field): void {

@@ -2,7 +2,7 @@ import type { Reading } from '../../evidence/reading';
 import { attempt, ok, unread, valueOf } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
 import { watchGpu, type GpuWatch } from './gpu-watch';
-import type { NvmlChanges, NvmlGpu, NvmlPair, Xid } from './nvml-protocol';
+import type { NvmlChanges, NvmlGpu, NvmlPair, Xid } from './nvml-state';
 
 /** Only one GPU in this many has its slow fields read after a sample, so that the reads end before the next. */
 const TURNS = 4;

@@ -1,8 +1,8 @@
 import type { Gpu, NvLink } from '../../evidence/gpus';
 import type { Reading } from '../../evidence/reading';
-import { attempt, errorCode, ok, orUndefined, unread, unreadFrom } from '../../evidence/values';
+import { attempt, errorCode, ok, orUndefined, tolerate, unread, unreadFrom } from '../../evidence/values';
 import type { Nvml } from '../../ffi/nvml';
-import type { LinkErrors } from '../../ffi/nvml-counters';
+import type { LinkErrors } from '../../ffi/nvml-links';
 
 /** The most that any NVML allows. An older one refuses the higher numbers. */
 const MAX_LINKS = 36;
@@ -24,14 +24,8 @@ function findLinks(nvml: Nvml, device: bigint): number[] {
 }
 
 /** A link that the driver has disabled is "not supported" from then on. */
-function isUp(nvml: Nvml, device: bigint, link: number): boolean {
-  try {
-    return nvml.nvlinkIsUp(device, link);
-  } catch (error) {
-    if (errorCode(error) === 'NVML_ERROR_NOT_SUPPORTED') return false;
-    throw error;
-  }
-}
+const isUp = (nvml: Nvml, device: bigint, link: number) =>
+  tolerate(['NVML_ERROR_NOT_SUPPORTED'], () => nvml.nvlinkIsUp(device, link)) ?? false;
 
 function describeFarEnd(nvml: Nvml, device: bigint, link: number): Pick<NvLink, 'version' | 'peer' | 'peerBusId'> {
   return {
@@ -52,7 +46,7 @@ function chooseErrorReader(nvml: Nvml, device: bigint, links: number[]): Reading
   return batched.state === 'ok' ? batched : tried(() => (_position, link) => nvml.nvlinkErrors(device, link));
 }
 
-function watchLinks(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
+export function nvlinkReader(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
   const links = findLinks(nvml, device);
   if (!links.length) return () => NO_NVLINK;
   const errorReader = chooseErrorReader(nvml, device, links);
@@ -71,11 +65,6 @@ function watchLinks(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
       }),
     );
   };
-}
-
-export function nvlinkReader(nvml: Nvml, device: bigint): () => Gpu['nvlinks'] {
-  let read: (() => Gpu['nvlinks']) | undefined;
-  return () => (read ??= watchLinks(nvml, device))();
 }
 
 export function nvlinkRateReader(nvml: Nvml, device: bigint): () => Gpu['nvlinkRates'] {

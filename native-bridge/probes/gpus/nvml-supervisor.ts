@@ -1,9 +1,8 @@
 import type { Driver } from '../../evidence/gpus';
 import { describeDeath } from '../../workers/failures';
 import { startWorker, type Worker } from '../../workers/parent';
-import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
-import { NvmlState } from './nvml-state';
-import { startAllowanceMs, type SamplerTimings } from './timings';
+import { type NvmlMessage, type NvmlRequest, NvmlState } from './nvml-state';
+import { type SamplerTimings, startAllowanceMs } from './timings';
 
 // The worker makes little garbage and runs for a moment each second: helper threads and the optimising compiler
 // would cost more than they save.

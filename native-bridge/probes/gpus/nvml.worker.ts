@@ -6,7 +6,7 @@ import { loadNvml } from '../../ffi/nvml';
 import { connectToParent } from '../../workers/child';
 import { OUT_OF_RESOURCES } from '../../workers/failures';
 import { watchMachine } from './machine-watch';
-import type { NvmlMessage, NvmlRequest } from './nvml-protocol';
+import type { NvmlMessage, NvmlRequest } from './nvml-state';
 
 const STATES_AT_START: Record<string, Driver['state']> = {
   LIBRARY_MISSING: 'absent',

@@ -2,7 +2,7 @@
 import { readdirSync, readlinkSync, statSync } from 'node:fs';
 import type { ExchangeSocket, Rank } from '../../evidence/jobs';
 import { removeSecrets } from '../../evidence/secrets/remove';
-import { attempt, errorCode, orUndefined, valueOf } from '../../evidence/values';
+import { attempt, orUndefined, tolerate, valueOf } from '../../evidence/values';
 import { parseFileLimits } from '../limits';
 import { procText, readProc } from './proc-files';
 
@@ -20,14 +20,7 @@ export function countFds(pid: number): Rank['fds'] {
 }
 
 /** Undefined if the fd has been closed since it was listed. */
-function targetOf(pid: number, fd: string): string | undefined {
-  try {
-    return readlinkSync(`/proc/${pid}/fd/${fd}`);
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT') return undefined;
-    throw error;
-  }
-}
+const targetOf = (pid: number, fd: string) => tolerate(['ENOENT'], () => readlinkSync(`/proc/${pid}/fd/${fd}`));
 
 const KINDS: [ExchangeSocket['kind'], RegExp][] = [
   ['sglang', /\/sgl_(ar|kv)_fd_|^@sgl_mm_vmm_/],
