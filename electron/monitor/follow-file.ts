@@ -6,7 +6,7 @@ import { CHUNK_BYTES, fileTrouble, openFile, requireRegular } from '../../native
 import { packingOf } from '../../native-bridge/probes/logs/read';
 import { LogDecoder } from '../../native-bridge/probes/logs/text';
 
-export interface FollowOptions {
+interface FollowOptions {
   /** UTF-8, whatever the file is in. `caveat` says that some of the file is not text. */
   onChunk(chunk: Buffer, caveat?: string): void;
   /** What comes next starts a new file. */
@@ -15,11 +15,7 @@ export interface FollowOptions {
   tailBytes?: number;
 }
 
-export interface Follower {
-  /** Reads what is new. Rejects with a Refusal while the path names no readable log; a later poll picks it up again. */
-  poll(): Promise<void>;
-  stop(): Promise<void>;
-}
+export type Follower = ReturnType<typeof followFile>;
 
 /** This much of what was read last is checked again, since a truncated file may have grown back past our place. */
 const MARK_BYTES = 64;
@@ -52,7 +48,7 @@ async function openLog(path: string, tailBytes = Infinity) {
 
 type Place = Awaited<ReturnType<typeof openLog>>;
 
-export function followFile(path: string, { onChunk, onRestart, tailBytes }: FollowOptions): Follower {
+export function followFile(path: string, { onChunk, onRestart, tailBytes }: FollowOptions) {
   const serially = pLimit(1);
   let place: Place | undefined;
   let stopped = false;
@@ -92,6 +88,7 @@ export function followFile(path: string, { onChunk, onRestart, tailBytes }: Foll
   }
 
   return {
+    /** Reads what is new. Rejects with a Refusal while the path names no readable log; a later poll picks it up again. */
     poll: () =>
       serially(catchUp).catch((error: unknown) => {
         throw new Refusal(`Cannot follow ${path}: ${fileTrouble(error, place && 'it was deleted or moved')}.`);

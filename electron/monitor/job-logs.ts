@@ -2,10 +2,10 @@ import type { Job } from '../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../native-bridge/evidence/values';
 import { bytesOfThisRun } from '../../native-bridge/probes/jobs/log-start';
 import { createLogAnalyzer } from '../diagnosis/logs/analyzer';
-import type { Warning } from '../diagnosis/rules/live/evidence';
-import { followFile, type Follower } from './follow-file';
-import { RankHistory } from './rank-history';
 import { isRestartOf } from '../diagnosis/restarts';
+import type { Warning } from '../diagnosis/rules/live/evidence';
+import { type Follower, followFile } from './follow-file';
+import { RankHistory } from './rank-history';
 
 /** A launcher reports why its ranks ended after they have gone. */
 const READ_AFTER_EXIT_MS = 3000;

@@ -3,12 +3,12 @@ import { isLiving } from '../../native-bridge/evidence/values';
 import { isRestartOf } from '../diagnosis/restarts';
 
 /** Gives each job a number among those of its framework, for its name. It keeps the number when others end. */
-export class JobSlots {
-  private last: Job[] = [];
+export function createSlotAssigner() {
+  let last: Job[] = [];
 
   /** `remembered` are ended jobs that findings still name: only a restart of one takes its slot. */
-  assign(jobs: Job[], remembered: Job[]): Job[] {
-    const numbered = jobs.map((job): Job => ({ ...job, slot: this.last.find(({ id }) => id === job.id)?.slot }));
+  return (jobs: Job[], remembered: Job[]): Job[] => {
+    const numbered = jobs.map((job): Job => ({ ...job, slot: last.find(({ id }) => id === job.id)?.slot }));
     for (const job of numbered) {
       if (job.slot !== undefined) continue;
       const alike = [...numbered, ...remembered].filter(({ framework }) => framework === job.framework);
@@ -20,6 +20,6 @@ export class JobSlots {
       while (!isFree(slot)) slot++;
       job.slot = slot;
     }
-    return (this.last = numbered);
-  }
+    return (last = numbered);
+  };
 }

@@ -1,6 +1,6 @@
 import type { Severity } from '../api/finding';
-import { gravestFirst } from '../present/findings';
 import type { Warning } from '../diagnosis/rules/live/evidence';
+import { gravestFirst } from '../present/findings';
 
 /** A warning clears once its trouble has been absent this long, and keeps its worst severity as long. */
 const CLEAR_AFTER_MS = 3000;

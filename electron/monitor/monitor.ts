@@ -5,9 +5,9 @@ import { messageOf } from '../../native-bridge/evidence/values';
 import { startGpuSampler } from '../../native-bridge/probes/gpus/sampler';
 import type { Scope } from '../../native-bridge/probes/jobs/scanner';
 import type { Finding } from '../api/finding';
+import type { Proof, Status } from '../api/status';
 import { isOfEndedJob } from '../present/findings';
-import type { Proof, Status, Trends } from '../api/status';
-import { Observer, type Sample } from './observer';
+import { createObserver, type Sample } from './observer';
 
 export interface MonitorOptions extends Scope {
   env: NodeJS.ProcessEnv;
@@ -24,25 +24,16 @@ export interface MonitorOptions extends Scope {
   clock?(): number;
 }
 
-export interface Monitor {
-  /** The latest sample, or with `fresh` a new one that reads everything again. */
-  status(options?: { fresh: boolean }): Promise<Status>;
-  /** Takes an ordinary sample now. */
-  sample(): Promise<Sample>;
-  /** Drops a finding of a job that has ended. Throws a Refusal for one whose trouble is still going on. */
-  dismiss(id: string): Promise<Status>;
-  trends(): Trends;
-  stop(): Promise<void>;
-}
+export type Monitor = ReturnType<typeof startMonitor>;
 
 const warn = (error: unknown) => console.warn(`ipcscope: a sample failed: ${messageOf(error)}`);
 
 /** Watches the GPUs and the jobs, passively. Throws a Refusal if the process to watch does not exist. */
-export function startMonitor(options: MonitorOptions): Monitor {
+export function startMonitor(options: MonitorOptions) {
   const { env, commandPid, intervalMs = 1000, clock = Date.now, onError = warn } = options;
   const { IPCSCOPE_WATCH_PID: watched } = env;
   const pid = options.pid ?? (watched ? parsePid(watched, 'IPCSCOPE_WATCH_PID') : undefined);
-  const observer = new Observer({ pid, commandPid });
+  const observer = createObserver({ pid, commandPid });
   const sampler = startGpuSampler(env);
   let latest: Status | undefined;
   const inTurn = pLimit(1);
@@ -71,12 +62,15 @@ export function startMonitor(options: MonitorOptions): Monitor {
   if (intervalMs !== null) void tick(intervalMs);
 
   return {
+    /** The latest sample, or with `fresh` a new one that reads everything again. */
     async status({ fresh } = { fresh: false }) {
       if (latest && !fresh) return latest;
       return inTurn(async () => (latest && !fresh ? latest : (await take(fresh)).status));
     },
+    /** Takes an ordinary sample now. */
     sample: () => inTurn(() => take(false)),
-    dismiss: (id) =>
+    /** Drops a finding of a job that has ended. Throws a Refusal for one whose trouble is still going on. */
+    dismiss: (id: string) =>
       inTurn(async () => {
         // One that has already gone, as from another tab, needs nothing more.
         const finding = latest?.findings.find((each) => each.id === id);

@@ -4,15 +4,15 @@ import { ExitWatch } from '../../native-bridge/probes/jobs/exit-watch';
 import { createJobScanner, type Scope } from '../../native-bridge/probes/jobs/scanner';
 import type { Finding } from '../api/finding';
 import type { Proof, Status } from '../api/status';
-import { jobName } from '../present/status/jobs';
 import { conclude } from '../diagnosis/conclude';
 import { isUnclearEnd, UNCLEAR_END_WORDS } from '../diagnosis/rules/live/exits';
 import { judgeLive } from '../diagnosis/rules/live/judge-live';
 import { transportOf } from '../diagnosis/rules/live/transport';
 import type { Suspicion } from '../diagnosis/suspicion';
+import { jobName } from '../present/status/jobs';
 import { EndedJobs } from './ended-jobs';
 import { JobLogs } from './job-logs';
-import { JobSlots } from './job-slots';
+import { createSlotAssigner } from './job-slots';
 import { Latch } from './latch';
 import { LinkHistory } from './link-history';
 import { TrendStore } from './trends';
@@ -29,24 +29,32 @@ export interface Sample {
 }
 
 /** Joins what the driver said to the jobs, their logs and the recent past, and judges the whole. */
-export class Observer {
-  readonly trends = new TrendStore();
-  private readonly scanner: ReturnType<typeof createJobScanner>;
-  private readonly exits = new ExitWatch();
-  private readonly slots = new JobSlots();
-  private readonly ended = new EndedJobs();
-  private readonly logs = new JobLogs();
-  private readonly links = new LinkHistory();
-  private readonly latch = new Latch();
+export function createObserver(scope: Scope) {
+  const scanner = createJobScanner(scope);
+  const assignSlots = createSlotAssigner();
+  const trends = new TrendStore();
+  const exits = new ExitWatch();
+  const ended = new EndedJobs();
+  const logs = new JobLogs();
+  const links = new LinkHistory();
+  const latch = new Latch();
 
-  constructor(scope: Scope) {
-    this.scanner = createJobScanner(scope);
+  /** The jobs with their slots, and with the exit statuses that were gone from /proc before the scan. */
+  async function scan({ gpus }: GpuSnapshot, now: number, fresh: boolean): Promise<Job[]> {
+    const jobs = assignSlots(scanner.scan(gpus, now, fresh), ended.jobs);
+    await exits.track(jobs.filter(({ framework }) => framework !== 'other'));
+    return jobs.map((job) => {
+      const seen = exits.exitsOf(job);
+      const ranks = job.ranks.map((rank) =>
+        rank.exitedAt === undefined ? rank : { ...rank, exit: seen.get(rank.pid)?.exit ?? rank.exit },
+      );
+      return { ...job, ranks };
+    });
   }
 
   /** `fresh` takes nothing from earlier scans, and lets no cleared warning linger. */
-  async observe(snapshot: GpuSnapshot, proofs: Proof[], now: number, fresh: boolean): Promise<Sample> {
-    const { exits, ended, trends, logs, links, latch } = this;
-    const scanned = await this.scan(snapshot, now, fresh);
+  async function observe(snapshot: GpuSnapshot, proofs: Proof[], now: number, fresh: boolean): Promise<Sample> {
+    const scanned = await scan(snapshot, now, fresh);
     const fromLogs = await logs.read(scanned, now);
     const proved = proofs.filter(({ state, stale }) => state === 'verified' && !stale).map((proof) => proof.transport);
     const jobs = scanned.map((job) => ({
@@ -85,26 +93,16 @@ export class Observer {
     return { status, suspicions: active, raised, undecided: latch.undecided };
   }
 
-  dismiss({ id, job = '' }: Finding): void {
-    this.ended.dismiss(job, id);
-    this.latch.drop(id);
-  }
-
-  async stop(): Promise<void> {
-    await this.exits.stop();
-    await this.logs.stop();
-  }
-
-  /** The jobs with their slots, and with the exit statuses that were gone from /proc before the scan. */
-  private async scan({ gpus }: GpuSnapshot, now: number, fresh: boolean): Promise<Job[]> {
-    const jobs = this.slots.assign(this.scanner.scan(gpus, now, fresh), this.ended.jobs);
-    await this.exits.track(jobs.filter(({ framework }) => framework !== 'other'));
-    return jobs.map((job) => {
-      const seen = this.exits.exitsOf(job);
-      const ranks = job.ranks.map((rank) =>
-        rank.exitedAt === undefined ? rank : { ...rank, exit: seen.get(rank.pid)?.exit ?? rank.exit },
-      );
-      return { ...job, ranks };
-    });
-  }
+  return {
+    trends,
+    observe,
+    dismiss({ id, job = '' }: Finding): void {
+      ended.dismiss(job, id);
+      latch.drop(id);
+    },
+    async stop(): Promise<void> {
+      await exits.stop();
+      await logs.stop();
+    },
+  };
 }

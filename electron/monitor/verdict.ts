@@ -2,10 +2,10 @@ import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import type { Job } from '../../native-bridge/evidence/jobs';
 import { livingRanks } from '../../native-bridge/evidence/values';
 import type { Finding, Result } from '../api/finding';
-import { causeOf } from '../diagnosis/registry';
-import { plural } from '../present/format';
 import { resultOf } from '../diagnosis/conclude';
+import { causeOf } from '../diagnosis/registry';
 import { isUnclearEnd } from '../diagnosis/rules/live/exits';
+import { plural } from '../present/format';
 
 /** Why a sample cannot show that all is well, if it cannot. */
 function blindSpot({ driver, gpus, workerFailure }: GpuSnapshot, jobs: Job[], findings: Finding[]): string | undefined {

@@ -1,5 +1,4 @@
-import type { Model } from './models';
-import type { Workstation } from './workstations';
+import type { Model, Workstation } from './workstations';
 
 interface Slot {
   numaNode: number;

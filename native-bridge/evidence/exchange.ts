@@ -5,7 +5,6 @@ import { TRANSPORTS } from './transports';
 export const Transport = z.enum(TRANSPORTS);
 export type Transport = z.infer<typeof Transport>;
 
-/** The limits on open files. */
 export const FileLimits = z.object({ soft: z.number(), hard: z.number() });
 export type FileLimits = z.infer<typeof FileLimits>;
 

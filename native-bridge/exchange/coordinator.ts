@@ -3,7 +3,7 @@ import { WorkerFailure } from '../evidence/refusal';
 import { withStop } from '../workers/parent';
 import { checkGpuFit, checkHostFit, roundUp } from './fit';
 import { type RankEvent, RankProcess } from './rank-process';
-import { ExchangeRecord } from './record';
+import { createRecord } from './record';
 import { share } from './share';
 import { sweepSocketFolders } from './socket-folder';
 import type { Answers } from './steps';
@@ -50,7 +50,7 @@ function checkFit({ ranks, handles }: Plan, sizeBytes: number, started: Answers[
  */
 export async function runExchange(plan: Plan, { signal, onChange }: RunOptions = {}): Promise<Exchange> {
   const { handles, sizeBytes, memory, limits, tempDir, workstation, timeoutMs, fault } = plan;
-  const record = new ExchangeRecord({
+  const record = createRecord({
     transport: plan.transport === 'auto' ? 'posix-fd' : plan.transport,
     memory,
     reasons: [...plan.reasons],

@@ -11,11 +11,7 @@ const mebibytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20).toLocaleStrin
 
 export const roundUp = (size: number, granularity: number): number => Math.ceil(size / granularity) * granularity;
 
-interface Load {
-  ranks: number;
-  handles: number;
-  sizeBytes: number;
-}
+type Load = Record<'ranks' | 'handles' | 'sizeBytes', number>;
 
 function check({ ranks, handles, sizeBytes }: Load, perRank: number, where: string, freeBytes: number): void {
   const needed = ranks * (handles * sizeBytes + perRank);

@@ -1,7 +1,7 @@
 import type { PairTest, RankError, Transport } from '../evidence/exchange';
 import type { GpuProcess } from './gpu-process';
 import { CHUNK_BYTES } from './memory/memory';
-import { type SocketFolder, socketFolderFor } from './socket-folder';
+import { socketFolderFor } from './socket-folder';
 import type { Steps } from './steps';
 
 export type PairResult = Pick<PairTest, 'outcome' | 'error' | 'bytesPerSecond'>;
@@ -27,56 +27,47 @@ function failureOf(errors: RankError[]): PairResult {
 }
 
 /** One allocation of one GPU, exported once over one transport, for the other GPUs to import in turn. */
-export class PairExport {
+export function pairExport(owner: GpuProcess, transport: Transport, tempDir: string, copyTimeoutMs: number) {
   /** With no tokens, the owner could not export. */
-  private exported: { plan: Plan; tokens?: string[] } | undefined;
-  private folder: SocketFolder | undefined;
+  let exported: { plan: Plan; tokens?: string[] } | undefined;
+  let folder: ReturnType<typeof socketFolderFor>;
 
-  constructor(
-    private readonly owner: GpuProcess,
-    private readonly setting: { transport: Transport; copyTimeoutMs: number; tempDir: string },
-  ) {}
-
-  async testWith(importer: GpuProcess): Promise<PairResult> {
-    const { owner } = this;
-    const [{ plan, tokens }] = await Promise.all([this.exported ?? this.export(), importer.start()]);
+  async function testWith(importer: GpuProcess): Promise<PairResult> {
+    const [{ plan, tokens }] = await Promise.all([exported ?? exportOnce(), importer.start()]);
     if (!tokens) return failureOf(owner.errors);
 
-    const result = (await this.import(importer, plan, tokens)) ?? failureOf([...importer.errors, ...owner.errors]);
+    const result = (await importInto(importer, plan, tokens)) ?? failureOf([...importer.errors, ...owner.errors]);
     const { outcome, error } = result;
     // A fault during a copy can poison the context, which would then fail every later pair.
     const poisoned = error?.phase === 'verify' && error.kind === 'call' && error.call !== 'cuMemSetAccess';
     await (poisoned ? importer.stop() : importer.release());
     // A broken link may have corrupted the bytes, which would make the next importer fail too.
-    if (poisoned || owner.errors.length || (outcome !== 'verified' && outcome !== 'refused')) await this.release();
+    if (poisoned || owner.errors.length || (outcome !== 'verified' && outcome !== 'refused')) await release();
     return result;
   }
 
-  async release(): Promise<void> {
-    if (this.exported) await this.owner.release();
-    this.folder?.remove();
-    this.exported = this.folder = undefined;
+  async function release(): Promise<void> {
+    if (exported) await owner.release();
+    folder?.remove();
+    exported = folder = undefined;
   }
 
-  private async export() {
-    const { owner } = this;
-    const { transport, tempDir } = this.setting;
+  async function exportOnce() {
     const plan = { transport, sizeBytes: CHUNK_BYTES, seed: Math.floor(Math.random() * 2 ** 32) };
-    this.folder = socketFolderFor(transport, tempDir);
+    folder = socketFolderFor(transport, tempDir);
     await owner.start();
-    const exported = (await owner.ask('allocate', { ...plan, handles: 1 })) && (await owner.ask('export', {}));
-    return (this.exported = { plan, tokens: exported && (await this.listen(owner)) ? exported.tokens : undefined });
+    const answer = (await owner.ask('allocate', { ...plan, handles: 1 })) && (await owner.ask('export', {}));
+    return (exported = { plan, tokens: answer && (await listen(owner)) ? answer.tokens : undefined });
   }
 
-  private async listen(process: GpuProcess): Promise<boolean> {
-    return !this.folder || Boolean(await process.ask('listen', { path: this.folder.pathOf(process.rank) }));
+  async function listen(process: GpuProcess): Promise<boolean> {
+    return !folder || Boolean(await process.ask('listen', { path: folder.pathOf(process.rank) }));
   }
 
   /** Undefined as soon as a step fails. */
-  private async import(importer: GpuProcess, plan: Plan, tokens: string[]): Promise<PairResult | undefined> {
-    const { owner, folder } = this;
-    if (!(await importer.ask('allocate', { ...plan, handles: 0 })) || !(await this.listen(importer))) return undefined;
-    const paths = folder && Object.fromEntries([owner, importer].map(({ rank }) => [rank, folder.pathOf(rank)]));
+  async function importInto(importer: GpuProcess, plan: Plan, tokens: string[]): Promise<PairResult | undefined> {
+    if (!(await importer.ask('allocate', { ...plan, handles: 0 })) || !(await listen(importer))) return undefined;
+    const paths = folder && { [owner.rank]: folder.pathOf(owner.rank), [importer.rank]: folder.pathOf(importer.rank) };
     const exchanged = await Promise.all([
       owner.ask('exchange', { peers: [importer.asPeer(0)], paths }),
       importer.ask('exchange', { peers: [owner.asPeer(1)], paths }),
@@ -84,8 +75,10 @@ export class PairExport {
     if (!exchanged.every((answer) => answer?.complete)) return undefined;
 
     await importer.ask('import', { tokens: { [owner.rank]: tokens } });
-    const [read] = (await importer.ask('verify', { measure: true }, this.setting.copyTimeoutMs))?.owners ?? [];
+    const [read] = (await importer.ask('verify', { measure: true }, copyTimeoutMs))?.owners ?? [];
     const confirmed = read && (await owner.ask('confirm', { importers: [importer.rank] })) && !owner.errors.length;
     return confirmed ? { outcome: 'verified', bytesPerSecond: read.bytesPerSecond } : undefined;
   }
+
+  return { testWith, release };
 }

@@ -3,7 +3,7 @@ import { TRANSPORTS } from '../evidence/transports';
 import { findTempDir } from '../probes/system';
 import { withStop } from '../workers/parent';
 import { GpuProcess } from './gpu-process';
-import { PairExport, type PairResult } from './pair-export';
+import { pairExport, type PairResult } from './pair-export';
 import { sweepSocketFolders } from './socket-folder';
 
 /** For the copy, which takes microseconds on a working link. */
@@ -44,7 +44,7 @@ export async function testPairs(options: PairOptions): Promise<PairTest[]> {
   const results: PairTest[] = [];
 
   async function testOwner(owner: GpuProcess, transport: Transport): Promise<void> {
-    const exported = new PairExport(owner, { transport, copyTimeoutMs, tempDir });
+    const exported = pairExport(owner, transport, tempDir, copyTimeoutMs);
     for (const importer of processes.filter((each) => each !== owner)) {
       const [from, to] = [owner.gpu.index, importer.gpu.index];
       if (!signal?.aborted) onProgress?.(results.length, total, `GPU ${from} to GPU ${to} over ${transport}`);

@@ -22,16 +22,12 @@ function remove(folder: string): void {
 export const sweepSocketFolders = (tempDir: string): void =>
   abandonedFolders(tempDir, (name) => parseInt(FOLDER.exec(name)?.[1] ?? '', 36)).forEach(remove);
 
-export interface SocketFolder {
-  pathOf(rank: number): string;
-  remove(): void;
-}
 /** Undefined for a transport that uses no sockets. */
-export const socketFolderFor = (transport: Transport, tempDir: string): SocketFolder | undefined =>
+export const socketFolderFor = (transport: Transport, tempDir: string) =>
   TRANSPORT_TRAITS[transport].travels === 'socket' ? createSocketFolder(tempDir) : undefined;
 
 /** A private folder, named for this process. */
-export function createSocketFolder(tempDir: string): SocketFolder {
+export function createSocketFolder(tempDir: string): { pathOf(rank: number): string; remove(): void } {
   const folder = join(tempDir, `ipcscope_${base36(process.pid, 5)}${base36(Math.random() * 36 ** 4, 4)}`);
   try {
     mkdirSync(folder, { mode: 0o700 });

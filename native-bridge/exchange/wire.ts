@@ -2,18 +2,12 @@
 
 import { HEADER_BYTES } from '../evidence/constants';
 
-/** Exact up to 2^53, which no real rank, index or count comes near. */
-interface Header {
-  srcRank: number;
-  baseIdx: number;
-  fdCount: number;
-}
-
 function setU64(view: DataView, offset: number, value: number): void {
   view.setUint32(offset, value, true);
   view.setUint32(offset + 4, value / 2 ** 32, true);
 }
 
+/** Exact up to 2^53, which no real rank, index or count comes near. */
 const getU64 = (view: DataView, offset: number) =>
   view.getUint32(offset, true) + view.getUint32(offset + 4, true) * 2 ** 32;
 
@@ -23,14 +17,10 @@ export function writeHeader(view: DataView, srcRank: number, baseIdx: number, fd
   setU64(view, 16, fdCount);
 }
 
-export const readHeader = (view: DataView): Header => ({
-  srcRank: getU64(view, 0),
-  baseIdx: getU64(view, 8),
-  fdCount: getU64(view, 16),
-});
+export const readHeader = (view: DataView) => ({ srcRank: getU64(view, 0), baseIdx: getU64(view, 8) });
 
 /** The header's fields in full, as decimals. */
-export const spellHeader = (view: DataView): Record<keyof Header, string> => ({
+export const spellHeader = (view: DataView) => ({
   srcRank: String(view.getBigUint64(0, true)),
   baseIdx: String(view.getBigUint64(8, true)),
   fdCount: String(view.getBigUint64(16, true)),

@@ -1,16 +1,47 @@
-import { tolerate } from '../evidence/values';
+import { errorCode, tolerate } from '../evidence/values';
 import { NVML_ABI } from './nvml-abi';
-import { openNvmlCalls } from './nvml-calls';
+import { busIdIn, openNvmlCalls, orOlder, u64At } from './nvml-calls';
 import { counterQueries, linkQueries } from './nvml-links';
-import { deviceQueries } from './nvml-device';
 
 const { constants: C, structs } = NVML_ABI;
+
+/** NVML's "not available" is all ones. */
+const LARGEST_REAL_SIZE = 2 ** 63;
 
 /** Loads NVML without initialising it. This and every method throw DriverError. A device is its handle. */
 export function loadNvml() {
   const calls = openNvmlCalls();
-  const { call, struct, uint, text } = calls;
+  const { call, struct, uint, text, versioned } = calls;
   const event = Buffer.alloc(structs.nvmlEventData_t.size);
+  const current = Buffer.alloc(4);
+  const count = Buffer.alloc(4);
+  const { size: entrySize, at: entry } = structs.nvmlProcessInfo_v2_t;
+  let entries = Buffer.alloc(16 * entrySize);
+
+  /** These functions also give the mode that follows the next reset. */
+  function isOn(symbol: 'nvmlDeviceGetMigMode' | 'nvmlDeviceGetEccMode', device: bigint): boolean {
+    struct(symbol, device, current);
+    return current.readUInt32LE() !== 0;
+  }
+
+  function processes(device: bigint): { pid: number; memoryBytes?: number }[] {
+    const room = entries.length / entrySize;
+    count.writeUInt32LE(room);
+    try {
+      call('nvmlDeviceGetComputeRunningProcesses_v2', device, count, entries);
+    } catch (error) {
+      if (errorCode(error) !== 'NVML_ERROR_INSUFFICIENT_SIZE' || count.readUInt32LE() <= room) throw error;
+      entries = Buffer.alloc(2 * count.readUInt32LE() * entrySize);
+      return processes(device);
+    }
+    const found = [];
+    for (let at = 0; at < count.readUInt32LE() * entrySize; at += entrySize) {
+      const pid = entries.readUInt32LE(at + entry.pid);
+      const memoryBytes = u64At(entries, at + entry.usedGpuMemory);
+      found.push(memoryBytes < LARGEST_REAL_SIZE ? { pid, memoryBytes } : { pid });
+    }
+    return found;
+  }
 
   return {
     workstation: calls.workstation,
@@ -23,7 +54,45 @@ export function loadNvml() {
     deviceCount: () => uint('nvmlDeviceGetCount_v2'),
     /** Wakes the GPU, which takes seconds without persistence mode. */
     device: (index: number) => struct('nvmlDeviceGetHandleByIndex_v2', index).readBigUInt64LE(),
-    ...deviceQueries(calls),
+    name: (device: bigint) => text('nvmlDeviceGetName', device),
+    uuid: (device: bigint) => text('nvmlDeviceGetUUID', device),
+    serial: (device: bigint) => text('nvmlDeviceGetSerial', device),
+    busId: (device: bigint) => busIdIn(struct('nvmlDeviceGetPciInfo_v3', device)),
+    /** What programs can allocate. The older call counts the driver's own reserve as used, even on an idle GPU. */
+    memory: (device: bigint) =>
+      orOlder(
+        () => {
+          const memory = versioned('nvmlDeviceGetMemoryInfo_v2', device, C.nvmlMemory_v2);
+          const { free, used } = structs.nvmlMemory_v2_t.at;
+          return { totalBytes: u64At(memory, free) + u64At(memory, used), usedBytes: u64At(memory, used) };
+        },
+        () => {
+          const [memory, { at }] = [struct('nvmlDeviceGetMemoryInfo', device), structs.nvmlMemory_t];
+          return { totalBytes: u64At(memory, at.total), usedBytes: u64At(memory, at.used) };
+        },
+      ),
+    bar1(device: bigint) {
+      const [bar1, { at }] = [struct('nvmlDeviceGetBAR1MemoryInfo', device), structs.nvmlBAR1Memory_t];
+      return { totalBytes: u64At(bar1, at.bar1Total), usedBytes: u64At(bar1, at.bar1Used) };
+    },
+    loadPercent: (device: bigint) =>
+      struct('nvmlDeviceGetUtilizationRates', device).readUInt32LE(structs.nvmlUtilization_t.at.gpu),
+    temperatureC: (device: bigint) => uint('nvmlDeviceGetTemperature', device, C.NVML_TEMPERATURE_GPU),
+    powerWatts: (device: bigint) => uint('nvmlDeviceGetPowerUsage', device) / 1000,
+    mig: (device: bigint) => isOn('nvmlDeviceGetMigMode', device),
+    /** The errors are those since the driver was loaded. */
+    ecc(device: bigint) {
+      const enabled = isOn('nvmlDeviceGetEccMode', device);
+      const errors = (kind: number) =>
+        enabled ? u64At(struct('nvmlDeviceGetTotalEccErrors', device, kind, C.NVML_VOLATILE_ECC), 0) : 0;
+      return {
+        enabled,
+        corrected: errors(C.NVML_MEMORY_ERROR_TYPE_CORRECTED),
+        uncorrected: errors(C.NVML_MEMORY_ERROR_TYPE_UNCORRECTED),
+      };
+    },
+    /** Only those with a context. */
+    processes,
     ...linkQueries(calls),
     ...counterQueries(calls),
 

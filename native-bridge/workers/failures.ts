@@ -1,12 +1,72 @@
 // A worker that cannot start, or runs out of memory or threads, is no evidence about the driver or the GPUs.
-import { memoryLimits, processLimits } from './limits';
+// It inherits our limits, so those explain it.
+import { spawnSync } from 'node:child_process';
+import { access, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { orUndefined } from '../evidence/values';
+
+/** Other workers may have ended since the failure, so a limit this close to the count is still reported. */
+const SPARE_THREADS = 256;
+
+const textOf = (path: string) => orUndefined(() => readFileSync(path, 'utf8')) ?? '';
+
+/** NaN where there is none. */
+const softLimit = (name: string) =>
+  Number(new RegExp(`^Max ${name} +(\\d+)`, 'm').exec(textOf('/proc/self/limits'))?.[1]);
+
+function userLimit(): string[] {
+  const limit = softLimit('processes');
+  const threadsOnHost = Number(/\/(\d+)/.exec(textOf('/proc/loadavg'))?.[1]);
+  const near = process.getuid?.() !== 0 && limit < threadsOnHost + SPARE_THREADS;
+  return near ? [`the process limit (ulimit -u) is ${limit}, and every thread of this user counts`] : [];
+}
+
+function cgroupLimit(): string[] {
+  const groups = textOf('/proc/self/cgroup');
+  const v1 = /^\d+:pids:(\/.*)/m.exec(groups)?.[1];
+  for (let group = v1 ?? /^0::(\/.*)/m.exec(groups)?.[1] ?? '/'; ; group = dirname(group)) {
+    const count = (file: string) => parseInt(textOf(`/sys/fs/cgroup${v1 ? '/pids' : ''}${group}/pids.${file}`));
+    if (count('max') < count('current') + SPARE_THREADS)
+      return [`the process limit of this container or service (pids.max) is ${count('max')}, and every thread counts`];
+    if (group === '/') return [];
+  }
+}
+
+/** A clause for each limit on processes that may have been reached. */
+const processLimits = (): string[] => [...userLimit(), ...cgroupLimit()];
+
+/** A clause for each limit on memory that is set. */
+const memoryLimits = (): string[] =>
+  Object.entries({ 'address space': '-v', 'data size': '-d' }).flatMap(([name, flag]) => {
+    const bytes = softLimit(name);
+    return bytes ? `the limit on ${name} (ulimit ${flag}) is ${Math.round(bytes / 1024)} KiB` : [];
+  });
+
+let reserved = false;
+
+/**
+ * libuv creates its thread pool at the first asynchronous file call, and aborts the process if it cannot. So near a
+ * process limit, this creates a pool of one thread before the workers use up the rest.
+ */
+export function reserveThreadPool(): void {
+  if (reserved) return;
+  reserved = true;
+  if (!processLimits().length) return;
+  // Only starting a process shows whether there is room for even that one.
+  if (spawnSync('/bin/sh', ['-c', ':'], { stdio: 'ignore' }).error) return;
+  const size = process.env.UV_THREADPOOL_SIZE;
+  process.env.UV_THREADPOOL_SIZE = '1';
+  access('/', () => {});
+  if (size === undefined) delete process.env.UV_THREADPOOL_SIZE;
+  else process.env.UV_THREADPOOL_SIZE = size;
+}
 
 export interface WorkerExit {
   code: number | null;
   signal: string | null;
   /** The end of what it wrote to stderr, or the reason for its own failure. */
   stderr: string;
-  /** It could not start, or ran out of memory or threads. That is no evidence about the driver or the GPUs. */
+  /** It could not start, or ran out of memory or threads. */
   ownFailure?: boolean;
 }
 
@@ -16,12 +76,12 @@ export const OUT_OF_RESOURCES =
 
 const withLimits = (what: string, limits: string[]) => [`ipcscope’s own worker process ${what}`, ...limits].join('; ');
 
-/** The reason to give the operator. `how` is as in "was killed by SIGABRT". */
-export const describeOwnFailure = (started: boolean, how: string): string =>
-  withLimits(`${started ? 'ran out of memory or threads' : 'could not start'} (${how})`, [
-    ...processLimits(),
-    ...memoryLimits(),
-  ]);
+/** `how` is as in "was killed by SIGABRT". */
+export function ownFailure(started: boolean, how: string): WorkerExit {
+  const what = `${started ? 'ran out of memory or threads' : 'could not start'} (${how})`;
+  const stderr = withLimits(what, [...processLimits(), ...memoryLimits()]);
+  return { code: null, signal: null, stderr, ownFailure: true };
+}
 
 /** libcuda creates threads and reserves much address space as it starts. Says so if our limits explain its error. */
 export function limitsBehind({ call, code }: { call?: string; code?: string }): string | undefined {

@@ -5,8 +5,7 @@ import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { removeSecrets } from '../evidence/secrets/remove';
 import { attempt, errorCode, messageOf } from '../evidence/values';
-import { describeDeath, describeOwnFailure, OUT_OF_RESOURCES, type WorkerExit } from './failures';
-import { reserveThreadPool } from './limits';
+import { describeDeath, ownFailure, OUT_OF_RESOURCES, reserveThreadPool, type WorkerExit } from './failures';
 import { packageRoot } from './paths';
 import { watchStart } from './start-watch';
 
@@ -24,13 +23,6 @@ export interface Worker<Request> {
 
 const KILL_GRACE_MS = 5000;
 const STDERR_KEPT = 4000;
-
-const ownFailure = (started: boolean, how: string): WorkerExit => ({
-  code: null,
-  signal: null,
-  stderr: describeOwnFailure(started, how),
-  ownFailure: true,
-});
 
 /** Runs `work`, and calls `stop` when it ends. An abort calls `stop` early, which must make `work` end. */
 export async function withStop<T>(signal: AbortSignal | undefined, stop: () => unknown, work: () => Promise<T>) {

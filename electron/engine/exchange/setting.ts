@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { Refusal } from '../../../native-bridge/evidence/refusal';
 import { attempt } from '../../../native-bridge/evidence/values';
 import type { Plan } from '../../../native-bridge/exchange/coordinator';
-import { readJobEnvironment } from '../../../native-bridge/probes/jobs/environment';
+import { readJobEnvironment } from '../../../native-bridge/probes/jobs/launch';
 import { limitUnderSglang, operatorLimits, readFileLimits } from '../../../native-bridge/probes/limits';
 import type { ExchangeRequest } from '../../api/exchange-request';
 import { findTempDir } from '../../../native-bridge/probes/system';

@@ -3,7 +3,7 @@ import type { Job } from '../../../native-bridge/evidence/jobs';
 import { attempt, livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import { inspectProcess, readBuild } from '../../../native-bridge/probes/builds/build';
 import { interpreterNamed } from '../../../native-bridge/probes/builds/interpreter';
-import { packageVersions } from '../../../native-bridge/probes/builds/packages';
+import { packageVersions } from '../../../native-bridge/probes/builds/metadata';
 import type { Material } from '../../report/collect/assemble';
 import { runBuilds } from '../builds';
 

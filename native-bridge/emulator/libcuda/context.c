@@ -13,7 +13,7 @@ CUresult current_context(struct context **context) {
 
 EXPORT CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   ENTER();
-  REQUIRE(context, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(context);
   int gpu;
   TRY(gpu_of(device, &gpu));
   if (!contexts[gpu].retains) {
@@ -50,7 +50,7 @@ EXPORT CUresult cuCtxSetCurrent(CUcontext context) {
 
 EXPORT CUresult cuCtxGetCurrent(CUcontext *context) {
   ENTER();
-  REQUIRE(context, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(context);
   *context = current;
   return CUDA_SUCCESS;
 }

@@ -7,7 +7,7 @@ enum { READ = CU_MEM_ACCESS_FLAGS_PROT_READ, WRITE = CU_MEM_ACCESS_FLAGS_PROT_RE
 // `bytes` is NULL: as behind an IOMMU that drops the traffic, reads give zeros, writes vanish and nothing fails.
 static CUresult reach(int gpu, CUdeviceptr pointer, int access, char **bytes, size_t *size) {
   struct mapping *mapping = mapping_find(pointer, 1);
-  REQUIRE(mapping && (mapping->access[gpu] & access) == access, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(mapping && (mapping->access[gpu] & access) == access);
   const struct block *block = block_of(mapping->memory);
   REQUIRE(!machine->gpus[block->gpu].lost, CUDA_ERROR_UNKNOWN);
 
@@ -26,7 +26,7 @@ static void transfer(char *to, const char *from, size_t size) {
 
 EXPORT CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const char *from, size_t size) {
   ENTER_CONTEXT();
-  REQUIRE(from || !size, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(from || !size);
   for (size_t done = 0, step; (step = size - done); done += step) {
     char *target;
     TRY(reach(context->gpu, to + done, WRITE, &target, &step));
@@ -37,7 +37,7 @@ EXPORT CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const char *from, size_t size) {
 
 EXPORT CUresult cuMemcpyDtoH_v2(char *to, CUdeviceptr from, size_t size) {
   ENTER_CONTEXT();
-  REQUIRE(to || !size, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(to || !size);
   for (size_t done = 0, step; (step = size - done); done += step) {
     char *source;
     TRY(reach(context->gpu, from + done, READ, &source, &step));

@@ -1,14 +1,14 @@
 #include "internal.h"
 
-#define ENTER_DEVICE(device, out)         \
-  ENTER();                                \
-  REQUIRE(out, CUDA_ERROR_INVALID_VALUE); \
-  int gpu;                                \
+#define ENTER_DEVICE(device, out) \
+  ENTER();                        \
+  REQUIRE_VALID(out);             \
+  int gpu;                        \
   TRY(gpu_of(device, &gpu))
 
 EXPORT CUresult cuDeviceGetCount(int *count) {
   ENTER();
-  REQUIRE(count, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(count);
   *count = device_count;
   return CUDA_SUCCESS;
 }
@@ -21,7 +21,7 @@ EXPORT CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 
 EXPORT CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
   ENTER_DEVICE(device, name);
-  REQUIRE(length > 0, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(length > 0);
   snprintf(name, length, "%s", machine->gpus[gpu].name);
   return CUDA_SUCCESS;
 }

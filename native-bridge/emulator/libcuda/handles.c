@@ -23,9 +23,9 @@ struct memory *memory_of(CUmemGenericAllocationHandle number) {
 }
 
 static CUresult check_properties(const CUmemAllocationProp *properties, int *gpu) {
-  REQUIRE(properties && properties->type == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(!properties->win32HandleMetaData, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(properties && properties->type == CU_MEM_ALLOCATION_TYPE_PINNED);
+  REQUIRE_VALID(properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE);
+  REQUIRE_VALID(!properties->win32HandleMetaData);
   int known_types = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR | CU_MEM_HANDLE_TYPE_FABRIC;
   REQUIRE(!(properties->requestedHandleTypes & ~known_types), CUDA_ERROR_NOT_SUPPORTED);
   return gpu_of(properties->location.id, gpu);
@@ -33,7 +33,7 @@ static CUresult check_properties(const CUmemAllocationProp *properties, int *gpu
 
 EXPORT CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties, int option) {
   ENTER();
-  REQUIRE(granularity && (option == 0 || option == 1), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(granularity && (option == 0 || option == 1));
   int gpu;
   TRY(check_properties(properties, &gpu));
   *granularity = GRANULARITY;
@@ -43,7 +43,7 @@ EXPORT CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAl
 EXPORT CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *properties,
                             uint64_t flags) {
   ENTER();
-  REQUIRE(handle && size && size % GRANULARITY == 0 && flags == 0, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(handle && size && size % GRANULARITY == 0 && flags == 0);
   int gpu;
   TRY(check_properties(properties, &gpu));
   if (properties->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC) {
@@ -64,8 +64,8 @@ EXPORT CUresult cuMemExportToShareableHandle(void *shareable, CUmemGenericAlloca
                                              uint64_t flags) {
   ENTER();
   struct memory *memory = memory_of(handle);
-  REQUIRE(shareable && memory && !memory->attachment && flags == 0, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(is_one_type(type) && block_of(memory)->handle_types & type, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(shareable && memory && !memory->attachment && flags == 0);
+  REQUIRE_VALID(is_one_type(type) && block_of(memory)->handle_types & type);
   if (type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) return export_fd(memory, shareable);
   export_ticket(memory, TICKET_FABRIC, shareable);
   return CUDA_SUCCESS;
@@ -73,10 +73,10 @@ EXPORT CUresult cuMemExportToShareableHandle(void *shareable, CUmemGenericAlloca
 
 EXPORT CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shareable, int type) {
   ENTER();
-  REQUIRE(handle && is_one_type(type), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(handle && is_one_type(type));
   struct memory *memory;
   if (type == CU_MEM_HANDLE_TYPE_FABRIC) {
-    REQUIRE(shareable, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE_VALID(shareable);
     REQUIRE(machine->has_imex_channel, CUDA_ERROR_NOT_PERMITTED);
     TRY(import_ticket(shareable, TICKET_FABRIC, &memory));
   } else {
@@ -89,7 +89,7 @@ EXPORT CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *han
 EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle number) {
   ENTER();
   struct handle *handle = range_find(&handles, number, 1);
-  REQUIRE(handle, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(handle);
   range_remove(&handles, &handle->number);
   memory_drop(handle->memory);
   free(handle);

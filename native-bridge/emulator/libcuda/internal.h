@@ -2,6 +2,8 @@
 #include "../common/state.h"
 #include "api.h"
 
+#define REQUIRE_VALID(condition) REQUIRE(condition, CUDA_ERROR_INVALID_VALUE)
+
 // session.c: whether this process has initialised the driver, and which GPUs it sees under which ordinals.
 // Begins an API function: holds the library's lock until the function returns, and fails it if the driver would.
 #define ENTER()                                                              \

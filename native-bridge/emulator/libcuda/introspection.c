@@ -5,7 +5,7 @@
   if (result == name) *out = by_name ? #name : text;
 
 static CUresult describe(CUresult result, bool by_name, const char **out) {
-  REQUIRE(out, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(out);
   *out = NULL;
   CUDA_RESULTS(DESCRIBE)
   return *out ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
@@ -17,7 +17,7 @@ EXPORT CUresult cuGetErrorString(CUresult result, const char **text) { return de
 
 // Only the current version of each function is emulated, so the version asked for makes no difference.
 EXPORT CUresult cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *not_found) {
-  REQUIRE(name && function, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(name && function);
   char versioned[128];
   snprintf(versioned, sizeof versioned, "%s_v2", name);
   void *self = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);

@@ -23,15 +23,15 @@ void legacy_drop_all(struct context *context) {
 
 static CUresult drop_at(CUdeviceptr pointer, bool imported) {
   struct mapping *mapping = mapping_find(pointer, 1);
-  REQUIRE(mapping && mapping->context && mapping->range.start == pointer, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE((mapping->memory->attachment != NULL) == imported, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(mapping && mapping->context && mapping->range.start == pointer);
+  REQUIRE_VALID((mapping->memory->attachment != NULL) == imported);
   drop(mapping);
   return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t size) {
   ENTER_CONTEXT();
-  REQUIRE(pointer && size, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(pointer && size);
   struct memory *memory;
   TRY(memory_create(context->gpu, size < PAGE_BYTES ? PAGE_BYTES : size, 0, &memory));
   *pointer = map_into(context, memory);
@@ -46,14 +46,14 @@ EXPORT CUresult cuMemFree_v2(CUdeviceptr pointer) {
 EXPORT CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr pointer) {
   ENTER_CONTEXT();
   struct mapping *mapping = mapping_find(pointer, 1);
-  REQUIRE(handle && mapping && mapping->context && !mapping->memory->attachment, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(handle && mapping && mapping->context && !mapping->memory->attachment);
   export_ticket(mapping->memory, TICKET_LEGACY, handle);
   return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pointer, CUipcMemHandle handle, unsigned flags) {
   ENTER_CONTEXT();
-  REQUIRE(pointer && flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(pointer && flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
   struct memory *memory;
   TRY(import_ticket(&handle, TICKET_LEGACY, &memory));
   int owner = block_of(memory)->gpu;

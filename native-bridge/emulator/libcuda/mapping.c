@@ -8,8 +8,8 @@ static void *reservations;
 EXPORT CUresult cuMemAddressReserve(CUdeviceptr *pointer, size_t size, size_t alignment, CUdeviceptr hint,
                                     uint64_t flags) {
   ENTER();
-  REQUIRE(pointer && size && size % GRANULARITY == 0 && hint % GRANULARITY == 0, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE((alignment & (alignment - 1)) == 0 && flags == 0, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(pointer && size && size % GRANULARITY == 0 && hint % GRANULARITY == 0);
+  REQUIRE_VALID((alignment & (alignment - 1)) == 0 && flags == 0);
   REQUIRE(size <= LARGEST_RESERVATION && alignment <= LARGEST_RESERVATION, CUDA_ERROR_OUT_OF_MEMORY);
   struct range *reservation = allocate_zeroed(sizeof *reservation);
   *reservation = (struct range){take_addresses(size, alignment), size};
@@ -21,8 +21,8 @@ EXPORT CUresult cuMemAddressReserve(CUdeviceptr *pointer, size_t size, size_t al
 EXPORT CUresult cuMemAddressFree(CUdeviceptr pointer, size_t size) {
   ENTER();
   struct range *reservation = range_find(&reservations, pointer, 1);
-  REQUIRE(reservation && reservation->start == pointer && reservation->size == size, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(!mapping_find(pointer, size), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(reservation && reservation->start == pointer && reservation->size == size);
+  REQUIRE_VALID(!mapping_find(pointer, size));
   range_remove(&reservations, reservation);
   free(reservation);
   return CUDA_SUCCESS;
@@ -33,9 +33,9 @@ EXPORT CUresult cuMemMap(CUdeviceptr pointer, size_t size, size_t offset, CUmemG
   ENTER();
   struct memory *memory = memory_of(handle);
   struct range *reservation = range_find(&reservations, pointer, 1);
-  REQUIRE(memory && reservation && pointer % GRANULARITY == 0 && flags == 0, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(size && size <= reservation->start + reservation->size - pointer, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(size <= block_of(memory)->size && !mapping_find(pointer, size), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(memory && reservation && pointer % GRANULARITY == 0 && flags == 0);
+  REQUIRE_VALID(size && size <= reservation->start + reservation->size - pointer);
+  REQUIRE_VALID(size <= block_of(memory)->size && !mapping_find(pointer, size));
   REQUIRE(offset == 0 && size == block_of(memory)->size, CUDA_ERROR_NOT_SUPPORTED);
   memory->references++;
   mapping_add((struct range){pointer, size}, memory);
@@ -54,10 +54,9 @@ static bool is_whole_mappings(CUdeviceptr pointer, uint64_t size) {
 }
 
 static CUresult grant(struct mapping *mapping, const CUmemAccessDesc *access) {
-  REQUIRE(access->location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_INVALID_VALUE);
-  REQUIRE(access->flags == CU_MEM_ACCESS_FLAGS_PROT_NONE || access->flags == CU_MEM_ACCESS_FLAGS_PROT_READ ||
-              access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
-          CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(access->location.type == CU_MEM_LOCATION_TYPE_DEVICE);
+  REQUIRE_VALID(access->flags == CU_MEM_ACCESS_FLAGS_PROT_NONE || access->flags == CU_MEM_ACCESS_FLAGS_PROT_READ ||
+                access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
   int gpu, owner = block_of(mapping->memory)->gpu;
   TRY(gpu_of(access->location.id, &gpu));
   REQUIRE(gpu == owner || advertises_p2p(gpu, owner), CUDA_ERROR_INVALID_DEVICE);
@@ -67,7 +66,7 @@ static CUresult grant(struct mapping *mapping, const CUmemAccessDesc *access) {
 
 EXPORT CUresult cuMemSetAccess(CUdeviceptr pointer, size_t size, const CUmemAccessDesc *accesses, size_t count) {
   ENTER();
-  REQUIRE(accesses && count && is_whole_mappings(pointer, size), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(accesses && count && is_whole_mappings(pointer, size));
   for (CUdeviceptr at = pointer; at < pointer + size;) {
     struct mapping *mapping = mapping_find(at, 1);
     for (size_t index = 0; index < count; index++) TRY(grant(mapping, &accesses[index]));
@@ -78,7 +77,7 @@ EXPORT CUresult cuMemSetAccess(CUdeviceptr pointer, size_t size, const CUmemAcce
 
 EXPORT CUresult cuMemUnmap(CUdeviceptr pointer, size_t size) {
   ENTER();
-  REQUIRE(is_whole_mappings(pointer, size), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(is_whole_mappings(pointer, size));
   for (struct mapping *mapping; (mapping = mapping_find(pointer, size));) mapping_remove(mapping);
   return CUDA_SUCCESS;
 }

@@ -58,7 +58,7 @@ static void detach(struct attachment *attachment) {
 
 CUresult memory_import(int fd, int index, uint32_t serial, bool pinned, struct memory **memory) {
   uint64_t inode = arena_inode(fd);
-  REQUIRE(inode && index > 0 && index < MAX_BLOCKS, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(inode && index > 0 && index < MAX_BLOCKS);
   struct attachment *attachment = attach(fd, inode);
   REQUIRE(attachment, CUDA_ERROR_OUT_OF_MEMORY);
 

@@ -41,7 +41,7 @@ static void disown_in_child(void) {
 
 EXPORT CUresult cuInit(unsigned flags) {
   __attribute__((cleanup(session_unlock))) bool locked = session_lock();
-  REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(flags == 0);
   if (state != UNINITIALISED) return session_check(__func__);
 
   REQUIRE(machine_open(), CUDA_ERROR_NO_DEVICE);
@@ -62,7 +62,7 @@ EXPORT CUresult cuInit(unsigned flags) {
 }
 
 EXPORT CUresult cuDriverGetVersion(int *version) {
-  REQUIRE(version, CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(version);
   *version = machine_open() ? machine->cuda_version : 0;
   return CUDA_SUCCESS;
 }

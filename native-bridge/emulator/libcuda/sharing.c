@@ -38,7 +38,7 @@ CUresult import_ticket(const void *handle, enum ticket_kind kind, struct memory 
   struct ticket ticket;
   memcpy(&ticket, handle, sizeof ticket);
   bool ours = ticket.machine_id == machine->id && ticket.kind == kind && ticket.row < MAX_PROCESSES;
-  REQUIRE(ours && process_lives(ticket.row), CUDA_ERROR_INVALID_VALUE);
+  REQUIRE_VALID(ours && process_lives(ticket.row));
   REQUIRE(kind != TICKET_LEGACY || ticket.inode != own_arena->inode, CUDA_ERROR_INVALID_CONTEXT);
 
   const struct process *owner = &ledger->processes[ticket.row];

@@ -11,7 +11,7 @@ typedef struct {
 
 EXPORT nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
   ENTER();
-  REQUIRE(set, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(set);
   *set = calloc(1, sizeof **set);
   REQUIRE(*set, NVML_ERROR_MEMORY);
   (*set)->next_xid = machine->xid_count;
@@ -44,7 +44,7 @@ static bool take_xid(nvmlEventSet_t set, nvmlEventData_t *event) {
 
 EXPORT nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *event, unsigned timeout_ms) {
   ENTER();
-  REQUIRE(set && event, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(set && event);
   for (int64_t left_ms = timeout_ms; !take_xid(set, event); left_ms -= POLL_MS) {
     for (int gpu = 0; gpu < machine->gpu_count; gpu++) {
       if (set->gpus >> gpu & 1) TRY(device_check(&machine->gpus[gpu]));

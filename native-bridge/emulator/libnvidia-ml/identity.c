@@ -3,13 +3,13 @@
 
 EXPORT nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
   ENTER();
-  REQUIRE(count, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(count);
   *count = machine->gpu_count;
   return NVML_SUCCESS;
 }
 
 static nvmlReturn_t give_handle(unsigned index, nvmlDevice_t *device) {
-  REQUIRE(device && index < machine->gpu_count, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(device && index < machine->gpu_count);
   TRY(device_check(&machine->gpus[index]));
   *device = &machine->gpus[index];
   return NVML_SUCCESS;
@@ -22,7 +22,7 @@ EXPORT nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *
 
 EXPORT nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
   ENTER();
-  REQUIRE(uuid, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(uuid);
   for (int index = 0; index < machine->gpu_count; index++) {
     if (strcmp(machine->gpus[index].uuid, uuid) == 0) return give_handle(index, device);
   }

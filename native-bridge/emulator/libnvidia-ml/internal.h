@@ -2,6 +2,8 @@
 #include "../common/state.h"
 #include "api.h"
 
+#define REQUIRE_VALID(condition) REQUIRE(condition, NVML_ERROR_INVALID_ARGUMENT)
+
 // Begins an API function, and fails it if the driver would.
 #define ENTER() TRY(session_check(__func__))
 
@@ -9,7 +11,7 @@
 #define ENTER_DEVICE(valid)  \
   ENTER();                   \
   TRY(device_check(device)); \
-  REQUIRE(valid, NVML_ERROR_INVALID_ARGUMENT)
+  REQUIRE_VALID(valid)
 
 // Defines a function that gives one number about `device`, where that is `supported`.
 #define NUMBER_GETTER(name, supported, value)                    \
@@ -28,7 +30,6 @@ void fill_pci_info(nvmlPciInfo_t *info, const char *bus_id, unsigned device_id);
 static inline int index_of(nvmlDevice_t device) { return device - machine->gpus; }
 
 // Made-up work, so that a demo's gauges move: a GPU with a context on it follows slow waves, and others idle.
-
 // From 0 to 1.
 double activity(nvmlDevice_t device);
 // Seconds of full activity so far, as this process has seen it; it never goes down.

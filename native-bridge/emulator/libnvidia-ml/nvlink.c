@@ -67,11 +67,11 @@ static nvmlReturn_t read_field(nvmlDevice_t device, unsigned field, unsigned lin
   switch (field) {
     case NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX:
     case NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX:
-      REQUIRE(link < device->nvlink_count || link == ALL_LINKS, NVML_ERROR_INVALID_ARGUMENT);
+      REQUIRE_VALID(link < device->nvlink_count || link == ALL_LINKS);
       *value = accumulated_activity(device) * BUSY_LINK_KIB_PER_SECOND * (link == ALL_LINKS ? device->nvlink_count : 1);
       return NVML_SUCCESS;
     case NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY ... NVML_FI_DEV_NVLINK_ERROR_DL_CRC:
-      REQUIRE(link < device->nvlink_count, NVML_ERROR_INVALID_ARGUMENT);
+      REQUIRE_VALID(link < device->nvlink_count);
       // The cards that are bridged have only the older counters, so that a reader must cope with both.
       REQUIRE(device->nvlinks[link].to_switch, NVML_ERROR_NOT_SUPPORTED);
       *value = errors_of(&device->nvlinks[link], field - NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY);

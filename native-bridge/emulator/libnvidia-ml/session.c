@@ -13,12 +13,12 @@ nvmlReturn_t session_check(const char *call) {
 
 nvmlReturn_t device_check(nvmlDevice_t device) {
   uintptr_t offset = (uintptr_t)device - (uintptr_t)machine->gpus;
-  REQUIRE(offset < machine->gpu_count * sizeof *device && offset % sizeof *device == 0, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(offset < machine->gpu_count * sizeof *device && offset % sizeof *device == 0);
   return device->lost ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 
 nvmlReturn_t copy_text(char *out, unsigned size, const char *text) {
-  REQUIRE(out, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(out);
   REQUIRE(strlen(text) < size, NVML_ERROR_INSUFFICIENT_SIZE);
   strcpy(out, text);
   return NVML_SUCCESS;
@@ -58,7 +58,7 @@ EXPORT nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) {
 
 EXPORT nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version) {
   ENTER();
-  REQUIRE(version, NVML_ERROR_INVALID_ARGUMENT);
+  REQUIRE_VALID(version);
   *version = machine->cuda_version;
   return NVML_SUCCESS;
 }

@@ -3,32 +3,24 @@ import { closeSync, openSync } from 'node:fs';
 import { HEADER_BYTES } from '../../evidence/constants';
 import type { FaultName } from '../../evidence/exchange';
 import { cmsgLen } from '../../ffi/libc-abi';
-import { payload, sendMessage, type SendResult } from '../../ffi/message';
+import { payload, sendMessage } from '../../ffi/message';
 import { getFileLimits, setFileLimits } from '../../ffi/process';
 import { receiveFd, sendFd } from '../fd-channel';
 import type { Bytes } from '../memory/memory';
 import { writeHeader } from '../wire';
 
 /** The points at which a fault can change what a rank does. */
-export interface FaultHooks {
-  afterFill(first: Bytes): void;
+const NO_FAULT = {
+  afterFill(_first: Bytes) {},
   /** The fd offered for the first handle. */
-  firstFd(fd: number): number;
-  beforeExchange(): void;
-  /** The indices of the handles to send, in order. */
-  sendOrder(indices: number[]): number[];
-  send(socket: number, rank: number, index: number, fd: number): SendResult;
-  receive: typeof receiveFd;
-}
-
-const NO_FAULT: FaultHooks = {
-  afterFill() {},
-  firstFd: (fd) => fd,
+  firstFd: (fd: number) => fd,
   beforeExchange() {},
-  sendOrder: (indices) => indices,
+  /** The indices of the handles to send, in order. */
+  sendOrder: (indices: number[]) => indices,
   send: sendFd,
   receive: receiveFd,
 };
+export type FaultHooks = typeof NO_FAULT;
 
 const sending = ({ length = HEADER_BYTES, claimed = 1, attached = 1, bigEndian = false }): Partial<FaultHooks> => ({
   send(socket, rank, index, fd) {

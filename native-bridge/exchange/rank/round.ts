@@ -123,7 +123,7 @@ export class Round {
 
   /** Maps one handle at a time: all of a large exchange at once would pass the kernel's limit on mappings. */
   verify({ measure }: Steps['verify']): Answers['verify'] {
-    const { rank } = report;
+    const { rank } = this.setting;
     const owners: Answers['verify']['owners'] = [];
     for (const [owner, imports] of this.imports) {
       let bytesPerSecond: number | undefined;
@@ -149,7 +149,7 @@ export class Round {
 
   /** A transfer counts only here, once the importer's answer has come back. */
   confirm({ importers }: Steps['confirm']): object {
-    const { rank } = report;
+    const { rank } = this.setting;
     const answering = new Set(importers);
     this.allocations.forEach((allocation, index) => {
       const check = this.pattern.readAnswers(allocation, rank, index);

@@ -56,15 +56,15 @@ function trySending(request: BuildTestRequest, fds: number[]): BuildTest['send']
   const bad = packets.find(({ refused, flags }) => refused || flags.length);
   if (bad)
     return { ok: false, fault: 'refused', message: bad.refused ?? `recvmsg set ${bad.flags.join(' and ')}`, packets };
-  return { ...unlessMocked(failure ? { ok: false, ...failure } : compare(arrived, fds), mocked), packets };
+  return { ...unlessMocked(failure ?? compare(arrived, fds), mocked), packets };
 }
 
 function tryReceiving(request: BuildTestRequest, fds: number[]): Direction {
   const [ours, theirs] = socketPair();
   fds.forEach((fd, index) => sendFd(ours, SENDER_RANK, index, fd));
   close(ours);
-  const { received, failure, mocked } = runPython(request, { ...TASK, direction: 'receive' }, [theirs]);
-  return unlessMocked(failure ? { ok: false, ...failure } : compare(received, fds), mocked);
+  const { received = [], failure, mocked } = runPython(request, { ...TASK, direction: 'receive' }, [theirs]);
+  return unlessMocked(failure ?? compare(received, fds), mocked);
 }
 
 // One test for each worker: its exit closes every fd.

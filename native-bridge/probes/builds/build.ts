@@ -6,9 +6,8 @@ import { TICKS_PER_SECOND } from '../jobs/proc-files';
 import { openWithAncestors, Process } from '../jobs/process';
 import { readExchangeModule } from './exchange-module';
 import { findPackage } from './find-package';
-import type { Interpreter } from './interpreter';
+import { type Interpreter, interpreterOf } from './interpreter';
 import { matchesRecord, readVersion } from './metadata';
-import { interpreterOf } from './process-interpreter';
 
 /** A process's start time is known only roughly. */
 const CLOCK_SLACK_MS = 2000;

@@ -33,35 +33,25 @@ const hookTargets = (files: FileView, site: string) =>
       return target?.replace(/\/__init__\.py$/, '') ?? [];
     });
 
+function editableUrl(files: FileView, metadataFolder: string): string | undefined {
+  const text = files.text(join(metadataFolder, 'direct_url.json')) ?? '{}';
+  const { url, dir_info: info } = JSON.parse(text) as { url: string; dir_info?: { editable?: boolean } };
+  return info?.editable ? fileURLToPath(url) : undefined;
+}
+
 /** The checkouts that the metadata names, for an editable install by some other means. */
 function declaredCheckouts(files: FileView, site: string): string[] {
-  const urls = metadataFolders(files, site).flatMap((folder) => {
-    const checkout = orUndefined(() => {
-      const { url, dir_info: info } = JSON.parse(files.text(join(folder, 'direct_url.json')) ?? '{}') as {
-        url: string;
-        dir_info?: { editable?: boolean };
-      };
-      return info?.editable ? fileURLToPath(url) : undefined;
-    });
-    return checkout ?? [];
-  });
+  const urls = metadataFolders(files, site).flatMap((folder) => orUndefined(() => editableUrl(files, folder)) ?? []);
   const [eggLink] = lines(files, join(site, 'sglang.egg-link'));
-  return [...urls, ...(eggLink ? [resolve(site, eggLink)] : [])].flatMap((root) => [
-    root,
-    join(root, 'python'),
-    join(root, 'src'),
-  ]);
+  const roots = eggLink ? [...urls, resolve(site, eggLink)] : urls;
+  return roots.flatMap((root) => [root, join(root, 'python'), join(root, 'src')]);
 }
 
 export function findPackage(interpreter: Interpreter): Package | undefined {
   const { files, firstPaths, cwd, variables } = interpreter;
   const sites = siteFolders(interpreter);
   const pythonPath = variables.PYTHONPATH ? variables.PYTHONPATH.split(':').map((folder) => resolve(cwd, folder)) : [];
-  const installed = (folder: string): Package => ({
-    location: join(folder, 'sglang'),
-    editable: false,
-    installedIn: folder,
-  });
+  const installed = (folder: string) => ({ location: join(folder, 'sglang'), editable: false, installedIn: folder });
   const linked = (site: string) => (folder: string) => ({ ...installed(folder), editable: true, installedIn: site });
 
   const candidates: Package[] = [

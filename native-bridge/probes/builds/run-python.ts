@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import type { Direction } from '../../evidence/builds';
 import { removeSecrets } from '../../evidence/secrets/remove';
 import { errorCode } from '../../evidence/values';
 import { FUNCTION_NAMES } from './exchange-module';
@@ -22,8 +23,8 @@ export class Untestable extends Error {}
 interface PythonRun {
   pid: number;
   /** The rank, the index and the fd's inode that each call of the receive function returned. */
-  received: string[][];
-  failure?: { fault: 'hung' | 'raised'; message: string };
+  received?: string[][];
+  failure?: Direction;
   /** The GPU packages that the code asked for, and got a mock of. */
   mocked?: string[];
 }
@@ -46,12 +47,9 @@ export function runPython(
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
     ...owner,
   });
-  const failed = (fault: 'hung' | 'raised', message: string) => ({
-    pid: run.pid,
-    received: [],
-    failure: { fault, message },
-  });
-  if (errorCode(run.error) === 'ETIMEDOUT') return failed('hung', `it did not return within ${timeoutMs / 1000} s`);
+  const { pid } = run;
+  if (errorCode(run.error) === 'ETIMEDOUT')
+    return { pid, failure: { ok: false, fault: 'hung', message: `it did not return within ${timeoutMs / 1000} s` } };
   if (run.error) throw new Untestable(`${python} could not be run: ${run.error.message}`);
   if (!run.stdout.startsWith('{')) {
     const said = removeSecrets(run.stderr).trim().split('\n').at(-1);
@@ -63,6 +61,7 @@ export function runPython(
   const answer = JSON.parse(run.stdout) as Partial<PythonRun> & { raised?: string; untestable?: string };
   if (answer.untestable)
     throw new Untestable(`its ${task.direction} code cannot run on its own (${removeSecrets(answer.untestable)})`);
-  const { raised, received = [], mocked } = answer;
-  return { ...(raised ? failed('raised', removeSecrets(raised)) : { pid: run.pid, received }), mocked };
+  const { raised, received, mocked } = answer;
+  const failure = raised ? ({ ok: false, fault: 'raised', message: removeSecrets(raised) } as const) : undefined;
+  return { pid, received, failure, mocked };
 }

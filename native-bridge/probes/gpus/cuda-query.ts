@@ -1,7 +1,9 @@
-import type { CudaDevice } from '../../evidence/gpus';
+import type { CudaDevice, Gpu } from '../../evidence/gpus';
+import { ok, unread, valueOf } from '../../evidence/values';
 import { describeDeath, limitsBehind } from '../../workers/failures';
 import { startWorker, withStop } from '../../workers/parent';
-import { SAMPLER_TIMINGS, startAllowanceMs } from './timings';
+import type { NvmlGpu } from './nvml-state';
+import { SAMPLER_TIMINGS, type SamplerTimings, startAllowanceMs } from './timings';
 
 type Answer = { state: 'ok'; devices: CudaDevice[] } | { state: 'failed'; call: string; code: string; message: string };
 export type CudaQuery = Answer & { workstation?: string };
@@ -46,4 +48,66 @@ export async function queryCuda(
   const answer = await withStop(signal, stop, () => answered);
   const limited = answer.state === 'failed' && limitsBehind(answer);
   return { ...(limited ? failed('WORKER_FAILED', limited) : answer), ...label };
+}
+
+const UNREAD_STATES: Record<string, 'timed-out' | 'unsupported' | 'untested'> = {
+  TIMED_OUT: 'timed-out',
+  LIBRARY_MISSING: 'unsupported',
+  WORKER_FAILED: 'untested',
+};
+
+/** Adds libcuda's view to NVML's. The two number GPUs differently, so they are joined by UUID. */
+export class CudaJoin {
+  /** Resolves when the query in progress, if any, has ended. */
+  settled: Promise<void> = Promise.resolve();
+
+  private readonly env: NodeJS.ProcessEnv;
+  private readonly stopping = new AbortController();
+  private answer: CudaQuery | undefined;
+  private askedAbout = '';
+  private asking = false;
+  private failures = 0;
+  private retryAt = Infinity;
+
+  constructor(
+    env: NodeJS.ProcessEnv,
+    private readonly timings: SamplerTimings,
+  ) {
+    // NVML shows every GPU whatever the operator's shell selects, and so must this.
+    const { CUDA_VISIBLE_DEVICES: _visible, CUDA_DEVICE_ORDER: _order, ...unselected } = env;
+    this.env = unselected;
+  }
+
+  /** Asks libcuda if its answer may have changed: after an outage, a change in the GPUs, or its own failure. */
+  refresh(outages: number, gpus: NvmlGpu[]): void {
+    const about = `${outages} ${gpus.map(({ lost, mig, fabric }) => [lost, valueOf(mig), valueOf(fabric)?.state])}`;
+    if (this.asking || !gpus.length || (about === this.askedAbout && performance.now() < this.retryAt)) return;
+    this.askedAbout = about;
+    this.asking = true;
+    this.settled = queryCuda(this.env, { signal: this.stopping.signal }).then((answer) => {
+      const { firstRetryMs, longestCudaRetryMs } = this.timings;
+      this.asking = false;
+      this.answer = answer;
+      this.failures = answer.state === 'ok' ? 0 : this.failures + 1;
+      const backoffMs = this.failures ? Math.min(firstRetryMs * 2 ** this.failures, longestCudaRetryMs) : Infinity;
+      this.retryAt = performance.now() + backoffMs;
+    });
+  }
+
+  get workerFailure(): string | undefined {
+    return this.answer?.state === 'failed' && this.answer.code === 'WORKER_FAILED' ? this.answer.message : undefined;
+  }
+
+  readingFor(uuid: string): Gpu['cuda'] {
+    const { answer } = this;
+    if (!answer) return unread('untested', 'libcuda has not answered yet');
+    if (answer.state === 'failed') return unread(UNREAD_STATES[answer.code] ?? 'failed', answer.message);
+    const device = answer.devices.find((listed) => listed.uuid === uuid);
+    return device ? ok(device) : unread('unsupported', 'libcuda does not list this GPU');
+  }
+
+  stop(): Promise<void> {
+    this.stopping.abort();
+    return this.settled;
+  }
 }

@@ -99,28 +99,12 @@ function watchOpenGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWat
   };
 }
 
-/** NVML counts a GPU that is lost or forbidden, but gives no name or address for it. */
-function watchUnopenedGpu(index: number, error: unknown): GpuWatch {
-  const why = unreadFrom(error);
-  const gpu: NvmlGpu = {
-    index,
-    uuid: '',
-    name: 'Unknown GPU',
-    busId: '',
-    // To a new session, one that has fallen off the bus is most often an "unknown error".
-    lost: why.state === 'failed',
-    bridges: [],
-    numaNode: why,
-    ...allUnread(why),
-  };
-  const unsent = [gpu];
-  return { sample: () => unsent.pop() ?? {}, readSlowFields() {}, measurePcieRates() {} };
-}
-
 export function watchGpu(nvml: Nvml, index: number, env: NodeJS.ProcessEnv): GpuWatch {
-  try {
-    return watchOpenGpu(nvml, index, env);
-  } catch (error) {
-    return watchUnopenedGpu(index, error);
-  }
+  const opened = attempt(() => watchOpenGpu(nvml, index, env));
+  if (opened.state === 'ok') return opened.value;
+  // NVML counts a GPU that is lost or forbidden, but gives no name or address for it.
+  const unnamed = { uuid: '', name: 'Unknown GPU', busId: '', bridges: [], numaNode: opened };
+  // To a new session, one that has fallen off the bus is most often an "unknown error".
+  const unsent: NvmlGpu[] = [{ index, ...unnamed, lost: opened.state === 'failed', ...allUnread(opened) }];
+  return { sample: () => unsent.pop() ?? {}, readSlowFields() {}, measurePcieRates() {} };
 }

@@ -1,6 +1,6 @@
 import type { GpuSnapshot } from '../../evidence/gpus';
 import { withStop } from '../../workers/parent';
-import { CudaJoin } from './cuda-join';
+import { CudaJoin } from './cuda-query';
 import { NvmlSupervisor } from './nvml-supervisor';
 import { SAMPLER_TIMINGS } from './timings';
 

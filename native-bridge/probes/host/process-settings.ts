@@ -6,7 +6,7 @@ import type { Reading } from '../../evidence/reading';
 import { removeSecrets } from '../../evidence/secrets/remove';
 import { attempt, ok, orUndefined, unread, valueOf } from '../../evidence/values';
 import { readBuildOfProcess } from '../builds/build';
-import { readSoftwareOf } from '../builds/packages';
+import { readSoftwareOf } from '../builds/metadata';
 import { readProc } from '../jobs/proc-files';
 import { readMaps } from '../jobs/process';
 import { findTempDir, systemPath } from '../system';

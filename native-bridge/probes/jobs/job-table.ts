@@ -10,7 +10,6 @@ interface TrackedRank {
   watch: RankWatch;
 }
 
-/** The ranks of one job. */
 export interface TrackedJob extends Pick<Job, 'id' | 'framework' | 'launcher' | 'launch' | 'size'> {
   group: string;
   ranks: TrackedRank[];

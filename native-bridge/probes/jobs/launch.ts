@@ -1,8 +1,11 @@
+// How a process was started, and with which variables.
 import { existsSync } from 'node:fs';
 import type { Launch } from '../../evidence/jobs';
+import type { Reading } from '../../evidence/reading';
+import { ok, unread } from '../../evidence/values';
 import { procText } from './proc-files';
 import { openWithAncestors, type Process } from './process';
-import { isShell } from './programs';
+import { isShell, isSupervisor, launcherOf } from './programs';
 
 const POD = /kubepods.*?pod([0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12})/;
 const CONTAINER = /(?:docker|libpod)[-/]([0-9a-f]{12})[0-9a-f]{52}/;
@@ -65,4 +68,20 @@ export function readLaunch(pid: number): Launch {
   if (launch.kind === 'shell' || launch.kind === 'systemd') return launch;
   const shell = startedFromShell(pid, cgroups);
   return shell === undefined ? launch : { ...launch, shell };
+}
+
+/** A rank's listed variables, or its launcher's where setproctitle has wiped the rank's own. */
+export function environmentOf(rank: Process): Reading<Record<string, string>> {
+  const launcher = launcherOf(rank);
+  for (const source of launcher && !isSupervisor(launcher) ? [rank, launcher] : [rank]) {
+    const variables = source.variables();
+    if (variables.state !== 'ok') return variables;
+    if (variables.value) return ok(variables.value);
+  }
+  return unread('unsupported', 'its title has overwritten its environment, and no launcher has a copy');
+}
+
+export function readJobEnvironment(pid: number): Reading<Record<string, string>> {
+  const found = openWithAncestors(pid);
+  return found && !found.gone ? environmentOf(found) : unread('failed', `there is no process ${pid}`);
 }

@@ -30,43 +30,34 @@ export const procText = (path: string): string => orUndefined(() => readProc(pat
 /** USER_HZ, which is 100 on every architecture that has an NVIDIA driver. */
 export const TICKS_PER_SECOND = 100;
 
-export interface Stat {
-  ppid: number;
-  /** Its process group, which a shell gives to each command that it starts. */
-  group: number;
-  /** Clock ticks from boot to its start. With the pid, this identifies a process even if the pid is reused. */
-  startTicks: number;
-  kernelThread: boolean;
-  /** In uninterruptible sleep, as inside a hung driver call. */
-  blocked: boolean;
-  /** A zombie, or on its way to being one: its fds are already being closed. */
-  ended: boolean;
-  /** As wait(2) would give it. The kernel shows 0 to other users, and before the end. */
-  waitStatus: number;
-  /** It has a handler for SIGTERM, or blocks or ignores it. */
-  survivesSigterm: boolean;
-}
-
 const PF_EXITING = 0x4;
 const PF_KTHREAD = 0x200000;
 const SIGTERM_BIT = 1 << 14;
 
 /** The text of /proc/PID/stat. The name in it may hold spaces, parentheses and newlines. */
-export function parseStat(text: string): Stat | undefined {
+export function parseStat(text: string) {
   const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
   const field = (number: number) => Number(fields[number - 3]);
   if (!Number.isInteger(field(4)) || !Number.isInteger(field(22))) return undefined;
   return {
     ppid: field(4),
+    /** Its process group, which a shell gives to each command that it starts. */
     group: field(5),
+    /** Clock ticks from boot to its start. With the pid, this identifies a process even if the pid is reused. */
     startTicks: field(22),
     kernelThread: (field(9) & PF_KTHREAD) !== 0,
+    /** In uninterruptible sleep, as inside a hung driver call. */
     blocked: fields[0] === 'D',
+    /** A zombie, or on its way to being one: its fds are already being closed. */
     ended: fields[0] === 'Z' || fields[0] === 'X' || (field(9) & PF_EXITING) !== 0,
+    /** As wait(2) would give it. The kernel shows 0 to other users, and before the end. */
     waitStatus: field(52) || 0,
+    /** It has a handler for SIGTERM, or blocks or ignores it. */
     survivesSigterm: ((field(32) | field(33) | field(34)) & SIGTERM_BIT) !== 0,
   };
 }
+
+export type Stat = NonNullable<ReturnType<typeof parseStat>>;
 
 /** `trusted`: a status of 0 means exit code 0. /proc also shows 0 for another user's process. */
 export function exitOf(waitStatus: number, trusted: boolean): Rank['exit'] {

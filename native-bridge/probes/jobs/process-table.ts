@@ -1,7 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
+import type { Gpu } from '../../evidence/gpus';
+import type { Rank } from '../../evidence/jobs';
 import { Refusal } from '../../evidence/refusal';
-import { orUndefined } from '../../evidence/values';
+import { orUndefined, valueOf } from '../../evidence/values';
 import { readProc, TICKS_PER_SECOND } from './proc-files';
 import { Process } from './process';
 import { isPython } from './programs';
@@ -78,9 +80,25 @@ export class ProcessTable {
     return this.pids;
   }
 
-  /** Whether a pid is that of any user process, in scope or not. */
-  has(pid: number): boolean {
-    return this.byPid.get(pid)?.stat.kernelThread === false;
+  /** The GPUs that each process in scope has a context on, the one with most of its memory first. */
+  gpuUse(gpus: Gpu[]): Map<Process, Rank['gpus']> {
+    const use = new Map<Process, Rank['gpus']>();
+    for (const { index: gpu, processes } of gpus) {
+      for (const { pid, memoryBytes } of valueOf(processes) ?? []) {
+        const process = this.findByDriverPid(pid);
+        if (process) use.set(process, [...(use.get(process) ?? []), { gpu, memoryBytes }]);
+      }
+    }
+    for (const list of use.values()) list.sort((a, b) => (b.memoryBytes ?? 0) - (a.memoryBytes ?? 0));
+    return use;
+  }
+
+  /** Some drivers give the pid that a process has in its container. That names it only if no other has the same. */
+  private findByDriverPid(pid: number): Process | undefined {
+    const known = this.byPid.get(pid);
+    if (known && !known.stat.kernelThread) return this.inScope.has(known) ? known : undefined;
+    const matches = [...this.inScope].filter(({ namespacePid }) => namespacePid === pid);
+    return matches.length === 1 ? matches[0] : undefined;
   }
 
   /** Whether a process is at or below the one being watched. */

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { Reading } from '../../evidence/reading';
 import { removeFromArguments } from '../../evidence/secrets/remove';
 import { attempt, errorCode, unread } from '../../evidence/values';
-import { parseCommand, parseStat, procText, readProc, type Stat } from './proc-files';
+import { parseCommand, parseNamespacePid, parseStat, procText, readProc, type Stat } from './proc-files';
 import { parseTitle, type Title } from './titles';
 import { parseEnvironment } from './variables';
 
@@ -38,6 +38,7 @@ export class Process {
   gone: boolean;
   private depth = 0;
   private identity: Identity | undefined;
+  private inNamespace: { pid?: number } | undefined;
 
   private constructor(
     readonly pid: number,
@@ -97,6 +98,11 @@ export class Process {
 
   get title(): Title | undefined {
     return this.identified().title;
+  }
+
+  /** Its pid in its own container, where that differs. */
+  get namespacePid(): number | undefined {
+    return (this.inNamespace ??= { pid: parseNamespacePid(procText(`${this.pid}/status`)) }).pid;
   }
 
   /** Its listed variables, read on first use; undefined where a title has overwritten them. */

@@ -1,9 +1,8 @@
 import { readlinkSync, statSync } from 'node:fs';
 import type { Rank } from '../../evidence/jobs';
-import type { Reading } from '../../evidence/reading';
 import { attempt, namedTempDir, ok, orUndefined, valueOf } from '../../evidence/values';
 import { classifyFds, countFds, type Descriptors, findLogFiles, recheckSocket } from './descriptors';
-import { environmentOf } from './environment';
+import { environmentOf } from './launch';
 import { exitOf, parseNamespacePid, procText } from './proc-files';
 import type { Process } from './process';
 
@@ -14,47 +13,35 @@ const whileChanging = (open: number) => Math.min(30, open / 100);
 const whileSteady = (open: number) => Math.max(5, Math.min(30, open / 4), open / 16);
 const MAX_TITLE = 200;
 
-/** Which part of the machine a process sees. */
-function readIsolation(pid: number, tempDir: string): Pick<Rank, 'namespacePid' | 'namespaces' | 'folders'> {
+/** What costs too much to read in every scan. */
+function readDetails(process: Process, open: number | null) {
+  const { pid } = process;
+  process.reread();
+  const environment = environmentOf(process);
   const namespace = (name: string) => readlinkSync(`/proc/${pid}/ns/${name}`);
   const folder = (path: string) => {
     const found = orUndefined(() => statSync(`/proc/${pid}/root/${path}`));
     return found && `${found.dev}:${found.ino}`;
   };
-  return {
-    namespacePid: parseNamespacePid(procText(`${pid}/status`)),
-    namespaces: attempt(() => ({
-      pid: namespace('pid'),
-      mnt: namespace('mnt'),
-      ipc: namespace('ipc'),
-      net: namespace('net'),
-    })),
-    folders: { shm: folder('dev/shm'), temp: folder(tempDir) },
-  };
-}
-
-/** What costs too much to read in every scan. */
-interface Details {
-  open: number | null;
-  descriptors: Reading<Descriptors>;
-  fields: Pick<Rank, 'namespacePid' | 'namespaces' | 'folders' | 'environment' | 'logFiles'>;
-}
-
-function readDetails(process: Process, open: number | null): Details {
-  process.reread();
-  const environment = environmentOf(process);
-  const isolation = readIsolation(process.pid, namedTempDir(valueOf(environment) ?? {}));
+  const namespacePid = parseNamespacePid(procText(`${pid}/status`));
+  const namespaces = attempt(() => ({
+    pid: namespace('pid'),
+    mnt: namespace('mnt'),
+    ipc: namespace('ipc'),
+    net: namespace('net'),
+  }));
+  const folders = { shm: folder('dev/shm'), temp: folder(namedTempDir(valueOf(environment) ?? {})) };
   return {
     open,
-    descriptors: attempt(() => classifyFds(process.pid)),
-    fields: { ...isolation, environment, logFiles: findLogFiles(process.pid) },
+    descriptors: attempt(() => classifyFds(pid)),
+    fields: { namespacePid, namespaces, folders, environment, logFiles: findLogFiles(pid) },
   };
 }
 
 /** Reads one rank in each scan: its counts always, the rest as often as its size allows. */
 export class RankWatch {
   private state: RankState | undefined;
-  private details: Details | undefined;
+  private details: ReturnType<typeof readDetails> | undefined;
   private scansSinceDetails = 0;
 
   constructor(private readonly process: Process) {}

@@ -4,7 +4,6 @@ import type { Job, Rank } from '../../evidence/jobs';
 import { isLiving, valueOf } from '../../evidence/values';
 import { createRankFinder } from './find-ranks';
 import { numberRanks } from './found-rank';
-import { gpuUseOf } from './gpu-use';
 import { JobTable, type TrackedJob } from './job-table';
 import { TICKS_PER_SECOND } from './proc-files';
 import type { Process } from './process';
@@ -40,7 +39,7 @@ export function createJobScanner({ pid, commandPid }: Scope = {}) {
     /** The running jobs, then those that ended lately. `thorough` also reads what is otherwise read only sometimes. */
     scan(gpus: Gpu[], now: number, thorough = false): Job[] {
       const processes = table.scan(thorough);
-      const gpuUse = gpuUseOf(gpus, processes, table);
+      const gpuUse = table.gpuUse(gpus);
       const onGpu = (process: Process) => gpuUse.has(process);
       const command = processes.find((process) => process.pid === commandPid);
       const program = command && programBehind(command, processes, onGpu);

@@ -1,7 +1,7 @@
 import { openSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readJobEnvironment } from '../../../../native-bridge/probes/jobs/environment';
+import { readJobEnvironment } from '../../../../native-bridge/probes/jobs/launch';
 import { createJobScanner } from '../../../../native-bridge/probes/jobs/scanner';
 import { scratchFolder } from '../../../support/cli';
 import { stage, unshared } from '../../../support/live';
