@@ -2,6 +2,7 @@
 import { access, constants, stat, type FileHandle } from 'node:fs/promises';
 import pLimit from 'p-limit';
 import { Refusal } from '../../native-bridge/evidence/refusal';
+import { removeSecrets } from '../../native-bridge/evidence/secrets/remove';
 import { CHUNK_BYTES, fileTrouble, openFile, requireRegular } from '../../native-bridge/probes/logs/file';
 import { packingOf } from '../../native-bridge/probes/logs/read';
 import { LogDecoder } from '../../native-bridge/probes/logs/text';
@@ -91,7 +92,9 @@ export function followFile(path: string, { onChunk, onRestart, tailBytes }: Foll
     /** Reads what is new. Rejects with a Refusal while the path names no readable log; a later poll picks it up again. */
     poll: () =>
       serially(catchUp).catch((error: unknown) => {
-        throw new Refusal(`Cannot follow ${path}: ${fileTrouble(error, place && 'it was deleted or moved')}.`);
+        throw new Refusal(
+          `Cannot follow ${removeSecrets(path)}: ${fileTrouble(error, place && 'it was deleted or moved')}.`,
+        );
       }),
     stop() {
       stopped = true;

@@ -3,6 +3,7 @@ import { constants, open, realpath, stat, type FileHandle } from 'node:fs/promis
 import type { Stats } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { Refusal } from '../../evidence/refusal';
+import { removeSecrets } from '../../evidence/secrets/remove';
 import { errorCode, messageOf } from '../../evidence/values';
 
 export const CHUNK_BYTES = 1024 * 1024;
@@ -48,7 +49,7 @@ export async function* fileChunks(path: string, pipes?: boolean): AsyncGenerator
       yield buffer.subarray(0, bytesRead);
     }
   } catch (error) {
-    throw new Refusal(`Cannot read ${path}: ${fileTrouble(error)}.`);
+    throw new Refusal(`Cannot read ${removeSecrets(path)}: ${fileTrouble(error)}.`);
   } finally {
     await file?.close();
   }
