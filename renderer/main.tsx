@@ -1,7 +1,7 @@
-import './styles/tokens.css';
+import { createRoot } from 'react-dom/client';
+import '../electron/present/ui/tokens.css';
 import './styles/base.css';
 import './styles/layout.css';
-import { createRoot } from 'react-dom/client';
 import { App } from './shell/app';
 import { ErrorBoundary } from './shell/error-boundary';
 import { start } from './shell/start';

@@ -23,11 +23,15 @@ const bundle = (input, options) =>
     build: {
       ssr: true,
       target: NODE,
+      // The HTML report's styles.
+      cssTarget: CHROME,
       emptyOutDir: false,
       ...options,
       rolldownOptions: {
         input,
         external: ['electron', 'koffi'],
+        // The icons' "use client" means nothing here.
+        checks: { moduleLevelDirective: false },
         output: {
           postBanner: ({ name }) => (name === 'cli' ? '#!/usr/bin/env node' : ''),
           format: 'cjs',

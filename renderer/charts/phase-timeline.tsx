@@ -2,7 +2,7 @@ import { memo } from 'react';
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis, type BarShapeProps } from 'recharts';
 import { formatDuration } from '../../electron/present/format';
 import type { Exchange, Phase } from '../../native-bridge/evidence/exchange';
-import { Labelled, Legend, Sign } from '../components/sign';
+import { Labelled, Sign, LineKey } from '../../electron/present/ui/sign';
 import { Facts } from '../components/table';
 import './charts.css';
 
@@ -59,7 +59,7 @@ function Phases({ x, y, width, height, payload }: BarShapeProps) {
             </g>
           );
         })}
-      {failedIn && <Sign state="failed" size={14} x={x + width + 3} y={y + height / 2 - 7} />}
+      {failedIn && <Sign state="failed" x={x + width + 3} y={y + height / 2 - 7} />}
     </g>
   );
 }
@@ -109,17 +109,14 @@ export default memo(function PhaseTimeline({ exchange }: { exchange: Exchange })
         <Tooltip isAnimationActive={false} content={<PhaseTimes />} cursor={{ fill: 'var(--hover)' }} />
         <Bar dataKey="endMs" shape={Phases} isAnimationActive={false} />
       </BarChart>
-      <Legend>
+      <div className="legend">
         {[...drawn].map((phase) => (
-          <span key={phase}>
-            <svg width={8} height={8} aria-hidden>
-              <rect width={8} height={8} rx={2} fill={COLOURS[phase]} />
-            </svg>
+          <LineKey key={phase} stroke={COLOURS[phase]} strokeWidth={6}>
             {phase}
-          </span>
+          </LineKey>
         ))}
         {exchange.errors.length > 0 && <Labelled state="failed">reported an error</Labelled>}
-      </Legend>
+      </div>
       {originMs > 0 && (
         <p className="muted small">From when every rank was up, which took {formatDuration(originMs)}.</p>
       )}

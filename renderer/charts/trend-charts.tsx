@@ -1,35 +1,25 @@
 import { CartesianGrid, Line, LineChart, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
 import { toneOf } from '../../electron/present/cells';
-import { type Chart, chartsOf, latestOf } from '../../electron/present/status/trends';
+import { type Chart, chartsOf, latestOf, pen } from '../../electron/present/status/trends';
 import type { Trends } from '../../electron/api/status';
-import { Labelled, Legend } from '../components/sign';
+import { Labelled, LineKey } from '../../electron/present/ui/sign';
 import { formatClock } from '../../electron/present/format';
 import './charts.css';
 import { chartOf } from './trend-data';
 
-const DASHES = ['none', '6 2', '2 2', '8 2 2 2'];
 const MOST_MARKS = 6;
-
-const pen = (index: number) => ({
-  stroke: `var(--series-${index % 8})`,
-  strokeDasharray: DASHES[index % DASHES.length],
-  strokeWidth: 1.5,
-});
 
 function ChartFigure({ chart: { title, format, series: all, marks } }: { chart: Chart }) {
   const { series, rows, limit, top } = chartOf(all);
+  const notes = [
+    limit && `limit ${format(limit)}`,
+    series.length < all.length && `the ${series.length} highest of ${all.length}`,
+  ];
   return (
     <figure className="chart stack tight" aria-label={title}>
       <figcaption className="row">
         <strong>{title}</strong>
-        <span className="muted small">
-          {[
-            limit && `limit ${format(limit)}`,
-            series.length < all.length && `the ${series.length} highest of ${all.length}`,
-          ]
-            .filter(Boolean)
-            .join(' · ')}
-        </span>
+        <span className="muted small">{notes.filter(Boolean).join(' · ')}</span>
       </figcaption>
       <LineChart responsive width="100%" height={140} data={rows} title={title} margin={{ top: 14, right: 8 }}>
         <CartesianGrid vertical={false} />
@@ -79,16 +69,13 @@ function ChartFigure({ chart: { title, format, series: all, marks } }: { chart: 
           />
         ))}
       </LineChart>
-      <Legend>
+      <div className="legend">
         {series.map((one, index) => (
-          <span key={index}>
-            <svg width={16} height={4} aria-hidden>
-              <path d="M0 2h16" {...pen(index)} />
-            </svg>
+          <LineKey key={index} {...pen(index)}>
             {one.label}: {format(latestOf(one))}
-          </span>
+          </LineKey>
         ))}
-      </Legend>
+      </div>
     </figure>
   );
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { type Cell, rich, type Table as Cells } from '../../electron/present/cells';
 import { sentence } from '../../electron/present/format';
-import { Labelled } from './sign';
+import { Labelled, Meter } from '../../electron/present/ui/sign';
 import { Table } from './table';
 
 const METER_WIDTH = 44;
@@ -15,8 +15,7 @@ export function CellText({ cell, detailed }: { cell: Cell; detailed?: boolean })
     <span className={tone && !state ? 'toned' : undefined} data-tone={tone} title={detailed ? undefined : detail}>
       {fraction !== undefined && (
         <svg className="cell-meter" width={METER_WIDTH} height={4} aria-hidden>
-          <rect width={METER_WIDTH} height={4} rx={2} />
-          <rect width={Math.ceil(METER_WIDTH * fraction)} height={4} rx={2} />
+          <Meter width={METER_WIDTH} fraction={fraction} />
         </svg>
       )}
       {state ? <Labelled state={state}>{shown}</Labelled> : shown}

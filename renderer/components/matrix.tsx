@@ -1,7 +1,7 @@
 import { useState, type KeyboardEvent } from 'react';
-import './matrix.css';
 import { toneOf, type State } from '../../electron/present/cells';
-import { Sign } from './sign';
+import { Sign } from '../../electron/present/ui/sign';
+import './matrix.css';
 
 export interface Cell {
   state: State;

@@ -1,9 +1,9 @@
 import { LoaderCircle, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
-import './notice.css';
 import { toneOf, type State } from '../../electron/present/cells';
-import { Prose } from './prose';
-import { Sign } from './sign';
+import { Prose } from '../../electron/present/ui/prose';
+import { Sign } from '../../electron/present/ui/sign';
+import './notice.css';
 
 export function Notice({ state, children, action }: { state: State; children: ReactNode; action?: ReactNode }) {
   return (

@@ -1,9 +1,9 @@
 import { Repeat2, ShieldCheck } from 'lucide-react';
 import type { Finding } from '../../electron/api/finding';
+import { Prose } from '../../electron/present/ui/prose';
+import { EmulatedBadge } from '../../electron/present/ui/sign';
 import { Button, LinkButton } from '../components/button';
 import { Failure, Notice, Spinner } from '../components/notice';
-import { Prose } from '../components/prose';
-import { EmulatedBadge } from '../components/sign';
 import { Cancel, useStep } from '../shell/running-test';
 import { useIsLive } from '../state/tab';
 import { useStore } from '../state/store';

@@ -3,10 +3,10 @@ import type { Finding } from '../../electron/api/finding';
 import { stateCell } from '../../electron/present/cells';
 import { severityCell, subjectOf } from '../../electron/present/findings';
 import { formatClock, named, sentence } from '../../electron/present/format';
+import { Prose, Paragraph } from '../../electron/present/ui/prose';
+import { Badge, Sign } from '../../electron/present/ui/sign';
 import { Button } from '../components/button';
 import { Section } from '../components/panel';
-import { Prose } from '../components/prose';
-import { Badge, Sign } from '../components/sign';
 import { createStore, patch, useStore } from '../state/store';
 import { verifications } from './checklist';
 import { FindingActions } from './finding-actions';
@@ -63,9 +63,7 @@ export function FindingCard({ finding, scope, leading, onDismiss }: FindingCardP
       )}
       {open && (
         <div className="finding-body">
-          <p>
-            <Prose text={finding.summary} />
-          </p>
+          <Paragraph text={finding.summary} />
           <div className="finding-steps stack">
             {fixes.length > 0 && (
               <Section title="What to do">

@@ -1,8 +1,9 @@
 import type { Fix } from '../../electron/api/finding';
 import { needsOf } from '../../electron/present/findings';
 import { sentence } from '../../electron/present/format';
-import { CodeBlock, Prose } from '../components/prose';
-import { Badge } from '../components/sign';
+import { Prose } from '../../electron/present/ui/prose';
+import { Badge } from '../../electron/present/ui/sign';
+import { CodeBlock } from '../components/code-block';
 import { patch, useStore } from '../state/store';
 import { ticks } from './checklist';
 

@@ -1,6 +1,6 @@
 import type { Finding } from '../../electron/api/finding';
+import { Bullets, Paragraph } from '../../electron/present/ui/prose';
 import { Section } from '../components/panel';
-import { Prose } from '../components/prose';
 
 /** A finding's evidence, and the test that would confirm it. */
 export function Reasons({ finding }: { finding: Finding }) {
@@ -16,13 +16,7 @@ export function Reasons({ finding }: { finding: Finding }) {
     <div className="finding-reasons stack small">
       {evidence.length > 0 && (
         <Section title="Evidence">
-          <ul className="bullets">
-            {evidence.map((line, index) => (
-              <li key={index}>
-                <Prose text={line} />
-              </li>
-            ))}
-          </ul>
+          <Bullets items={evidence} />
         </Section>
       )}
       {(alternatives.length > 0 || nextTest) && (
@@ -36,17 +30,11 @@ export function Reasons({ finding }: { finding: Finding }) {
               ))}
             </p>
           )}
-          {nextTest && (
-            <p>
-              <Prose text={nextTest} />
-            </p>
-          )}
+          {nextTest && <Paragraph text={nextTest} />}
         </Section>
       )}
       <Section title="Background">
-        <p className="muted">
-          <Prose text={explanation} />
-        </p>
+        <Paragraph text={explanation} muted />
       </Section>
     </div>
   );

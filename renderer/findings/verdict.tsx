@@ -2,9 +2,9 @@ import type { ReactNode } from 'react';
 import { toneOf } from '../../electron/present/cells';
 import type { Result } from '../../electron/api/finding';
 import { HEADLINE_WORDS, headlineOf, outcomeWords } from '../../electron/present/headline';
+import { Prose } from '../../electron/present/ui/prose';
+import { Badge, EmulatedBadge, Sign } from '../../electron/present/ui/sign';
 import { Spinner } from '../components/notice';
-import { Prose } from '../components/prose';
-import { Badge, EmulatedBadge, Sign } from '../components/sign';
 import './verdict.css';
 
 interface VerdictProps {

@@ -1,7 +1,7 @@
 import * as Tabs from '@radix-ui/react-tabs';
 import { ArrowLeftRight, FileText, Network, ScrollText, Stethoscope } from 'lucide-react';
 import { useEffect } from 'react';
-import { Sign } from '../components/sign';
+import { Sign } from '../../electron/present/ui/sign';
 import icon from '../icon.svg';
 import { liveStatus } from '../state/machine';
 import { useIsLive, view, type View } from '../state/tab';

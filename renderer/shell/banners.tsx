@@ -1,8 +1,8 @@
 import { X } from 'lucide-react';
+import { Prose } from '../../electron/present/ui/prose';
+import { formatMoment } from '../../electron/present/format';
 import { Button, IconButton } from '../components/button';
 import { Notice } from '../components/notice';
-import { Prose } from '../components/prose';
-import { formatMoment } from '../../electron/present/format';
 import { silence } from '../connection/engine';
 import { lastHeard } from '../state/machine';
 import { recording, toast } from '../state/tab';

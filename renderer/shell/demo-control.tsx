@@ -1,8 +1,8 @@
 import { FlaskConical } from 'lucide-react';
 import { useState } from 'react';
+import { EmulatedBadge } from '../../electron/present/ui/sign';
 import { Button } from '../components/button';
 import { Dialog } from '../components/dialog';
-import { EmulatedBadge } from '../components/sign';
 import { appInfo, liveStatus, playDemo } from '../state/machine';
 import { recording } from '../state/tab';
 import { useStore } from '../state/store';

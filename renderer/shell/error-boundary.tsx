@@ -1,7 +1,7 @@
 import { Component, type ReactNode } from 'react';
 import { Button } from '../components/button';
 import { Failure } from '../components/notice';
-import { CodeBlock } from '../components/prose';
+import { CodeBlock } from '../components/code-block';
 
 export class ErrorBoundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};

@@ -1,6 +1,6 @@
 import type { AppInfo } from '../../electron/api/app';
+import { Prose } from '../../electron/present/ui/prose';
 import { Notice } from '../components/notice';
-import { Prose } from '../components/prose';
 
 export function Workstations({ demo, onPick }: { demo: AppInfo['demo']; onPick(name: string): void }) {
   if (demo.unavailable) {

@@ -35,6 +35,15 @@ export const latestOf = ({ points }: Series): number => points.at(-1)?.[1] ?? 0;
 
 /** As many lines as there are colours for. */
 export const MOST_SERIES = 8;
+const DASHES = ['none', '6 2', '2 2', '8 2 2 2'];
+
+/** How the line of a series is drawn, as SVG attributes. */
+export const pen = (index: number) => ({
+  stroke: index < MOST_SERIES ? `var(--series-${index})` : 'var(--border-strong)',
+  strokeDasharray: DASHES[index % DASHES.length],
+  strokeWidth: 1.5,
+});
+
 /** A limit this many times the highest value would flatten every line, so it is only named. */
 const FAR_LIMIT = 50;
 

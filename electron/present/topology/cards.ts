@@ -2,8 +2,8 @@
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { isLiving, valueOf } from '../../../native-bridge/evidence/values';
-import { worstTrouble } from '../findings';
 import type { Status } from '../../api/status';
+import { worstTrouble } from '../findings';
 import { formatBytes, plural } from '../format';
 import { findingsOfGpu, shortGpuName } from '../status/gpus';
 import { findingsOfRank, jobName, stateOfRank } from '../status/jobs';
@@ -44,7 +44,7 @@ function rankChip(status: Status, job: Job, rank: Rank, place: Omit<Frame, 'heig
     description: [`Rank ${rank.rank} of ${name}`, exited, state !== exited && state].filter(Boolean).join(', '),
     texts: [
       label(width < ROOMY ? `R${rank.rank}` : `Rank ${rank.rank}`, x + 7, middle),
-      ...(width > CHIP.width ? [detail(fit(name, 'detail', room), x + 56, middle)] : []),
+      ...(width > CHIP.width ? [detail(fit(name, room), x + 56, middle)] : []),
     ],
     mark: state && { state, x: x + width - 12, y: middle },
   };
@@ -77,7 +77,7 @@ export function gpuCard(status: Status, gpu: Gpu, frame: Frame): Box[] {
     texts: [
       label(`GPU ${gpu.index}`, x + inset, y + 15),
       ...(memory && width >= ROOMY && !trouble ? [detail(gibibytes(memory), x + width - inset, y + 15, 'end')] : []),
-      detail(gpu.lost ? 'Lost' : fit(shortGpuName(gpu), 'detail', width - 2 * inset), x + inset, y + 31),
+      detail(gpu.lost ? 'Lost' : fit(shortGpuName(gpu), width - 2 * inset), x + inset, y + 31),
       ...(note ? [detail(note, x + inset, slotY(shown.length) + CHIP.height / 2)] : []),
     ],
     mark: trouble && { state: trouble, x: x + width - inset - 5, y: y + 15 },
@@ -85,7 +85,6 @@ export function gpuCard(status: Status, gpu: Gpu, frame: Frame): Box[] {
       x: x + inset,
       y: y + 43,
       width: width - 2 * inset,
-      height: 4,
       fraction: Math.min(1, memory.usedBytes / Math.max(1, memory.totalBytes)),
     },
   };

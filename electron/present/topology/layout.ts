@@ -5,12 +5,6 @@ import { BUS_HEIGHT, layoutBus, layoutPairs } from './links';
 import { inWiringOrder, layoutRow, rowHeight, rowWidth } from './rows';
 import { merge, type Shapes } from './shapes';
 
-/** Paint the `numa` boxes, then the lines, then the other boxes in their order. */
-export interface Layout extends Shapes {
-  width: number;
-  height: number;
-}
-
 /** Up to this many GPUs stand in one row, and each pair has a line of its own. */
 const ONE_ROW = 4;
 const BUS_GAP = 22;
@@ -46,7 +40,7 @@ function layoutGpus(status: Status): Shapes & { width: number } {
 }
 
 /** With neither GPUs nor ranks, it has no boxes and no height. */
-export function layoutTopology(status: Status): Layout {
+export function layoutTopology(status: Status): Shapes & { width: number; height: number } {
   const machine = status.gpus.length ? layoutGpus(status) : { width: WIDTH_WITHOUT_GPUS, boxes: [], lines: [] };
   const top = machine.boxes.length ? bottomOf(machine) + 16 : 0;
   const shapes = merge([machine, { boxes: jobCards(status, top, machine.width), lines: [] }]);

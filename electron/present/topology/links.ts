@@ -6,7 +6,7 @@ import { plural } from '../format';
 import { describePair, type Health, HEALTH_WORDS, pairOf } from '../status/pairs';
 import { centreOf, detail, fit, label, merge, type Box, type Frame, type Line, type Shapes } from './shapes';
 
-export interface Placed {
+interface Placed {
   gpu: Gpu;
   frame: Frame;
 }
@@ -22,11 +22,10 @@ const linksUp = (gpu: Gpu, peer: string) =>
 function pairShapes(status: Status, ends: [Gpu, Gpu], path: string, x: number, y: number): Shapes {
   const [a, b] = [Math.min(ends[0].index, ends[1].index), Math.max(ends[0].index, ends[1].index)];
   const facts = describePair(status, a, b);
-  const id = `pair-${a}-${b}`;
   const frame = { x: x - PILL.width / 2, y: y - PILL.height / 2, ...PILL };
   const pill: Box = {
     ...frame,
-    id,
+    id: `pair-${a}-${b}`,
     kind: 'pair',
     subject: { kind: 'pair', a, b },
     description: facts.description,
@@ -34,7 +33,7 @@ function pairShapes(status: Status, ends: [Gpu, Gpu], path: string, x: number, y
     mark: { state: facts.health, x: frame.x + 11, y },
   };
   const kind = pairOf(status, a, b)?.nvlinks ? 'nvlink' : 'pair';
-  return { boxes: [pill], lines: [{ id, kind, path, health: facts.health }] };
+  return { boxes: [pill], lines: [{ kind, path, health: facts.health }] };
 }
 
 const bracket = (from: number, to: number, top: number, y: number) =>
@@ -66,14 +65,12 @@ export function layoutPairs(status: Status, row: Placed[]): Shapes {
 
 function summaryOf(status: Status): { health: Health; text: string } {
   const all = status.pairs.map(({ a, b }) => describePair(status, a, b));
-  const counts = WORST_FIRST.map((health) => ({
-    health,
-    count: all.filter((facts) => facts.health === health).length,
-  })).filter(({ count }) => count);
+  const counts = WORST_FIRST.map((health) => ({ health, count: all.filter((one) => one.health === health).length }));
+  const found = counts.filter(({ count }) => count);
   const types = new Set(all.map((facts) => facts.label));
-  const states = counts.map(({ health, count }) => `${count} ${HEALTH_WORDS[health]}`);
+  const states = found.map(({ health, count }) => `${count} ${HEALTH_WORDS[health]}`);
   const text = `${plural(all.length, 'pair')}: ${states.join(', ')} · ${[...types].join(', ')}`;
-  return { health: counts[0]?.health ?? 'untested', text };
+  return { health: found[0]?.health ?? 'untested', text };
 }
 
 /** The bar between two rows. Each GPU's line to it shows the worst of that GPU's pairs. */
@@ -91,7 +88,7 @@ export function layoutBus(status: Status, placed: Placed[], frame: Frame): Shape
     mark: { state: health, x: frame.x + 16, y: middle },
     texts: [
       label(name, frame.x + 30, middle),
-      detail(fit(text, 'detail', frame.width - 140), frame.x + frame.width - 12, middle, 'end'),
+      detail(fit(text, frame.width - 140), frame.x + frame.width - 12, middle, 'end'),
     ],
   };
   const lines = placed.map(({ gpu, frame: card }): Line => {
@@ -104,7 +101,7 @@ export function layoutBus(status: Status, placed: Placed[], frame: Frame): Shape
     const y = to + Math.sign(from - to) * 11;
     if (links) bus.texts.push(detail(`×${links}`, x + 7, y));
     if (worst === 'failed') bus.texts.push(detail('failed', x - 6, y, 'end'));
-    return { id: `bus-${gpu.index}`, kind: links ? 'nvlink' : 'pair', path: `M${x} ${from}V${to}`, health: worst };
+    return { kind: links ? 'nvlink' : 'pair', path: `M${x} ${from}V${to}`, health: worst };
   });
   return { boxes: [bus], lines };
 }

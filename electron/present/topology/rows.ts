@@ -3,6 +3,7 @@ import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../api/status';
 import { pairOf } from '../status/pairs';
+import { groupBy } from '../grouping';
 import { cardHeight, gpuCard } from './cards';
 import { centreOf, detail, merge, type Box, type Frame, type Line, type Shapes } from './shapes';
 
@@ -23,19 +24,10 @@ function shareSwitch(status: Status, a: Gpu, b: Gpu): boolean {
 const behindSwitch = (status: Status, gpu: Gpu) =>
   gpu.bridges.length > 2 || status.gpus.some((other) => other !== gpu && shareSwitch(status, gpu, other));
 
-/** Groups by likeness to a group's first member, keeping the order of first appearance. */
-function groups(gpus: Gpu[], alike: (a: Gpu, b: Gpu) => boolean): [Gpu, ...Gpu[]][] {
-  const found: [Gpu, ...Gpu[]][] = [];
-  for (const gpu of gpus) {
-    const group = found.find(([first]) => alike(first, gpu));
-    if (group) group.push(gpu);
-    else found.push([gpu]);
-  }
-  return found;
-}
+const byNode = (gpus: Gpu[]) => groupBy(gpus, nodeOf).map(([, members]) => members);
 
-const byNode = (gpus: Gpu[]) => groups(gpus, (a, b) => nodeOf(a) === nodeOf(b));
-const bySwitch = (status: Status, gpus: Gpu[]) => groups(gpus, (a, b) => shareSwitch(status, a, b));
+const bySwitch = (status: Status, gpus: Gpu[]) =>
+  groupBy(gpus, (gpu) => gpus.find((first) => first === gpu || shareSwitch(status, first, gpu))).map(([, all]) => all);
 
 export const inWiringOrder = (status: Status): Gpu[] =>
   byNode(status.gpus).flatMap((node) => bySwitch(status, node).flat());
@@ -78,12 +70,10 @@ export function layoutRow(
     const texts = [detail(width < 90 ? 'Switch' : 'PCIe switch', centreOf(frame), frame.y + 11, 'middle')];
     const lines = members.map((gpu): Line => {
       const path = `M${centreOf(frameOf(gpu))} ${depth(NODE_LABEL + SWITCH.height)}V${depth(cardOffset)}`;
-      return { id: `pcie-${gpu.index}`, kind: 'pcie', path };
+      return { kind: 'pcie', path };
     });
-    return {
-      boxes: [{ ...frame, id: `switch-${first.index}`, kind: 'switch', description: 'PCIe switch', texts }],
-      lines,
-    };
+    const box: Box = { ...frame, id: `switch-${first.index}`, kind: 'switch', description: 'PCIe switch', texts };
+    return { boxes: [box], lines };
   }
 
   const switches = byNode(gpus)

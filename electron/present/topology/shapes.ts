@@ -12,7 +12,7 @@ export interface Frame {
   height: number;
 }
 
-export interface Text {
+interface Text {
   text: string;
   x: number;
   /** The middle of the line: draw it with `dominant-baseline: central`. */
@@ -34,11 +34,10 @@ export interface Box extends Frame {
   /** To be shown by a sign as well as by colour, centred at `x` and `y`. */
   mark?: { state: Health | 'error' | 'warning' | 'exited'; x: number; y: number };
   /** GPU memory in use. */
-  meter?: Frame & { fraction: number };
+  meter?: Omit<Frame, 'height'> & { fraction: number };
 }
 
 export interface Line {
-  id: string;
   kind: 'pcie' | 'nvlink' | 'pair';
   /** An SVG path. */
   path: string;
@@ -50,10 +49,11 @@ export interface Shapes {
   lines: Line[];
 }
 
-const CHARACTER_WIDTH = { label: 7, detail: 6.2 };
+const CHARACTER_WIDTH = 6.2;
 
-export function fit(text: string, role: Text['role'], room: number): string {
-  const most = Math.floor(room / CHARACTER_WIDTH[role]);
+/** Cuts a detail to `room` pixels. */
+export function fit(text: string, room: number): string {
+  const most = Math.floor(room / CHARACTER_WIDTH);
   return text.length <= most ? text : `${text.slice(0, most - 1).trimEnd()}…`;
 }
 

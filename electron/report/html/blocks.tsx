@@ -1,28 +1,23 @@
 import type { ReactNode } from 'react';
-import { escapeControls } from '../../present/format';
 import type { Block, Part } from '../../present/blocks';
 import { type Cell, rich, type Table as Cells } from '../../present/cells';
+import { Bullets, Paragraph, Prose } from '../../present/ui/prose';
+import { Badge, Labelled } from '../../present/ui/sign';
+import { HEALTH_KEYS, LINK_KEYS, TopologyGraph } from '../../present/ui/topology';
 import { ChartFigure } from './chart';
-import { TopologyFigure } from './topology';
-
-/** Text in which backticks mark code, as they do in findings. */
-export const Prose = ({ text }: { text: string }): ReactNode =>
-  escapeControls(text)
-    .split(/`([^`\n]+)`/)
-    .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
-
-export const Badge = ({ badge }: Pick<Part, 'badge'>): ReactNode =>
-  badge && <span className={`badge ${badge.tone}`}>{badge.text}</span>;
 
 export const anchorOf = ({ title }: Part): string => title.toLowerCase().replace(/\W+/g, '-');
 
-function TableCell({ cell }: { cell: Cell }): ReactNode {
+function TableCell({ cell }: { cell: Cell }) {
   const { text, tone, code } = rich(cell);
-  const className = [tone, text.length <= 20 && 'short'].filter(Boolean).join(' ') || undefined;
-  return <td className={className}>{code ? <code>{escapeControls(text)}</code> : <Prose text={text} />}</td>;
+  return (
+    <td className={text.length <= 20 ? 'short' : undefined} data-tone={tone}>
+      {code ? <code>{text}</code> : <Prose text={text} />}
+    </td>
+  );
 }
 
-const Table = ({ head, rows }: Cells): ReactNode => (
+const Table = ({ head, rows }: Cells) => (
   <table className={head.length > 12 ? 'dense' : undefined}>
     <thead>
       <tr>
@@ -43,14 +38,15 @@ const Table = ({ head, rows }: Cells): ReactNode => (
   </table>
 );
 
-function Section({ part, nested }: { part: Part; nested: boolean }): ReactNode {
+function Section({ part, nested }: { part: Part; nested: boolean }) {
+  const { title, badge, blocks } = part;
   const Heading = nested ? 'h3' : 'h2';
   return (
-    <section id={nested ? undefined : anchorOf(part)} className={part.badge && `card ${part.badge.tone}`}>
+    <section id={nested ? undefined : anchorOf(part)} className={badge && 'card'} data-tone={badge?.tone}>
       <Heading>
-        <Badge badge={part.badge} /> {escapeControls(part.title)}
+        {badge && <Badge tone={badge.tone}>{badge.text}</Badge>} {title}
       </Heading>
-      <Blocks blocks={part.blocks} nested />
+      <Blocks blocks={blocks} nested />
     </section>
   );
 }
@@ -60,11 +56,7 @@ function OneBlock({ block, nested }: { block: Block; nested: boolean }): ReactNo
     case 'part':
       return <Section part={block} nested={nested} />;
     case 'text':
-      return (
-        <p>
-          <Prose text={block.text} />
-        </p>
-      );
+      return <Paragraph text={block.text} />;
     case 'statement':
       return (
         <p className="statement">
@@ -75,17 +67,9 @@ function OneBlock({ block, nested }: { block: Block; nested: boolean }): ReactNo
         </p>
       );
     case 'list':
-      return (
-        <ul>
-          {block.items.map((item, index) => (
-            <li key={index}>
-              <Prose text={item} />
-            </li>
-          ))}
-        </ul>
-      );
+      return <Bullets items={block.items} />;
     case 'code':
-      return <pre>{escapeControls(block.text).trimEnd()}</pre>;
+      return <pre>{block.text.trimEnd()}</pre>;
     case 'table':
       return <Table head={block.head} rows={block.rows} />;
     case 'steps':
@@ -97,15 +81,23 @@ function OneBlock({ block, nested }: { block: Block; nested: boolean }): ReactNo
                 <Prose text={title} />
               </strong>
               <Blocks blocks={blocks} nested />
-              <p className="muted">
-                <Prose text={note} />
-              </p>
+              <Paragraph text={note} muted />
             </li>
           ))}
         </ol>
       );
     case 'topology':
-      return <TopologyFigure status={block.status} />;
+      return (
+        <figure>
+          <TopologyGraph status={block.status} />
+          <figcaption className="legend">
+            {HEALTH_KEYS}
+            <Labelled state="warning" />
+            <Labelled state="exited" />
+            {LINK_KEYS}
+          </figcaption>
+        </figure>
+      );
     case 'charts':
       return (
         <div className="charts">

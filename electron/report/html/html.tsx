@@ -1,7 +1,10 @@
 import { renderToStaticMarkup } from 'react-dom/server';
 import type { Report } from '../../api/report';
+import { Badge } from '../../present/ui/sign';
+import { Prose, Paragraph } from '../../present/ui/prose';
+import { escapeControls } from '../../present/format';
 import { outlineOf } from '../document/outline';
-import { anchorOf, Badge, Blocks, Prose } from './blocks';
+import { anchorOf, Blocks } from './blocks';
 import { STYLE } from './style';
 
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -22,16 +25,12 @@ export function renderHtml(report: Report): string {
         <header>
           <h1>{title}</h1>
           <p className="verdict">
-            <Badge badge={badge} /> <Prose text={summary} />
+            <Badge tone={badge.tone}>{badge.text}</Badge> <Prose text={summary} />
           </p>
           {[...causes, machine].filter(Boolean).map((line) => (
-            <p key={line}>
-              <Prose text={line} />
-            </p>
+            <Paragraph key={line} text={line} />
           ))}
-          <p className="muted">
-            <Prose text={about} />
-          </p>
+          <Paragraph text={about} muted />
           <nav>
             {sections
               .filter((section) => section.kind === 'part')
@@ -48,5 +47,5 @@ export function renderHtml(report: Report): string {
       </body>
     </html>
   );
-  return `<!doctype html>\n${renderToStaticMarkup(page)}\n`;
+  return `<!doctype html>\n${escapeControls(renderToStaticMarkup(page))}\n`;
 }

@@ -1,8 +1,8 @@
 import type { HostCheck } from '../../../electron/api/doctor';
 import { CHECK_COLUMNS, checkRows } from '../../../electron/present/doctor';
+import { Prose } from '../../../electron/present/ui/prose';
 import { CellText } from '../../components/cell';
 import { Panel } from '../../components/panel';
-import { Prose } from '../../components/prose';
 import { Table } from '../../components/table';
 
 export function HostChecks({ checks }: { checks: HostCheck[] }) {

@@ -6,10 +6,10 @@ import { formatRate, sentence } from '../../../electron/present/format';
 import { gpusAtEnds } from '../../../electron/present/status/handle-types';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
+import { Labelled } from '../../../electron/present/ui/sign';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';
 import { Panel } from '../../components/panel';
-import { Labelled } from '../../components/sign';
 import { Facts } from '../../components/table';
 import './pair-matrix.css';
 

@@ -2,9 +2,9 @@ import { useId, useState, type ReactNode } from 'react';
 import { HEADER_BYTES } from '../../../native-bridge/evidence/constants';
 import { packetBytes, packetCell } from '../../../electron/present/exchange';
 import type { Packet } from '../../../native-bridge/evidence/exchange';
+import { Labelled } from '../../../electron/present/ui/sign';
 import { Notice } from '../../components/notice';
 import { Panel, Section } from '../../components/panel';
-import { Labelled } from '../../components/sign';
 import { Facts } from '../../components/table';
 
 const MOST_LISTED = 200;

@@ -3,10 +3,10 @@ import { rankPairs } from '../../../electron/present/exchange';
 import { formatDuration } from '../../../electron/present/format';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
+import { Sign } from '../../../electron/present/ui/sign';
 import { Matrix } from '../../components/matrix';
 import { Loading } from '../../components/notice';
 import { Panel } from '../../components/panel';
-import { Legend, Sign } from '../../components/sign';
 import { PairGlyph, PairMap, type Pick } from './pair-map';
 
 const PhaseTimeline = lazy(() => import('../../charts/phase-timeline'));
@@ -44,14 +44,14 @@ function Pairs({ exchange, unavailable }: Props) {
         <PairMap count={count} stateOf={stateOf} picked={picked} onPick={setPicked} />
       )}
       <div className="stack tight">
-        <Legend>
+        <div className="legend">
           {tally.map(({ state, text }) => (
             <span key={state}>
               {asTable ? <Sign state={state} /> : <PairGlyph state={state} />}
               {text}
             </span>
           ))}
-        </Legend>
+        </div>
         <p className="muted small" role="status">
           {shown ? describe(...picked) : 'Each row sends its handles to each column.'}
         </p>

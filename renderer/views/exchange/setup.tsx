@@ -1,8 +1,8 @@
 import { formatBytes } from '../../../electron/present/format';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
+import { Bullets } from '../../../electron/present/ui/prose';
 import { Panel, Section } from '../../components/panel';
-import { Prose } from '../../components/prose';
 import { Facts, Table } from '../../components/table';
 
 function Ranks({ ranks }: Pick<Exchange, 'ranks'>) {
@@ -39,13 +39,7 @@ export function Setup({ exchange }: { exchange: Exchange }) {
       />
       {exchange.reasons.length > 0 && (
         <Section title="Why this transport and memory">
-          <ul className="bullets">
-            {exchange.reasons.map((reason) => (
-              <li key={reason}>
-                <Prose text={reason} />
-              </li>
-            ))}
-          </ul>
+          <Bullets items={exchange.reasons} />
         </Section>
       )}
       <details>

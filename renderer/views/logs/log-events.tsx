@@ -1,7 +1,7 @@
 import type { Tone } from '../../../electron/present/cells';
 import type { ExplainResult, LogEvent } from '../../../electron/api/logs';
+import { Badge } from '../../../electron/present/ui/sign';
 import { Panel } from '../../components/panel';
-import { Badge } from '../../components/sign';
 import { Table } from '../../components/table';
 
 const ROLES: Record<LogEvent['role'], [Tone, string]> = {

@@ -10,7 +10,7 @@ import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { CellTable, CellText } from '../../components/cell';
 import { Section } from '../../components/panel';
-import { CodeBlock } from '../../components/prose';
+import { CodeBlock } from '../../components/code-block';
 import { useStore } from '../../state/store';
 import { selection } from '../../state/tab';
 import { contextOf, FieldList, HandleTypes } from './fields';

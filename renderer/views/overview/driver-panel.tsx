@@ -1,9 +1,9 @@
 import { DRIVER_WORDS } from '../../../electron/present/status/gpus';
 import type { Driver } from '../../../native-bridge/evidence/gpus';
+import { Paragraph } from '../../../electron/present/ui/prose';
 import { Button } from '../../components/button';
 import { Loading } from '../../components/notice';
 import { Panel, Section } from '../../components/panel';
-import { Prose } from '../../components/prose';
 import { Workstations } from '../../shell/workstations';
 import { appInfo, playDemo } from '../../state/machine';
 import { useIsLive, view } from '../../state/tab';
@@ -25,11 +25,7 @@ export function DriverPanel({ driver }: { driver: Driver }) {
       <p>
         {live ? 'Jobs are still watched, logs explained, and exchanges run on host memory.' : 'No GPU was recorded.'}
       </p>
-      {driver.reason && driver.state !== 'absent' && (
-        <p className="muted">
-          <Prose text={driver.reason} />
-        </p>
-      )}
+      {driver.reason && driver.state !== 'absent' && <Paragraph text={driver.reason} muted />}
       {live && (
         <div className="row">
           <Button onClick={() => view.set('exchange')}>Test an exchange</Button>

@@ -3,10 +3,10 @@ import type { Status } from '../../../electron/api/status';
 import { type Cell, rich } from '../../../electron/present/cells';
 import type { Context } from '../../../electron/present/status/fields';
 import { handleTypeTable, type Scope } from '../../../electron/present/status/handle-types';
-import { CellTable, CellText } from '../../components/cell';
-import { Prose } from '../../components/prose';
-import { Facts } from '../../components/table';
+import { Bullets } from '../../../electron/present/ui/prose';
 import { formatClock, formatMoment } from '../../../electron/present/format';
+import { CellTable, CellText } from '../../components/cell';
+import { Facts } from '../../components/table';
 
 const HALF_A_DAY_MS = 12 * 3_600_000;
 
@@ -26,13 +26,9 @@ function FieldValue({ cell }: { cell: Cell }) {
   return (
     <details>
       <summary>{text}</summary>
-      <ul className="bullets muted">
-        {detail.split('\n').map((line, index) => (
-          <li key={index}>
-            <Prose text={line} />
-          </li>
-        ))}
-      </ul>
+      <div className="muted">
+        <Bullets items={detail.split('\n')} />
+      </div>
     </details>
   );
 }

@@ -3,10 +3,10 @@ import type { ReactNode } from 'react';
 import type { ExchangeRequestInput } from '../../../electron/api/exchange-request';
 import type { Finding } from '../../../electron/api/finding';
 import type { Status } from '../../../electron/api/status';
+import { Prose } from '../../../electron/present/ui/prose';
 import { Button } from '../../components/button';
 import { Dialog } from '../../components/dialog';
 import { Notice } from '../../components/notice';
-import { Prose } from '../../components/prose';
 import { useIsLive, selection } from '../../state/tab';
 import { fillAndRun } from '../exchange/state';
 

@@ -1,15 +1,15 @@
 import type { Status } from '../../../electron/api/status';
-import { sentence } from '../../../electron/present/format';
 import { oldValuesWarning } from '../../../electron/present/status/gpus';
-import { describePair, type Health, HEALTH_WORDS } from '../../../electron/present/status/pairs';
+import { describePair } from '../../../electron/present/status/pairs';
+import { Labelled } from '../../../electron/present/ui/sign';
+import { HEALTH_KEYS, LINK_KEYS, TopologyGraph } from '../../../electron/present/ui/topology';
+import type { Box } from '../../../electron/present/topology/shapes';
 import { Segmented } from '../../components/fields';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Panel } from '../../components/panel';
-import { Labelled, Legend } from '../../components/sign';
 import { changeSettings, settings } from '../../state/machine';
 import { useStore } from '../../state/store';
 import { selection } from '../../state/tab';
-import { TopologyGraph } from './topology-graph';
 
 function TopologyMatrix({ status }: { status: Status }) {
   function cell(a: number, b: number): Cell | undefined {
@@ -28,11 +28,10 @@ function TopologyMatrix({ status }: { status: Status }) {
   );
 }
 
-const Stroke = ({ kind }: { kind: string }) => (
-  <svg className="topology-key" width={18} height={8} aria-hidden>
-    <path d="M0 4h18" data-kind={kind} />
-  </svg>
-);
+function actionOf({ subject, kind }: Box) {
+  if (subject) return () => selection.set(subject);
+  return kind === 'bus' ? () => changeSettings({ topologyView: 'matrix' }) : undefined;
+}
 
 export function TopologyPanel({ status }: { status: Status }) {
   const { topologyView } = useStore(settings);
@@ -54,26 +53,13 @@ export function TopologyPanel({ status }: { status: Status }) {
         )
       }
     >
-      {asMatrix ? <TopologyMatrix status={status} /> : <TopologyGraph status={status} />}
+      {asMatrix ? <TopologyMatrix status={status} /> : <TopologyGraph status={status} actionOf={actionOf} />}
       {hasGpus && (
-        <Legend>
-          {Object.entries(HEALTH_WORDS).map(([health, words]) => (
-            <Labelled key={health} state={health as Health}>
-              {sentence(words)}
-            </Labelled>
-          ))}
-          {!asMatrix && (
-            <>
-              <span>
-                <Stroke kind="nvlink" /> NVLink
-              </span>
-              <span>
-                <Stroke kind="pair" /> PCIe
-              </span>
-            </>
-          )}
+        <div className="legend">
+          {HEALTH_KEYS}
+          {!asMatrix && LINK_KEYS}
           <span className="push">Select anything for details</span>
-        </Legend>
+        </div>
       )}
     </Panel>
   );

@@ -39,7 +39,7 @@ async function shown(word, terminal, report, window) {
   return {
     terminal: TERMINAL_TONES[before(terminal, '\\[(\\d+)m')],
     markdown: new RegExp(`(\\| |## )(${word})`, 'i').test(markdown),
-    html: before(html, 'class="(?:badge )?(good|error|warning|info|muted)[^"]*"[^<>]*>(?:[✓✗] )?'),
+    html: before(html, 'data-tone="(\\w+)">'),
     // In the window a cell's sign comes just before its text.
     window: before(page, 'data-tone="(\\w+)"[^<>]*>(?:<(?:path|circle|line)[^<>]*></\\w+>)*</svg>(?:<[a-z][^<>]*>)+'),
   };

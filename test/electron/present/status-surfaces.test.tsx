@@ -52,7 +52,7 @@ const htmlTables = (html) =>
     table.match(/<tr.*?<\/tr>/gs).map((row) =>
       row.match(/<t[hd][ >].*?<\/t[hd]>/gs).map((cell) => ({
         text: textIn(cell),
-        tone: /(?:class|data-tone)="(good|error|warning|muted)/.exec(cell)?.[1],
+        tone: /data-tone="(good|error|warning|muted)/.exec(cell)?.[1],
       })),
     ),
   );

@@ -29,7 +29,7 @@ test('it loads nothing, needs no script, and shows planted markup as text', asyn
   expect(await page.locator('script, img, link, iframe, [style], [src], a:not([href^="#"])').count()).toBe(0);
   expect(await page.locator('.verdict').textContent()).toContain('<script>alert(1)</script>');
   expect(await page.locator('header').textContent()).toContain('sender-batches-fds');
-  for (const name of ['Topology', 'Open fds over time']) {
+  for (const name of ['Topology graph', 'Open fds over time']) {
     expect(await page.getByRole('img', { name }).isVisible()).toBe(true);
   }
 });

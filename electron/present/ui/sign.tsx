@@ -17,10 +17,10 @@ import {
   type LucideIcon,
   type LucideProps,
 } from 'lucide-react';
-import type { ReactNode } from 'react';
+import type { ReactNode, ComponentProps } from 'react';
+import { type State, type Tone, toneOf } from '../cells';
+import { sentence } from '../format';
 import './sign.css';
-import { type State, type Tone, toneOf } from '../../electron/present/cells';
-import { sentence } from '../../electron/present/format';
 
 const SIGNS: Record<State, LucideIcon> = {
   healthy: CircleCheck,
@@ -45,7 +45,7 @@ const SIGNS: Record<State, LucideIcon> = {
 
 export function Sign({ state, ...rest }: { state: State } & LucideProps) {
   const Icon = SIGNS[state];
-  return <Icon className="sign" data-tone={toneOf(state)} aria-hidden {...rest} />;
+  return <Icon className="sign" data-tone={toneOf(state)} size={14} aria-hidden {...rest} />;
 }
 
 /** A sign with its word, which is the state's own name unless another is given. */
@@ -58,21 +58,32 @@ export function Labelled({ state, children }: { state: State; children?: ReactNo
   );
 }
 
-export function Badge({ tone = 'muted', children }: { tone?: Tone; children: ReactNode }) {
-  return (
-    <span className="badge" data-tone={tone}>
-      {children}
-    </span>
-  );
-}
-
-export const EmulatedBadge = () => (
-  <span className="badge" data-tone="demo">
-    <FlaskConical aria-hidden />
-    Emulated
+export const Badge = ({ tone = 'muted', children }: { tone?: Tone | 'demo'; children: ReactNode }) => (
+  <span className="badge" data-tone={tone}>
+    {children}
   </span>
 );
 
-export function Legend({ children }: { children: ReactNode }) {
-  return <div className="legend">{children}</div>;
-}
+export const EmulatedBadge = () => (
+  <Badge tone="demo">
+    <FlaskConical aria-hidden />
+    Emulated
+  </Badge>
+);
+
+/** For a `.legend`: a sample of a line, and what it stands for. */
+export const LineKey = ({ children, ...stroke }: ComponentProps<'path'>) => (
+  <span>
+    <svg width={16} height={8} aria-hidden>
+      <path d="M0 4h16" {...stroke} />
+    </svg>
+    {children}
+  </span>
+);
+
+export const Meter = ({ x, y, width, fraction }: { x?: number; y?: number; width: number; fraction: number }) => (
+  <g className="meter">
+    <rect x={x} y={y} width={width} height={4} rx={2} />
+    <rect x={x} y={y} width={Math.ceil(width * fraction)} height={4} rx={2} />
+  </g>
+);
