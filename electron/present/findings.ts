@@ -18,13 +18,8 @@ export function subjectOf({ ranks, atFault, jobName }: Pick<Finding, 'ranks' | '
   const reporters = ranks.filter((rank) => !atFault?.includes(rank));
   if (atFault?.length) {
     const others = reporters.length ? [`reported by ${named('rank', reporters)}`] : [];
-    return {
-      blame: `${named(
-        'rank',
-        [...atFault].sort((a, b) => a - b),
-      )}${ofJob} at fault`,
-      others,
-    };
+    const blamed = [...atFault].sort((a, b) => a - b);
+    return { blame: `${named('rank', blamed)}${ofJob} at fault`, others };
   }
   if (!ranks.length) return { others: jobName ? [`job ${jobName}`] : [] };
   // A stored finding without `atFault` does not say which of its ranks reported it.

@@ -13,9 +13,9 @@ import { headlineInText, headlineOf } from '../present/headline';
 import type { Report } from '../api/report';
 import { describePair, HEALTH_WORDS } from '../present/status/pairs';
 import { jobName } from '../present/status/jobs';
-import { commandLine } from './document/jobs';
+import { commandLine } from './document/status';
 import { causesOf, numbered } from './document/wording';
-import { exchangeCommand } from './document/exchanges';
+import { exchangeCommand } from './document/tests';
 
 /** What a fact is about, such as GPU 3. A difference that several subjects share is listed once. */
 interface Subject {

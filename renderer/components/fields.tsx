@@ -28,6 +28,8 @@ export function TextField({ label, hint, onChange, ...rest }: FieldProps<string>
   );
 }
 
+export const NumberField: typeof TextField = (props) => <TextField type="number" {...props} />;
+
 export function TextArea({ label, hint, onChange, ...rest }: FieldProps<string> & Native<'textarea'>) {
   return (
     <Field label={label} hint={hint}>

@@ -3,7 +3,7 @@ import type { Finding } from '../../electron/api/finding';
 import { stateCell } from '../../electron/present/cells';
 import { severityCell, subjectOf } from '../../electron/present/findings';
 import { formatClock, named, sentence } from '../../electron/present/format';
-import { Prose, Paragraph } from '../../electron/present/ui/prose';
+import { Prose, Paragraph, Bullets } from '../../electron/present/ui/prose';
 import { Badge, Sign } from '../../electron/present/ui/sign';
 import { Button } from '../components/button';
 import { Section } from '../components/panel';
@@ -12,9 +12,35 @@ import { verifications } from './checklist';
 import { FindingActions } from './finding-actions';
 import './finding-card.css';
 import { FixList } from './fix-list';
-import { Reasons } from './reasons';
 
 const expanded = createStore<Record<string, boolean>>({});
+
+const fingerprintLine = ({ rank, fingerprint }: { rank?: number; fingerprint: string }) =>
+  `Send and receive code${rank === undefined ? '' : ` of rank ${rank}`}: \`${fingerprint}\``;
+
+/** A finding's evidence, and the test that would confirm it. */
+function Reasons({ finding }: { finding: Finding }) {
+  const { alternatives, nextTest, explanation, fingerprints = [] } = finding;
+  const evidence = [...finding.evidence, ...fingerprints.map(fingerprintLine)];
+  return (
+    <div className="finding-reasons stack small">
+      {evidence.length > 0 && (
+        <Section title="Evidence">
+          <Bullets items={evidence} />
+        </Section>
+      )}
+      {(alternatives.length > 0 || nextTest) && (
+        <Section title={alternatives.length ? 'What else fits' : 'To be sure'}>
+          {alternatives.length > 0 && <Paragraph text={alternatives.map((id) => `\`${id}\``).join(' ')} />}
+          {nextTest && <Paragraph text={nextTest} />}
+        </Section>
+      )}
+      <Section title="Background">
+        <Paragraph text={explanation} muted />
+      </Section>
+    </div>
+  );
+}
 
 interface FindingCardProps {
   finding: Finding;

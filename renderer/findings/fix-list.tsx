@@ -10,7 +10,7 @@ import { ticks } from './checklist';
 export function FixList({ fixes, findingKey }: { fixes: Fix[]; findingKey: string }) {
   const ticked = useStore(ticks);
   return (
-    <ol className="fixes">
+    <ol className="fixes stack">
       {fixes.map((fix, index) => {
         const { title, command, snippet, cost } = fix;
         const key = `${findingKey}/${index}`;

@@ -13,7 +13,13 @@ export function Workstations({ demo, onPick }: { demo: AppInfo['demo']; onPick(n
   return (
     <div className="workstations" role="group" aria-label="Emulated workstations">
       {demo.workstations.map(({ name, description }) => (
-        <button key={name} type="button" aria-current={name === demo.active} onClick={() => onPick(name)}>
+        <button
+          key={name}
+          type="button"
+          className="tile"
+          aria-current={name === demo.active}
+          onClick={() => onPick(name)}
+        >
           <strong>{name}</strong> <span className="muted small">{description}</span>
         </button>
       ))}

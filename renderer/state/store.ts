@@ -2,7 +2,7 @@
 import { useSyncExternalStore } from 'react';
 import { version } from '../../package.json';
 
-interface Readable<T> {
+export interface Readable<T> {
   get: () => T;
   subscribe: (listener: () => void) => () => void;
 }

@@ -1,12 +1,12 @@
 import { Refusal } from '../../../native-bridge/evidence/refusal';
+import { unsupportedPlatform } from '../../../native-bridge/probes/system';
 import { escapeControls } from '../../present/format';
 import type { Report } from '../../api/report';
 import { explainLogs } from '../../engine/logs/logs';
 import { inputNamed } from '../../engine/logs/input';
-import { unsupportedPlatform } from '../../../native-bridge/probes/system';
 import { openHistory } from '../../history/history';
 import { assembleReport, type Material, nothingSeen } from '../../report/collect/assemble';
-import { causeLines } from '../../report/document/heading';
+import { causeLines } from '../../report/document/outline';
 import { readReport } from '../../report/reader';
 import { forSharing } from '../../report/redaction/redact';
 import { prepareTarget } from '../../report/target';

@@ -9,7 +9,7 @@ import { gravestFirst } from '../../present/findings';
 import { resultOf } from '../../diagnosis/conclude';
 import { isUnavailable } from '../../diagnosis/rules/refusal';
 import { isStaged } from '../../history/outcomes';
-import { exchangeCommand } from '../document/exchanges';
+import { exchangeCommand } from '../document/tests';
 
 /** The most severe first, each once, with ids that stay unique. Of a job's repeated finding, the latest is kept. */
 function mergeFindings(findings: Finding[]): Finding[] {

@@ -1,12 +1,14 @@
+// A report's findings, and the log lines that they rest on.
 import type { Finding, Fix, Result } from '../../api/finding';
-import { formatUtc, sentence } from '../../present/format';
+import { formatUtc, sentence, formatBytes, plural } from '../../present/format';
 import { fixesToPrint, needsOf, severityCell, subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 import { jobName } from '../../present/status/jobs';
 import { isStaged } from '../../history/outcomes';
 import { code, list, type Maybe, part, present, type Step, text } from '../../present/blocks';
-import { causeList, numbered, sentences } from './wording';
+import type { ExplainResult, LogEvent } from '../../api/logs';
+import { causeList, numbered, sentences, outcomeSentence, verdictBadge } from './wording';
 
 const stepOf = (fix: Fix): Step => ({
   title: fix.title,
@@ -69,3 +71,17 @@ export function findingsPart(report: Report): Maybe {
   const causes = groupBy(report.findings, ({ cause }) => cause).map(([, alike]) => causePart(alike, report));
   return part('Findings and fixes', causes.length ? causes : [text('None.')]);
 }
+
+function excerpt({ source, line, role, cause, ranks, count, text: words }: LogEvent): string {
+  const facts = [cause ? `${role}: ${cause}` : role, numbered('rank', ranks), count > 1 && `${count} times`];
+  return `# ${source}:${line} (${facts.filter(Boolean).join('; ')})\n${words}`;
+}
+
+const logPart = (log: ExplainResult): Maybe =>
+  part(
+    log.sources.map(({ name, lines, bytes }) => `${name} (${plural(lines, 'line')}, ${formatBytes(bytes)})`).join(', '),
+    [text(sentences(log.summary, outcomeSentence(log))), code(log.events.map(excerpt).join('\n'))],
+    verdictBadge(log),
+  );
+
+export const logsPart = ({ logs }: Report): Maybe => part('Log excerpts', logs.map(logPart));

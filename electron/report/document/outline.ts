@@ -1,28 +1,46 @@
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { type Block, list, part, type Part, present, table } from '../../present/blocks';
+import { list, part, present, table } from '../../present/blocks';
 import { buildBlocks } from '../../present/builds';
 import { literal } from '../../present/cells';
-import { checksPart, matrixPart } from './doctor';
-import { exchangesPart } from './exchanges';
-import { findingsPart } from './findings';
-import { chartsPart, handleTypesPart, topologyPart } from './gpus';
-import { aboutLine, causeLines, machineLine } from './heading';
-import { incidentsPart, jobsPart } from './jobs';
-import { logsPart } from './logs';
+import { formatUtc } from '../../present/format';
+import { checksPart, matrixPart, exchangesPart } from './tests';
+import { findingsPart, logsPart } from './findings';
+import { chartsPart, handleTypesPart, topologyPart, incidentsPart, jobsPart } from './status';
 import { versionSkewPart } from './version-skew';
-import { outcomeSentence, sentences, verdictBadge } from './wording';
+import { outcomeSentence, sentences, verdictBadge, causeList, causesOf } from './wording';
 
-export interface Outline {
-  title: string;
-  badge: NonNullable<Part['badge']>;
-  summary: string;
-  causes: string[];
-  machine: string;
-  about: string;
-  /** What a maintainer needs most comes first. */
-  sections: Block[];
+const HEADLINE_VERSIONS = ['NVIDIA driver', 'sglang', 'vllm', 'torch'];
+
+/** Every cause id of the report's findings, root cause first, and those that the monitor raised before. */
+export function causeLines(report: Report): string[] {
+  const troubles = ({ findings }: Pick<Report, 'findings'>) =>
+    causesOf({ findings: findings.filter(({ severity }) => severity !== 'info') });
+  const [all, now] = [causesOf(report), troubles(report)];
+  const earlier = troubles({ findings: (report.incidents ?? []).flatMap(({ findings }) => findings) });
+  const lines = {
+    Causes: now,
+    'For information': all.filter((cause) => !now.includes(cause)),
+    'Raised earlier by the monitor': earlier.filter((cause) => !now.includes(cause)),
+  };
+  return Object.entries(lines).flatMap(([label, causes]) => (causes.length ? `${label}: ${causeList(causes)}` : []));
 }
+
+const machineLine = ({ status, host }: Report): string =>
+  [
+    ...groupBy(status.gpus, ({ name }) => name).map(([name, alike]) => `${alike.length} × ${name}`),
+    ...HEADLINE_VERSIONS.flatMap((name) => (host.versions[name] ? `${name} ${host.versions[name]}` : [])),
+  ].join(' · ');
+
+/** Where and when it was made, and what was taken out. */
+const aboutLine = ({ host, at, emulated, redacted }: Report): string =>
+  sentences(
+    `Recorded on ${host.name} at ${formatUtc(at)}.`,
+    emulated && 'Its GPUs are emulated, and say nothing about real hardware.',
+    redacted
+      ? 'Names, addresses and GPU identities are pseudonyms, and secrets are removed.'
+      : 'Not redacted: it holds real names and addresses. Secrets are removed.',
+  );
 
 const unreadPart = ({ unread }: Report) =>
   part('What could not be read', [
@@ -44,6 +62,7 @@ const versionsPart = ({ host }: Report) =>
 /** A version-skew bug report already lists the builds. */
 const buildsPart = (report: Report) => !versionSkewPart(report) && part('Builds', buildBlocks(report.builds));
 
+/** What a maintainer needs most comes first. */
 const SECTIONS = [
   versionSkewPart,
   findingsPart,
@@ -61,7 +80,7 @@ const SECTIONS = [
   checksPart,
 ];
 
-export const outlineOf = (report: Report): Outline => ({
+export const outlineOf = (report: Report) => ({
   title: `ipcscope report${report.emulated ? ' (emulated)' : ''}`,
   badge: verdictBadge(report),
   summary: sentences(report.summary, outcomeSentence(report)),

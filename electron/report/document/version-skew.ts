@@ -3,22 +3,20 @@ import type { Finding } from '../../api/finding';
 import { causeOf } from '../../diagnosis/registry';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
-import { exchangeCommand } from './exchanges';
 import { code, type Maybe, part, text } from '../../present/blocks';
 import { buildBlocks } from '../../present/builds';
-import { commandLine } from './jobs';
+import { exchangeCommand } from './tests';
+import { commandLine } from './status';
 import { numbered, sentences } from './wording';
 
 const isProtocolError = ({ cause, severity }: Finding) => severity !== 'info' && causeOf(cause).protocolError;
 
 function buildNote({ builds }: Report, { fingerprints = [] }: Finding): string {
   if (builds?.environments.some(({ rank }) => rank !== undefined)) return '';
-  const then = groupBy(fingerprints, ({ fingerprint }) => fingerprint).map(([fingerprint, alike]) =>
-    `\`${fingerprint}\` ${numbered(
-      'rank',
-      alike.flatMap(({ rank }) => rank ?? []),
-    )}`.trim(),
-  );
+  const then = groupBy(fingerprints, ({ fingerprint }) => fingerprint).map(([fingerprint, alike]) => {
+    const ranks = alike.flatMap(({ rank }) => rank ?? []);
+    return `\`${fingerprint}\` ${numbered('rank', ranks)}`.trim();
+  });
   return sentences(
     then.length > 0 && `Fingerprints when it failed: ${then.join('; ')}.`,
     builds

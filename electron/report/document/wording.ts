@@ -1,10 +1,7 @@
 import type { Result } from '../../api/finding';
-import { formatUtc } from '../../present/format';
 import { headlineInText, headlineOf, outcomeWords } from '../../present/headline';
 import type { Part } from '../../present/blocks';
 import { toneOf } from '../../present/cells';
-
-export const when = (at: number): string => `at ${formatUtc(at)}`;
 
 export const numbered = (noun: string, numbers: number[]): string =>
   numbers.length ? `${noun}${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}` : '';

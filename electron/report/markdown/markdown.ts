@@ -1,6 +1,6 @@
 import type { Report } from '../../api/report';
 import type { Block } from '../../present/blocks';
-import { type Outline, outlineOf } from '../document/outline';
+import { outlineOf } from '../document/outline';
 import { type Detail, sectionMarkdown } from './blocks';
 import { prose } from './escape';
 
@@ -22,7 +22,7 @@ const sizeOf = (text: string) => Buffer.byteLength(text) + '\n\n'.length;
 
 const shortened = (text: string) => prose(text.length > 1000 ? `${text.slice(0, 1000)}…` : text);
 
-const header = ({ title, badge, summary, causes, machine, about }: Outline): string =>
+const header = ({ title, badge, summary, causes, machine, about }: ReturnType<typeof outlineOf>): string =>
   [
     `# ${title}`,
     `**${badge.text.toUpperCase()}.** ${shortened(summary)}`,

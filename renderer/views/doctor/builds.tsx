@@ -1,20 +1,40 @@
 import { GitCompare, Play } from 'lucide-react';
 import type { BuildsResult } from '../../../electron/api/builds';
-import { DIFF_TONES } from '../../../electron/present/builds';
+import { DIFF_TONES, BUILD_FIELDS, distinctBuilds } from '../../../electron/present/builds';
+import { formatMoment } from '../../../electron/present/format';
+import { valueOf } from '../../../native-bridge/evidence/values';
+import type { Environment } from '../../../native-bridge/evidence/builds';
 import { Button } from '../../components/button';
 import { TextArea } from '../../components/fields';
-import { Empty, Failure } from '../../components/notice';
+import { Empty } from '../../components/notice';
 import { Panel } from '../../components/panel';
-import { RecordedRuns } from '../../components/recorded-runs';
-import { formatMoment } from '../../../electron/present/format';
+import { RunView } from '../../components/run-view';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';
-import { recording } from '../../state/tab';
 import { useStore } from '../../state/store';
+import { CellTable } from '../../components/table';
 import { Packets } from '../exchange/packet-inspector';
-import { BuildsTable } from './builds-table';
 import { buildsRun, pythons, runBuilds } from './state';
+
+export function BuildsTable({ environments }: { environments: Environment[] }) {
+  const builds = distinctBuilds(environments);
+  const head = ['Build of', ...builds.map(([owners]) => owners)];
+  const rows = Object.entries(BUILD_FIELDS).map(([name, field]) => [name, ...builds.map(([, first]) => field(first))]);
+  return (
+    <Panel title="Side by side" flush>
+      <div className="builds">
+        <CellTable label="Builds side by side" table={{ head, rows }} />
+      </div>
+    </Panel>
+  );
+}
+
+const diffLine = (line: string, index: number) => (
+  <span key={index} data-tone={DIFF_TONES[line.charAt(0)]}>
+    {line || ' '}
+  </span>
+);
 
 function Finished({ result }: { result: BuildsResult }) {
   return (
@@ -24,79 +44,56 @@ function Finished({ result }: { result: BuildsResult }) {
       {result.diffs.map(({ a, b, diff }) => (
         <Panel key={`${a} ${b}`} title={`From ${a} to ${b}`} note="send and receive code" flush>
           <pre className="diff" tabIndex={0}>
-            {diff
-              .trimEnd()
-              .split('\n')
-              .map((line, index) => (
-                <span key={index} data-tone={DIFF_TONES[line.charAt(0)]}>
-                  {line || ' '}
-                </span>
-              ))}
+            {diff.trimEnd().split('\n').map(diffLine)}
           </pre>
         </Panel>
       ))}
       <Findings findings={result.findings} scope={`builds ${result.at}`} />
-      {result.environments.map(
-        ({ label, test }) =>
-          test?.state === 'ok' &&
-          test.value.send.packets.length > 0 && (
-            <Panel key={label} title={`What ${label} sent`} flush>
-              <Packets packets={test.value.send.packets} />
-            </Panel>
-          ),
-      )}
+      {result.environments.map(({ label, test }) => (
+        <Packets key={label} title={`What ${label} sent`} packets={valueOf(test)?.send.packets ?? []} />
+      ))}
     </>
   );
 }
 
-function Outcome() {
-  const { running, value, error } = useStore(buildsRun);
-  if (running) return <TestProgress first="Reading the builds" />;
-  if (value) return <Finished result={value} />;
-  if (error) return <Failure title="The builds could not be read" message={error} />;
-  return (
-    <Empty icon={GitCompare} title="Does every rank run the same sglang?">
-      Press Read builds to set each rank’s version and its send and receive code side by side, and to see whether anyone
-      edited it.
-    </Empty>
-  );
-}
+const BuildsForm = () => (
+  <Panel title="Builds">
+    <TextArea
+      label="Python interpreters"
+      hint="One path a line. Leave it empty for the ranks that are running."
+      placeholder="/opt/venv/bin/python"
+      rows={3}
+      value={useStore(pythons)}
+      onChange={pythons.set}
+    />
+    <Button look="primary" icon={GitCompare} onClick={() => runBuilds(false)}>
+      Read builds
+    </Button>
+    <Button icon={Play} onClick={() => runBuilds(true)}>
+      Test their code
+    </Button>
+    <p className="muted small">
+      Reading runs none of their code. The test runs each one’s own send and receive functions against ipcscope, and
+      needs no GPU.
+    </p>
+  </Panel>
+);
 
-export function Builds() {
-  const recorded = useStore(recording);
-  const paths = useStore(pythons);
-  if (recorded) {
-    return (
-      <RecordedRuns noun="look at the builds" runs={recorded.builds && [recorded.builds]}>
-        {(result) => <Finished result={result} />}
-      </RecordedRuns>
-    );
-  }
-  return (
-    <div className="with-sidebar">
-      <Panel title="Builds">
-        <TextArea
-          label="Python interpreters"
-          hint="One path a line. Leave it empty for the ranks that are running."
-          placeholder="/opt/venv/bin/python"
-          rows={3}
-          value={paths}
-          onChange={pythons.set}
-        />
-        <Button look="primary" icon={GitCompare} onClick={() => runBuilds(false)}>
-          Read builds
-        </Button>
-        <Button icon={Play} onClick={() => runBuilds(true)}>
-          Test their code
-        </Button>
-        <p className="muted small">
-          Reading runs none of their code. The test runs each one’s own send and receive functions against ipcscope, and
-          needs no GPU.
-        </p>
-      </Panel>
-      <div className="stack">
-        <Outcome />
-      </div>
-    </div>
-  );
-}
+export const Builds = () => (
+  <RunView
+    noun="look at the builds"
+    store={buildsRun}
+    runsIn={({ builds }) => builds && [builds]}
+    form={<BuildsForm />}
+    progress={<TestProgress first="Reading the builds" />}
+    failure={{ title: 'The builds could not be read' }}
+    empty={
+      <Empty icon={GitCompare} title="Does every rank run the same sglang?">
+        Press Read builds to set each rank’s version and its send and receive code side by side, and to see whether
+        anyone edited it.
+      </Empty>
+    }
+  >
+    {(result) => <Finished result={result} />}
+  </RunView>
+);

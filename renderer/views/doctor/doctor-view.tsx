@@ -1,26 +1,54 @@
 import { RotateCw, Stethoscope } from 'lucide-react';
-import type { DoctorResult } from '../../../electron/api/doctor';
-import { Button } from '../../components/button';
-import { Empty, Failure } from '../../components/notice';
-import { RecordedRuns } from '../../components/recorded-runs';
-import { Subtabs } from '../../components/subtabs';
+import type { DoctorResult, HostCheck } from '../../../electron/api/doctor';
 import { formatMoment } from '../../../electron/present/format';
+import { CHECK_COLUMNS, checkRows } from '../../../electron/present/doctor';
+import { Prose } from '../../../electron/present/ui/prose';
+import { Button } from '../../components/button';
+import { Empty } from '../../components/notice';
+import { RunView } from '../../components/run-view';
+import { Subtabs } from '../../components/subtabs';
 import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';
-import { recording, useIsLive } from '../../state/tab';
-import { useStore } from '../../state/store';
+import { useIsLive } from '../../state/tab';
+import { CellText, Table } from '../../components/table';
+import { Panel } from '../../components/panel';
 import { Builds } from './builds';
 import './doctor-view.css';
-import { HostChecks } from './host-checks';
 import { PairMatrix } from './pair-matrix';
 import { doctorRun, doctorTab, runDoctor } from './state';
+
+export const RunDoctor = () => (
+  <Button look="primary" icon={Stethoscope} onClick={() => void runDoctor()}>
+    Run doctor
+  </Button>
+);
 
 const RunAgain = () => (
   <Button icon={RotateCw} onClick={() => void runDoctor()}>
     Run again
   </Button>
 );
+
+export function HostChecks({ checks }: { checks: HostCheck[] }) {
+  return (
+    <Panel title="Host checks" note={`${checks.length} in all`} flush>
+      <Table label="Results of the host checks" columns={CHECK_COLUMNS}>
+        {checkRows(checks).map(([result, title, detail]) => (
+          <tr key={title}>
+            <td className="nowrap">
+              <CellText cell={result} />
+            </td>
+            <th scope="row">{title}</th>
+            <td className="muted anywhere">
+              <Prose text={detail} />
+            </td>
+          </tr>
+        ))}
+      </Table>
+    </Panel>
+  );
+}
 
 function Finished({ result }: { result: DoctorResult }) {
   const live = useIsLive();
@@ -38,43 +66,31 @@ function Finished({ result }: { result: DoctorResult }) {
   );
 }
 
-function Checks() {
-  const recorded = useStore(recording);
-  const { running, value, error } = useStore(doctorRun);
-  if (recorded) {
-    return (
-      <RecordedRuns noun="doctor run" runs={recorded.doctor && [recorded.doctor]}>
-        {(result) => <Finished result={result} />}
-      </RecordedRuns>
-    );
-  }
-  if (running) return <TestProgress first="Checking the host" />;
-  if (value) return <Finished result={value} />;
-  if (error) return <Failure title="Doctor did not run" message={error} action={<RunAgain />} />;
-  const run = (
-    <Button look="primary" icon={Stethoscope} onClick={() => void runDoctor()}>
-      Run doctor
-    </Button>
-  );
-  return (
-    <Empty icon={Stethoscope} title="Can this host share GPU memory?" action={run}>
-      Doctor checks the host’s settings, then sends bytes between every pair of GPUs over every transport. It changes
-      nothing, and asks before it uses a GPU that a job is on.
-    </Empty>
-  );
-}
+const Checks = () => (
+  <RunView
+    noun="doctor run"
+    store={doctorRun}
+    runsIn={({ doctor }) => doctor && [doctor]}
+    progress={<TestProgress first="Checking the host" />}
+    failure={{ title: 'Doctor did not run', action: <RunAgain /> }}
+    empty={
+      <Empty icon={Stethoscope} title="Can this host share GPU memory?" action={<RunDoctor />}>
+        Doctor checks the host’s settings, then sends bytes between every pair of GPUs over every transport. It changes
+        nothing, and asks before it uses a GPU that a job is on.
+      </Empty>
+    }
+  >
+    {(result) => <Finished result={result} />}
+  </RunView>
+);
 
-export function DoctorView() {
-  return (
-    <div className="page stack">
-      <Subtabs
-        label="Doctor"
-        store={doctorTab}
-        tabs={{
-          checks: { title: 'Host and GPUs', content: <Checks /> },
-          builds: { title: 'Builds', content: <Builds /> },
-        }}
-      />
-    </div>
-  );
-}
+const TABS = {
+  checks: { title: 'Host and GPUs', content: <Checks /> },
+  builds: { title: 'Builds', content: <Builds /> },
+};
+
+export const DoctorView = () => (
+  <div className="page stack">
+    <Subtabs label="Doctor" store={doctorTab} tabs={TABS} />
+  </div>
+);

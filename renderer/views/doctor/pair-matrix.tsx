@@ -11,7 +11,6 @@ import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';
 import { Panel } from '../../components/panel';
 import { Facts } from '../../components/table';
-import './pair-matrix.css';
 
 const promiseOf = ({ advertised }: MatrixCell) =>
   advertised === null ? 'Not stated' : advertised ? 'Advertised' : 'Not advertised';
@@ -53,6 +52,7 @@ function Matrices({ result }: { result: DoctorResult }) {
           <button
             key={name}
             type="button"
+            className="tile"
             aria-pressed={name === transport}
             onClick={() => setPicked(find(picked.from, picked.to, name) ?? tests[0])}
           >

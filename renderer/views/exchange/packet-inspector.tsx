@@ -23,7 +23,7 @@ const odd = (isOdd: boolean, value: ReactNode, expected: string) =>
 function PacketDetails({ packet }: { packet: Packet }) {
   const { header, length, fds, flags, from, refused } = packet;
   return (
-    <div className="packet stack" role="group" aria-label="Chosen packet">
+    <div className="panel-body stack" role="group" aria-label="Chosen packet">
       {refused && (
         <Notice state="warning">
           Refused: <code>{refused}</code>
@@ -69,7 +69,7 @@ function PacketDetails({ packet }: { packet: Packet }) {
   );
 }
 
-export function Packets({ packets }: { packets: Packet[] }) {
+export function Packets({ title, note, packets }: { title: string; note?: string; packets: Packet[] }) {
   const name = useId();
   const [chosen, setChosen] = useState(0);
   const listed = (['failed', 'warning', 'verified'] as const)
@@ -78,28 +78,21 @@ export function Packets({ packets }: { packets: Packet[] }) {
   const packet = listed[chosen] ?? listed[0];
   if (!packet) return null;
   return (
-    <div className="packets">
-      <div className="packet-list" role="radiogroup" aria-label="Packets, refused ones first">
-        {listed.map((one, index) => (
-          <label key={index}>
-            <input type="radio" name={name} checked={one === packet} onChange={() => setChosen(index)} />
-            <Labelled state={packetCell(one).state}>
-              Rank {one.from ?? '?'} → {one.to}
-            </Labelled>{' '}
-            <span className="muted">{packetCell(one).text}</span>
-          </label>
-        ))}
+    <Panel title={title} note={note} flush>
+      <div className="packets">
+        <div className="packet-list" role="radiogroup" aria-label="Packets, refused ones first">
+          {listed.map((one, index) => (
+            <label key={index}>
+              <input type="radio" name={name} checked={one === packet} onChange={() => setChosen(index)} />
+              <Labelled state={packetCell(one).state}>
+                Rank {one.from ?? '?'} → {one.to}
+              </Labelled>{' '}
+              <span className="muted">{packetCell(one).text}</span>
+            </label>
+          ))}
+        </div>
+        <PacketDetails packet={packet} />
       </div>
-      <PacketDetails packet={packet} />
-    </div>
-  );
-}
-
-export function PacketInspector({ packets }: { packets: Packet[] }) {
-  if (!packets.length) return null;
-  return (
-    <Panel title="Packets" note="those refused or flagged, and a sample of the rest" flush>
-      <Packets packets={packets} />
     </Panel>
   );
 }

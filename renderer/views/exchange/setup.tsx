@@ -3,24 +3,15 @@ import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Bullets } from '../../../electron/present/ui/prose';
 import { Panel, Section } from '../../components/panel';
-import { Facts, Table } from '../../components/table';
+import { Facts, CellTable } from '../../components/table';
 
-function Ranks({ ranks }: Pick<Exchange, 'ranks'>) {
-  return (
-    <Table label="Ranks" columns={['Rank', 'Pid', 'GPU', 'FABRIC export', 'Send retries', 'Leaked fds']}>
-      {ranks.map(({ rank, pid, gpu, fabric, inFlightRetries, leakedFds }) => (
-        <tr key={rank}>
-          <th scope="row">{rank}</th>
-          <td>{pid}</td>
-          <td>{gpu ?? 'None'}</td>
-          <td>{!fabric ? 'Not tried' : fabric.exported ? 'Yes' : `No: ${fabric.reason ?? 'no reason given'}`}</td>
-          <td>{inFlightRetries}</td>
-          <td>{leakedFds ?? 'Not counted'}</td>
-        </tr>
-      ))}
-    </Table>
-  );
-}
+const ranksTable = (ranks: Exchange['ranks']) => ({
+  head: ['Rank', 'Pid', 'GPU', 'FABRIC export', 'Send retries', 'Leaked fds'],
+  rows: ranks.map(({ rank, pid, gpu, fabric, inFlightRetries, leakedFds }) => {
+    const exported = !fabric ? 'Not tried' : fabric.exported ? 'Yes' : `No: ${fabric.reason ?? 'no reason given'}`;
+    return [rank, pid, gpu ?? 'None', exported, inFlightRetries, leakedFds ?? 'Not counted'].map(String);
+  }),
+});
 
 export function Setup({ exchange }: { exchange: Exchange }) {
   const { transfers, limits, ranks } = exchange;
@@ -45,7 +36,7 @@ export function Setup({ exchange }: { exchange: Exchange }) {
       <details>
         <summary className="muted small">Each rank</summary>
         <div className="stack more-options">
-          <Ranks ranks={ranks} />
+          <CellTable label="Ranks" table={ranksTable(ranks)} />
         </div>
       </details>
     </Panel>

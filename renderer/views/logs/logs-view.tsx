@@ -4,7 +4,7 @@ import type { ExplainResult } from '../../../electron/api/logs';
 import { Button } from '../../components/button';
 import { DropZone } from '../../components/drop-zone';
 import { Empty, Failure, Notice } from '../../components/notice';
-import { RecordedRuns } from '../../components/recorded-runs';
+import { RecordedRuns } from '../../components/run-view';
 import { silence } from '../../connection/engine';
 import { Findings } from '../../findings/findings';
 import { Progress, Verdict } from '../../findings/verdict';

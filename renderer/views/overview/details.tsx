@@ -1,3 +1,5 @@
+import { Play } from 'lucide-react';
+import type { ReactNode } from 'react';
 import type { Status } from '../../../electron/api/status';
 import { readingCell } from '../../../electron/present/cells';
 import { fieldList } from '../../../electron/present/status/fields';
@@ -8,13 +10,51 @@ import * as pairs from '../../../electron/present/status/pairs';
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
-import { CellTable, CellText } from '../../components/cell';
+import type { ExchangeRequestInput } from '../../../electron/api/exchange-request';
+import type { Finding } from '../../../electron/api/finding';
+import { Prose } from '../../../electron/present/ui/prose';
+import { CellTable, CellText } from '../../components/table';
 import { Section } from '../../components/panel';
 import { CodeBlock } from '../../components/code-block';
 import { useStore } from '../../state/store';
-import { selection } from '../../state/tab';
+import { selection, useIsLive } from '../../state/tab';
+import { Button } from '../../components/button';
+import { Dialog } from '../../components/dialog';
+import { Notice } from '../../components/notice';
+import { fillAndRun } from '../exchange/state';
 import { contextOf, FieldList, HandleTypes } from './fields';
-import { Sheet } from './sheet';
+
+interface SheetProps {
+  status: Status;
+  title: string;
+  description: string;
+  findings: Finding[];
+  /** Left out where there is nothing left to test. */
+  test?: { label: string; hint: string; request: ExchangeRequestInput };
+  children: ReactNode;
+}
+
+function Sheet({ status, title, description, findings, test, children }: SheetProps) {
+  const actions = useIsLive() && test && (
+    <>
+      <span className="muted small">{test.hint}</span>
+      <Button look="primary" icon={Play} onClick={() => fillAndRun(test.request)}>
+        {test.label}
+      </Button>
+    </>
+  );
+  const about = status.emulated ? `Emulated · ${description}` : description;
+  return (
+    <Dialog sheet title={title} description={about} actions={actions} onClose={() => selection.set(undefined)}>
+      {findings.map(({ id, severity, summary }) => (
+        <Notice key={id} state={severity}>
+          <Prose text={summary} />
+        </Notice>
+      ))}
+      {children}
+    </Dialog>
+  );
+}
 
 function GpuDetails({ status, gpu }: { status: Status; gpu: Gpu }) {
   const { index } = gpu;

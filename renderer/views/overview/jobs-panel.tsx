@@ -4,7 +4,7 @@ import { fieldList } from '../../../electron/present/status/fields';
 import { JOB_FIELDS, jobName, jobSummary, rankTable } from '../../../electron/present/status/jobs';
 import type { Job } from '../../../native-bridge/evidence/jobs';
 import { LinkButton } from '../../components/button';
-import { CellTable } from '../../components/cell';
+import { CellTable } from '../../components/table';
 import { Panel } from '../../components/panel';
 import { useIsLive, selection } from '../../state/tab';
 import { contextOf, FieldList } from './fields';

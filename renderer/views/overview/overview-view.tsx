@@ -1,4 +1,4 @@
-import { CircleCheck, MonitorX, Search, Stethoscope } from 'lucide-react';
+import { CircleCheck, MonitorX, Search } from 'lucide-react';
 import type { Finding } from '../../../electron/api/finding';
 import { isOfEndedJob } from '../../../electron/present/findings';
 import { plural } from '../../../electron/present/format';
@@ -15,7 +15,7 @@ import { Verdict } from '../../findings/verdict';
 import { appInfo, liveStatus } from '../../state/machine';
 import { recording, type Recording, complain, view } from '../../state/tab';
 import { useStore } from '../../state/store';
-import { runDoctor } from '../doctor/state';
+import { RunDoctor } from '../doctor/doctor-view';
 import { Details } from './details';
 import { DriverPanel } from './driver-panel';
 import { HandleTypes } from './fields';
@@ -55,14 +55,9 @@ function NoFindings({ status, recorded }: { status: Status; recorded?: Recording
 function Overview({ status, recorded }: { status: Status; recorded?: Recording }) {
   const result = recorded ?? status;
   const bare = !status.gpus.length && !status.jobs.length;
-  const doctor = (
-    <Button look="primary" icon={Stethoscope} onClick={() => void runDoctor()}>
-      Run doctor
-    </Button>
-  );
   return (
     <>
-      <Verdict result={result} note={inventory(status)} actions={!recorded && doctor} />
+      <Verdict result={result} note={inventory(status)} actions={!recorded && <RunDoctor />} />
       <div className="beside-findings">
         <div className="stack">
           {!bare && <TopologyPanel status={status} />}

@@ -47,13 +47,7 @@ function useLiveTrends(wanted: boolean, machine?: string): Trends | undefined {
   return trends;
 }
 
-export const TrendsPanel = memo(function TrendsPanel({
-  recorded,
-  machine,
-}: {
-  recorded?: Recording;
-  machine?: string;
-}) {
+export const TrendsPanel = memo(({ recorded, machine }: { recorded?: Recording; machine?: string }) => {
   const frame = useRef<HTMLDivElement>(null);
   const live = useLiveTrends(useInView(frame) && !recorded, machine);
   const trends = recorded ? recorded.trends : live;

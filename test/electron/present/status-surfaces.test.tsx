@@ -17,7 +17,7 @@ import * as sample from '../../support/sample-runs';
 
 // These need a browser: the connection, the dialog around the details, and the stores' hook and storage.
 vi.hoisted(() => vi.stubGlobal('window', { ipcscope: {} }));
-vi.mock('../../../renderer/views/overview/sheet', () => ({ Sheet: ({ children }) => children }));
+vi.mock('../../../renderer/components/dialog', () => ({ Dialog: ({ children }) => children }));
 vi.mock('react', async (original) => ({ ...(await original()), useSyncExternalStore: (_subscribe, get) => get() }));
 vi.hoisted(() => vi.stubGlobal('sessionStorage', { getItem: () => null, setItem() {} }));
 

@@ -1,6 +1,7 @@
+// A report's sections on what the monitor saw.
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
+import { isLiving, valueOf } from '../../../native-bridge/evidence/values';
 import { formatUtc } from '../../present/format';
-import { isLiving } from '../../../native-bridge/evidence/values';
 import type { Finding } from '../../api/finding';
 import { subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
@@ -11,7 +12,30 @@ import { JOB_FIELDS, jobName, jobSummary, rankTable, variablesOf } from '../../p
 import { shellCommand } from '../../diagnosis/fixes/quote';
 import { code, list, type Maybe, part, tableBlock, text } from '../../present/blocks';
 import { rich } from '../../present/cells';
-import { numbered, verdictBadge, when } from './wording';
+import { gpuTable, oldValuesWarning } from '../../present/status/gpus';
+import { handleTypesByGpu } from '../../present/status/handle-types';
+import { pairTable } from '../../present/status/pairs';
+import { chartsOf, peakOf } from '../../present/status/trends';
+import { numbered, verdictBadge } from './wording';
+
+const when = (at: number): string => `at ${formatUtc(at)}`;
+
+export const topologyPart = ({ status }: Report): Maybe =>
+  part('Topology', [
+    text(status.gpus.length ? oldValuesWarning(status) : `No GPU was seen. ${status.driver.reason ?? ''}`),
+    (status.gpus.length > 0 || status.jobs.length > 0) && { kind: 'topology', status },
+    tableBlock(gpuTable({ status, when }, 'report')),
+    tableBlock(pairTable(status, (names) => names.join(', '))),
+    list((valueOf(status.xids) ?? []).map(({ at, gpu, xid }) => `Xid ${xid} on GPU ${gpu} ${when(at)}`)),
+  ]);
+
+export const handleTypesPart = ({ status }: Report): Maybe =>
+  part('Handle types', [tableBlock(handleTypesByGpu({ status, when }))]);
+
+export function chartsPart({ trends }: Report): Maybe {
+  const charts = chartsOf(trends).filter(({ series }) => series.some((one) => peakOf(one) > 0));
+  return part('Recent trends', [charts.length && { kind: 'charts', charts }]);
+}
 
 /** A launcher that has set its title has one word left, with all the others in it. */
 export const commandLine = ({ launcher: { command } }: Job): string =>

@@ -1,13 +1,40 @@
+// A report's sections on doctor and the test exchanges.
 import type { Exchange, Packet } from '../../../native-bridge/evidence/exchange';
 import { formatUtc, plural } from '../../present/format';
 import type { ExchangeResult } from '../../api/exchange';
 import type { ExchangeRequest } from '../../api/exchange-request';
 import type { Report } from '../../api/report';
 import { exchangeRequest } from '../../diagnosis/checks';
-import { code, list, type Maybe, part, table, text } from '../../present/blocks';
+import { code, list, type Maybe, part, table, text, tableBlock } from '../../present/blocks';
 import type { Cell } from '../../present/cells';
 import { errorsTable, exchangeLines, PACKET_COLUMNS, packetCell, packetCells } from '../../present/exchange';
+import type { MatrixCell } from '../../api/doctor';
+import { CHECK_COLUMNS, checkRows, pairBlocks, transportTests } from '../../present/doctor';
+import { groupBy } from '../../present/grouping';
 import { causeList, causesOf, sentences, verdictBadge } from './wording';
+
+/** One line for each kind of error, with the first pair's message. */
+const errorLines = (matrix: MatrixCell[]): string[] =>
+  groupBy(
+    matrix.filter(({ error }) => error),
+    ({ transport, outcome, error }) => `${transport} ${outcome} ${error?.call} ${error?.code}`,
+  ).map(([, [{ transport, from, to, error }, ...others]]) => {
+    const more = others.length ? ` and ${plural(others.length, 'more pair')}` : '';
+    return `GPU ${from} → ${to}${more}, over ${transport}: ${error?.message}`;
+  });
+
+export function matrixPart({ doctor }: Report): Maybe {
+  if (!doctor?.matrix.length) return undefined;
+  const tested = transportTests(doctor).filter(({ overall }) => overall.state !== 'unavailable');
+  return part('Pair matrix', [
+    text(`Tested at ${formatUtc(doctor.at)}.`),
+    ...pairBlocks(doctor, tested),
+    list(errorLines(doctor.matrix)),
+  ]);
+}
+
+export const checksPart = ({ doctor }: Report): Maybe =>
+  part('Host checks', [table(CHECK_COLUMNS, checkRows(doctor?.checks ?? []))]);
 
 /** The command line that runs this test, without the flags that are at their defaults. */
 export function exchangeCommand(request: ExchangeRequest): string {
@@ -28,13 +55,12 @@ const packetRow = (packet: Packet): Cell[] => [
 ];
 
 function exchangeBlocks(result: ExchangeResult, exchange: Exchange): Maybe[] {
-  const { head, rows } = errorsTable(exchange.errors);
   const accepted = exchange.packets.filter((packet) => packetCell(packet).state === 'verified');
   const odd = exchange.packets.filter((packet) => !accepted.includes(packet));
   const more = accepted.length - ACCEPTED_SHOWN;
   return [
     list(exchangeLines(result, exchange)),
-    table(head, rows),
+    tableBlock(errorsTable(exchange.errors)),
     table(
       ['Packet', ...PACKET_COLUMNS, 'Free fd slots', 'Receiver'],
       [...odd, ...accepted.slice(0, ACCEPTED_SHOWN)].map(packetRow),
