@@ -13,6 +13,9 @@ export function seconds(text: string): number {
 
 export const numberList = (text: string): number[] => text.split(',').map(wholeNumber);
 
+/** For an option that can be repeated. */
+export const another = (value: string, others: string[] = []) => [...others, value];
+
 /** K, M and G are powers of 1024 however they are spelt, as they are for CUDA's granularity. */
 export function byteSize(text: string): number {
   const [, number, prefix = ''] = /^(\d*\.?\d+) ?(?:([kmgt])i?)?b?$/i.exec(text.trim()) ?? [];

@@ -34,12 +34,9 @@ const ONE_COLUMN_EACH = /^[ -~°×–…→]*$/;
 const widthOf = (text: string) => (ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(escapeControls(text)));
 
 /** Aligned columns. */
-export function table(head: string[], rows: (Cell | number)[][]): string {
+export function table(head: string[], rows: Cell[][]): string {
   const lines = [head.map((title) => toned(title, 'muted')), ...rows].map((row) =>
-    row.map((value) => {
-      const cell = typeof value === 'number' ? String(value) : value;
-      return { text: paint(cell), width: widthOf(textOf(cell)) };
-    }),
+    row.map((cell) => ({ text: paint(cell), width: widthOf(textOf(cell)) })),
   );
   const widths = head.map((_title, at) => Math.max(...lines.map((row) => row[at]?.width ?? 0)));
   const pad = ({ text, width }: { text: string; width: number }, at: number) =>
@@ -54,11 +51,8 @@ export function progressLine(): { show(text: string): void; clear(): void } {
     show(text) {
       if (text === last) return;
       last = text;
-      stderr.write(
-        stderr.isTTY
-          ? `\r\x1b[K${escapeControls(text).slice(0, (stderr.columns || 80) - 1)}`
-          : `${escapeControls(text)}\n`,
-      );
+      const line = escapeControls(text);
+      stderr.write(stderr.isTTY ? `\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}` : `${line}\n`);
     },
     clear() {
       if (stderr.isTTY && last) stderr.write('\r\x1b[K');

@@ -47,7 +47,9 @@ export const transportTests = ({ matrix, skipped }: DoctorResult) =>
     const between = tests.filter(({ from, to }) => from !== to).length;
     const expected = tests.length + (skipped.length ? gpus * (gpus - 1) - between : 0);
     const ran = tests.map((test) => pairCell(test).state).filter((state) => state !== 'untested');
-    const { state, verified, untested } = coverageOf(ran, expected);
+    const state = coverageOf(ran, expected);
+    const verified = ran.filter((one) => one === 'verified').length;
+    const untested = expected - ran.length;
     const others = groupBy(tests.map(pairCell), textOf).flatMap(([word, { length }]) =>
       ['verified', 'untested', state].includes(word) ? [] : `, ${length} ${word}`,
     );
@@ -55,7 +57,7 @@ export const transportTests = ({ matrix, skipped }: DoctorResult) =>
       transport,
       tests,
       overall: stateCell(state, state === 'partial' ? 'partly verified' : state),
-      proved: `${verified} of ${expected} proved${others.join('')}${untested ? `, ${untested} skipped` : ''}`,
+      proved: `${verified} of ${expected} proved${others.join('')}${untested > 0 ? `, ${untested} skipped` : ''}`,
       advertised: tests.some(({ advertised }) => advertised !== null)
         ? `${tests.filter(({ advertised }) => advertised).length} advertised`
         : 'not stated',

@@ -26,6 +26,9 @@ const oneOf = (label: string, values: string[], current: string): Sample[] =>
 const gpuFamily = (name: string, help: string, read: (gpu: Gpu) => Sample[1]) =>
   family(name, help, ({ gpus }) => gpus.map((gpu) => [{ gpu: gpu.index }, read(gpu)]));
 
+const pcieFamily = (name: string, help: string, field: 'width' | 'maxWidth' | 'generation') =>
+  gpuFamily(name, help, ({ pcie }) => valueOf(pcie)?.[field]);
+
 const nvlinks = ({ gpus }: Status) =>
   gpus.flatMap((gpu) =>
     (valueOf(gpu.nvlinks) ?? []).map((link) => ({ ...link, labels: { gpu: gpu.index, link: link.link } })),
@@ -71,17 +74,9 @@ export const FAMILIES: Family[] = [
   rankFamily('rank_max_fds', 'The soft open-file limit of a rank.', ({ fds }) => fds.softLimit),
   rankFamily('rank_headroom_fds', 'File descriptors that a rank can still open.', headroom),
   gpuFamily('gpu_up', '0 when a GPU has fallen off the bus, else 1.', ({ lost }) => Number(!lost)),
-  gpuFamily('pcie_link_lanes', 'The current width of the PCIe link of a GPU.', ({ pcie }) => valueOf(pcie)?.width),
-  gpuFamily(
-    'pcie_link_max_lanes',
-    'The greatest width of the PCIe link of a GPU.',
-    ({ pcie }) => valueOf(pcie)?.maxWidth,
-  ),
-  gpuFamily(
-    'pcie_link_generation',
-    'The current PCIe generation of a GPU; an idle one drops to 1.',
-    ({ pcie }) => valueOf(pcie)?.generation,
-  ),
+  pcieFamily('pcie_link_lanes', 'The current width of the PCIe link of a GPU.', 'width'),
+  pcieFamily('pcie_link_max_lanes', 'The greatest width of the PCIe link of a GPU.', 'maxWidth'),
+  pcieFamily('pcie_link_generation', 'The current PCIe generation of a GPU; an idle one drops to 1.', 'generation'),
   family('nvlink_up', '1 when an NVLink is up, else 0.', (status) =>
     nvlinks(status).map(({ labels, up }) => [labels, Number(up)]),
   ),

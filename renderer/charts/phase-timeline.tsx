@@ -3,7 +3,7 @@ import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis, type BarShapeProps
 import { formatDuration } from '../../electron/present/format';
 import type { Exchange, Phase } from '../../native-bridge/evidence/exchange';
 import { Labelled, Sign, LineKey } from '../../electron/present/ui/sign';
-import { Facts } from '../components/table';
+import { Facts } from '../../electron/present/ui/table';
 import './charts.css';
 
 const COLOURS: Record<Phase, string> = {
@@ -111,7 +111,7 @@ export default memo(function PhaseTimeline({ exchange }: { exchange: Exchange })
       </BarChart>
       <div className="legend">
         {[...drawn].map((phase) => (
-          <LineKey key={phase} stroke={COLOURS[phase]} strokeWidth={6}>
+          <LineKey key={phase} stroke={COLOURS[phase]} width={8} strokeWidth={8}>
             {phase}
           </LineKey>
         ))}

@@ -1,7 +1,6 @@
 import * as Tabs from '@radix-ui/react-tabs';
 import type { ReactNode } from 'react';
 import { useStore, type Store } from '../state/store';
-import './subtabs.css';
 
 interface SubtabsProps<Name extends string> {
   label: string;
@@ -15,9 +14,9 @@ export function Subtabs<Name extends string>({ label, store, tabs, actions }: Su
   return (
     <Tabs.Root className="stack" value={current} onValueChange={(name) => store.set(name as Name)}>
       <div className="row">
-        <Tabs.List className="subtabs" aria-label={label}>
+        <Tabs.List className="row" aria-label={label}>
           {(Object.keys(tabs) as Name[]).map((name) => (
-            <Tabs.Trigger key={name} value={name}>
+            <Tabs.Trigger key={name} value={name} className="button" data-look="quiet">
               {tabs[name].title}
             </Tabs.Trigger>
           ))}

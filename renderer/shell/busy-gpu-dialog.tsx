@@ -1,7 +1,7 @@
 import { describeUse } from '../../electron/present/format';
+import { Facts } from '../../electron/present/ui/table';
 import { Button } from '../components/button';
 import { Dialog } from '../components/dialog';
-import { Facts } from '../components/table';
 import { busyQuestion } from '../state/busy-gpus';
 import { useStore } from '../state/store';
 

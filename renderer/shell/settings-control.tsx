@@ -1,11 +1,11 @@
 import { Settings } from 'lucide-react';
 import { useState } from 'react';
+import { Facts } from '../../electron/present/ui/table';
 import { Button, IconButton } from '../components/button';
 import { Dialog } from '../components/dialog';
 import { Checkbox, Segmented } from '../components/fields';
 import { Notice } from '../components/notice';
 import { Section } from '../components/panel';
-import { Facts } from '../components/table';
 import { appInfo, changeSettings, settings } from '../state/machine';
 import { useStore } from '../state/store';
 import { browserCanNotify } from './notifications';

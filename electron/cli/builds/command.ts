@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { buildBlocks } from '../../present/builds';
-import { seconds } from '../arguments';
+import { seconds, another } from '../arguments';
 import { jsonOption, onMachine } from '../machine';
 import { blocksText, printResult } from '../print-result';
 import { interruption, progressLine } from '../terminal';
@@ -19,7 +19,7 @@ export function register(program: Command): void {
     .option(
       '--python <path>',
       'an interpreter or its environment’s folder, instead of the live ranks (repeatable)',
-      (path: string, others: string[] = []) => [...others, path],
+      another,
     )
     .option('--test', 'run its own _send_fd and _recv_fd against the engine; needs no GPU')
     .option('--timeout <seconds>', 'how long --test waits for that code', seconds)

@@ -13,7 +13,7 @@ export function explainText({ events, sources }: ExplainResult): string {
   const rows = events
     .filter((event) => shown.has(event))
     .map(({ source, line, time = '', ranks, role, count, text }) => [
-      sources.length > 1 ? `${source}:${line}` : line,
+      sources.length > 1 ? `${source}:${line}` : String(line),
       time,
       ranks.length > 4 ? `${ranks.length} ranks` : ranks.join(','),
       role,

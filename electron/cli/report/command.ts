@@ -1,8 +1,7 @@
 import { type Command, Option } from 'commander';
 import { demoOption, jsonOption } from '../machine';
+import { another } from '../arguments';
 import type { ReportFlags } from './report';
-
-const another = (value: string, others: string[] = []) => [...others, value];
 
 export function register(program: Command): void {
   program

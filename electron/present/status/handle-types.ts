@@ -41,7 +41,7 @@ export const gpusAtEnds = (tests: { from: number; to: number }[]): number[] =>
   [...new Set(tests.flatMap(({ from, to }) => [from, to]))].sort((a, b) => a - b);
 
 interface Judgement {
-  state: Coverage['state'];
+  state: Coverage;
   text: string;
   /** The tests that it rests on. */
   proofs: Proof[];
@@ -57,10 +57,8 @@ export function judgeHandleType({ proofs: all, directions }: Scope, transport: T
   const within = directions ? current.filter(({ from, to }) => from === to) : [];
   const counted = current.filter((proof) => !within.includes(proof));
   const inState = (some: Proof[], wanted: string) => some.filter(({ state }) => state === wanted);
-  const { state } = coverageOf(
-    counted.map((proof) => proof.state),
-    directions,
-  );
+  const states = counted.map((proof) => proof.state);
+  const state = coverageOf(states, directions);
 
   const failedWithin = inState(within, 'failed');
   if (failedWithin.length && state !== 'failed') {
@@ -78,6 +76,10 @@ export function judgeHandleType({ proofs: all, directions }: Scope, transport: T
   const stale = tests.find((proof) => proof.stale)?.stale;
   return { state, text: stale ? `untested since ${stale}` : 'untested', proofs: [] };
 }
+
+/** Whether some transport was seen to work between all the GPUs. */
+export const isProved = (status: Status): boolean =>
+  TRANSPORTS.some((transport) => judgeHandleType(machineScope(status), transport).state === 'verified');
 
 /** With the time of its oldest test, so that one new test does not make the others look new. */
 function testedCell({ when }: Context, scope: Scope, transport: Transport): RichCell {

@@ -10,9 +10,7 @@ import type { Coverage } from '../coverage';
 import { groupBy } from '../grouping';
 import { ADVERTISED, advertisedCell, judgeHandleType, pairScope } from './handle-types';
 
-export type Health = Coverage['state'];
-
-export const HEALTH_WORDS: Record<Health, string> = {
+export const HEALTH_WORDS: Record<Coverage, string> = {
   verified: 'verified',
   partial: 'verified one way',
   untested: 'untested',
@@ -57,7 +55,7 @@ export const usableTransport = ({ gpus }: Status, { transport }: Job): Transport
   transport && (gpus.length || !TRANSPORT_TRAITS[transport.value].needsGpu) ? transport.value : undefined;
 
 interface PairFacts {
-  health: Health;
+  health: Coverage;
   /** The transport that `health` is about, or why there is none, in a word or two. */
   label: string;
   /** How the two are wired: "NVLink ×18" or "PCIe, one host bridge". */
@@ -70,7 +68,7 @@ interface PairFacts {
 export function describePair(status: Status, a: number, b: number): PairFacts {
   const pair = pairOf(status, a, b);
   const link = linkOf(pair);
-  const facts = (health: Health, label: string): PairFacts => ({
+  const facts = (health: Coverage, label: string): PairFacts => ({
     health,
     label,
     link,

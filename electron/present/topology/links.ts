@@ -3,7 +3,8 @@ import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../api/status';
 import { plural } from '../format';
-import { describePair, type Health, HEALTH_WORDS, pairOf } from '../status/pairs';
+import { describePair, HEALTH_WORDS, pairOf } from '../status/pairs';
+import type { Coverage } from '../coverage';
 import { centreOf, detail, fit, label, merge, type Box, type Frame, type Line, type Shapes } from './shapes';
 
 interface Placed {
@@ -63,7 +64,7 @@ export function layoutPairs(status: Status, row: Placed[]): Shapes {
   );
 }
 
-function summaryOf(status: Status): { health: Health; text: string } {
+function summaryOf(status: Status): { health: Coverage; text: string } {
   const all = status.pairs.map(({ a, b }) => describePair(status, a, b));
   const counts = WORST_FIRST.map((health) => ({ health, count: all.filter((one) => one.health === health).length }));
   const found = counts.filter(({ count }) => count);

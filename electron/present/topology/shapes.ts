@@ -1,5 +1,5 @@
 // The parts of the topology picture, in pixels, made for 12 px labels and 11 px details.
-import type { Health } from '../status/pairs';
+import type { Coverage } from '../coverage';
 
 /** What a part stands for, and so what a click on it opens. */
 export type Subject =
@@ -32,7 +32,7 @@ export interface Box extends Frame {
   description: string;
   subject?: Subject;
   /** To be shown by a sign as well as by colour, centred at `x` and `y`. */
-  mark?: { state: Health | 'error' | 'warning' | 'exited'; x: number; y: number };
+  mark?: { state: Coverage | 'error' | 'warning' | 'exited'; x: number; y: number };
   /** GPU memory in use. */
   meter?: Omit<Frame, 'height'> & { fraction: number };
 }
@@ -41,7 +41,7 @@ export interface Line {
   kind: 'pcie' | 'nvlink' | 'pair';
   /** An SVG path. */
   path: string;
-  health?: Health;
+  health?: Coverage;
 }
 
 export interface Shapes {

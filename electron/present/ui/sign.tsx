@@ -72,9 +72,9 @@ export const EmulatedBadge = () => (
 );
 
 /** For a `.legend`: a sample of a line, and what it stands for. */
-export const LineKey = ({ children, ...stroke }: ComponentProps<'path'>) => (
+export const LineKey = ({ children, width = 16, ...stroke }: ComponentProps<'path'>) => (
   <span>
-    <svg width={16} height={8} aria-hidden>
+    <svg width={width} height={8} aria-hidden>
       <path d="M0 4h16" {...stroke} />
     </svg>
     {children}

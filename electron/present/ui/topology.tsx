@@ -3,7 +3,8 @@ import type { Status } from '../../api/status';
 import { toneOf } from '../cells';
 import { layoutTopology } from '../topology/layout';
 import type { Box } from '../topology/shapes';
-import { type Health, HEALTH_WORDS } from '../status/pairs';
+import { HEALTH_WORDS } from '../status/pairs';
+import type { Coverage } from '../coverage';
 import { sentence } from '../format';
 import { Sign, Labelled, LineKey, Meter } from './sign';
 import './topology.css';
@@ -69,7 +70,7 @@ export function TopologyGraph({ status, actionOf }: TopologyGraphProps) {
 }
 
 export const HEALTH_KEYS = Object.entries(HEALTH_WORDS).map(([health, words]) => (
-  <Labelled key={health} state={health as Health}>
+  <Labelled key={health} state={health as Coverage}>
     {sentence(words)}
   </Labelled>
 ));

@@ -1,42 +1,12 @@
 import type { ReactNode } from 'react';
 import type { Block, Part } from '../../present/blocks';
-import { type Cell, rich, type Table as Cells } from '../../present/cells';
 import { Bullets, Paragraph, Prose } from '../../present/ui/prose';
 import { Badge, Labelled } from '../../present/ui/sign';
 import { HEALTH_KEYS, LINK_KEYS, TopologyGraph } from '../../present/ui/topology';
+import { CellTable } from '../../present/ui/table';
 import { ChartFigure } from './chart';
 
 export const anchorOf = ({ title }: Part): string => title.toLowerCase().replace(/\W+/g, '-');
-
-function TableCell({ cell }: { cell: Cell }) {
-  const { text, tone, code } = rich(cell);
-  return (
-    <td className={text.length <= 20 ? 'short' : undefined} data-tone={tone}>
-      {code ? <code>{text}</code> : <Prose text={text} />}
-    </td>
-  );
-}
-
-const Table = ({ head, rows }: Cells) => (
-  <table className={head.length > 12 ? 'dense' : undefined}>
-    <thead>
-      <tr>
-        {head.map((title, column) => (
-          <th key={column}>{title}</th>
-        ))}
-      </tr>
-    </thead>
-    <tbody>
-      {rows.map((row, index) => (
-        <tr key={index}>
-          {row.map((cell, column) => (
-            <TableCell key={column} cell={cell} />
-          ))}
-        </tr>
-      ))}
-    </tbody>
-  </table>
-);
 
 function Section({ part, nested }: { part: Part; nested: boolean }) {
   const { title, badge, blocks } = part;
@@ -71,7 +41,7 @@ function OneBlock({ block, nested }: { block: Block; nested: boolean }): ReactNo
     case 'code':
       return <pre>{block.text.trimEnd()}</pre>;
     case 'table':
-      return <Table head={block.head} rows={block.rows} />;
+      return <CellTable label={block.head.join(', ')} table={block} />;
     case 'steps':
       return (
         <ol>

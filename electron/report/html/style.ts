@@ -1,5 +1,8 @@
 const shared = import.meta.glob<string>('../../present/ui/*.css', { eager: true, query: '?inline', import: 'default' });
 
+/** Such as the pairs of 16 GPUs. */
+const DENSE = '.table:has(td:nth-child(13))';
+
 /** There are no style attributes: the window's preview can only carry a style sheet. */
 export const STYLE = `
 ${Object.values(shared).join('')}
@@ -10,7 +13,7 @@ body {
 h1 { margin: 0; font-size: 14px; color: var(--muted); }
 h2 { margin: 32px 0 10px; padding-bottom: 4px; font-size: 17px; border-bottom: 1px solid var(--border); }
 h3 { margin: 16px 0 6px; font-size: 15px; }
-p, ul, ol, pre, table, figure { margin: 8px 0; }
+p, ul, ol, pre, figure { margin: 8px 0; }
 ol { padding-left: 22px; }
 ol li { margin-top: 10px; }
 ol li p, ol li pre { margin: 4px 0; }
@@ -18,19 +21,18 @@ nav { display: flex; flex-wrap: wrap; gap: 2px 16px; font-size: 13px; }
 a { color: var(--accent); }
 code, pre { font: 0.9em/1.45 var(--mono); }
 pre { padding: 8px 10px; border-radius: 6px; background: var(--sunken); white-space: pre-wrap; }
-table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
-table.dense { font-size: 10px; }
-th, td { padding: 4px 16px 4px 0; text-align: left; vertical-align: baseline; border-bottom: 1px solid var(--border); }
-th { color: var(--muted); font-weight: 600; overflow-wrap: normal; }
-td.short { white-space: nowrap; }
-.dense th, .dense td { padding-right: 4px; white-space: normal; overflow-wrap: normal; }
+.table { width: auto; margin: 8px 0; overflow-wrap: break-word; font-variant-numeric: tabular-nums; }
+.table :is(th, td) { max-width: 56em; }
+.table [data-tone] { color: var(--tone); }
+${DENSE} { font-size: 10px; }
+${DENSE} :is(th, td) { padding: 4px 4px 4px 0; }
+${DENSE} .sign { display: none; }
 header p { margin: 6px 0; }
 .statement { margin-bottom: 4px; }
 .statement span { display: block; font-size: 0.9em; }
 .statement + ul { margin-top: 4px; }
 .verdict { font-size: 20px; font-weight: 600; line-height: 1.35; }
 .muted { color: var(--muted); }
-td[data-tone] { color: var(--tone); }
 .badge { margin-right: 4px; vertical-align: 0.12em; font-size: 0.72em; font-weight: 700; text-transform: uppercase; }
 .card { margin: 12px 0; padding: 0 16px 6px; border: 1px solid var(--border); border-left: 3px solid var(--tone); border-radius: 6px; }
 .card h3 { margin-top: 12px; }
@@ -46,9 +48,9 @@ figcaption { margin-top: 6px; font-size: 12px; }
 @page { margin: 14mm; }
 @media print {
   body { padding: 0; font-size: 11px; }
-  table { font-size: 9.5px; }
-  table.dense { font-size: 7px; }
-  th, td { padding-right: 8px; }
+  .table { font-size: 9.5px; }
+  ${DENSE} { font-size: 7px; }
+  .table-frame { overflow: visible; }
   nav { display: none; }
   .charts { grid-template-columns: 1fr 1fr; }
   h2, h3, .statement { break-after: avoid; }

@@ -4,6 +4,7 @@ import { DIFF_TONES, BUILD_FIELDS, distinctBuilds } from '../../../electron/pres
 import { formatMoment } from '../../../electron/present/format';
 import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Environment } from '../../../native-bridge/evidence/builds';
+import { CellTable } from '../../../electron/present/ui/table';
 import { Button } from '../../components/button';
 import { TextArea } from '../../components/fields';
 import { Empty } from '../../components/notice';
@@ -13,7 +14,6 @@ import { Findings } from '../../findings/findings';
 import { Verdict } from '../../findings/verdict';
 import { TestProgress } from '../../shell/running-test';
 import { useStore } from '../../state/store';
-import { CellTable } from '../../components/table';
 import { Packets } from '../exchange/packet-inspector';
 import { buildsRun, pythons, runBuilds } from './state';
 

@@ -7,10 +7,10 @@ import { gpusAtEnds } from '../../../electron/present/status/handle-types';
 import type { Transport } from '../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Labelled } from '../../../electron/present/ui/sign';
+import { Facts } from '../../../electron/present/ui/table';
 import { Matrix, type Cell } from '../../components/matrix';
 import { Notice } from '../../components/notice';
 import { Panel } from '../../components/panel';
-import { Facts } from '../../components/table';
 
 const promiseOf = ({ advertised }: MatrixCell) =>
   advertised === null ? 'Not stated' : advertised ? 'Advertised' : 'Not advertised';

@@ -3,9 +3,9 @@ import { HEADER_BYTES } from '../../../native-bridge/evidence/constants';
 import { packetBytes, packetCell } from '../../../electron/present/exchange';
 import type { Packet } from '../../../native-bridge/evidence/exchange';
 import { Labelled } from '../../../electron/present/ui/sign';
+import { Facts } from '../../../electron/present/ui/table';
 import { Notice } from '../../components/notice';
 import { Panel, Section } from '../../components/panel';
-import { Facts } from '../../components/table';
 
 const MOST_LISTED = 200;
 
@@ -25,7 +25,7 @@ function PacketDetails({ packet }: { packet: Packet }) {
   return (
     <div className="panel-body stack" role="group" aria-label="Chosen packet">
       {refused && (
-        <Notice state="warning">
+        <Notice state={packetCell(packet).state}>
           Refused: <code>{refused}</code>
         </Notice>
       )}

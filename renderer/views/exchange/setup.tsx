@@ -2,8 +2,8 @@ import { formatBytes } from '../../../electron/present/format';
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import { Bullets } from '../../../electron/present/ui/prose';
+import { Facts, CellTable } from '../../../electron/present/ui/table';
 import { Panel, Section } from '../../components/panel';
-import { Facts, CellTable } from '../../components/table';
 
 const ranksTable = (ranks: Exchange['ranks']) => ({
   head: ['Rank', 'Pid', 'GPU', 'FABRIC export', 'Send retries', 'Leaked fds'],

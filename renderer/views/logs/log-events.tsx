@@ -1,8 +1,8 @@
 import type { Tone } from '../../../electron/present/cells';
 import type { ExplainResult, LogEvent } from '../../../electron/api/logs';
 import { Badge } from '../../../electron/present/ui/sign';
+import { Table } from '../../../electron/present/ui/table';
 import { Panel } from '../../components/panel';
-import { Table } from '../../components/table';
 
 const ROLES: Record<LogEvent['role'], [Tone, string]> = {
   cause: ['error', 'Cause'],

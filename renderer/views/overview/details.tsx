@@ -13,7 +13,7 @@ import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
 import type { ExchangeRequestInput } from '../../../electron/api/exchange-request';
 import type { Finding } from '../../../electron/api/finding';
 import { Prose } from '../../../electron/present/ui/prose';
-import { CellTable, CellText } from '../../components/table';
+import { CellTable, CellText } from '../../../electron/present/ui/table';
 import { Section } from '../../components/panel';
 import { CodeBlock } from '../../components/code-block';
 import { useStore } from '../../state/store';

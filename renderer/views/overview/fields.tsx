@@ -5,7 +5,7 @@ import type { Context } from '../../../electron/present/status/fields';
 import { handleTypeTable, type Scope } from '../../../electron/present/status/handle-types';
 import { Bullets } from '../../../electron/present/ui/prose';
 import { formatClock, formatMoment } from '../../../electron/present/format';
-import { CellTable, CellText, Facts } from '../../components/table';
+import { CellTable, CellText, Facts } from '../../../electron/present/ui/table';
 
 const HALF_A_DAY_MS = 12 * 3_600_000;
 

@@ -5,7 +5,7 @@ import { plural } from '../../../electron/present/format';
 import { isLiving, livingRanks } from '../../../native-bridge/evidence/values';
 import { headlineOf } from '../../../electron/present/headline';
 import type { Status } from '../../../electron/api/status';
-import { machineScope } from '../../../electron/present/status/handle-types';
+import { machineScope, isProved } from '../../../electron/present/status/handle-types';
 import { Button } from '../../components/button';
 import { Empty, Failure, Loading } from '../../components/notice';
 import { Panel } from '../../components/panel';
@@ -42,11 +42,10 @@ const UNPROVED = ' To prove that memory really crosses between the GPUs, run doc
 
 function NoFindings({ status, recorded }: { status: Status; recorded?: Recording }) {
   const result = recorded ?? status;
-  const proved = status.proofs.some(({ stale }) => !stale);
   return (
     <Empty icon={headlineOf(result) === 'healthy' ? CircleCheck : Search} title="No findings">
       {!recorded
-        ? `Warnings appear here as they arise.${proved ? '' : UNPROVED}`
+        ? `Warnings appear here as they arise.${isProved(status) ? '' : UNPROVED}`
         : 'Nothing was found when this was recorded.'}
     </Empty>
   );

@@ -5,11 +5,11 @@ import { HEADLINE_WORDS, OUTCOME_WORDS } from '../../../electron/present/headlin
 import type { RunSummary } from '../../../electron/api/history';
 import { Prose } from '../../../electron/present/ui/prose';
 import { Badge, EmulatedBadge, Labelled } from '../../../electron/present/ui/sign';
+import { Table } from '../../../electron/present/ui/table';
 import { Button, IconButton, LinkButton } from '../../components/button';
 import { Dialog } from '../../components/dialog';
 import { Empty, Failure, Loading, Notice } from '../../components/notice';
 import { Panel } from '../../components/panel';
-import { Table } from '../../components/table';
 import { call } from '../../connection/engine';
 import { engine } from '../../state/machine';
 import { useStore } from '../../state/store';

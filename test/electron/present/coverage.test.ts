@@ -9,5 +9,5 @@ test.each([
   [['unavailable'], 'unavailable'],
   [[], 'untested'],
 ])('of two tests, %j are %s', (states, state) => {
-  expect(coverageOf(states, 2).state).toBe(state);
+  expect(coverageOf(states, 2)).toBe(state);
 });

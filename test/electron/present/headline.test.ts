@@ -56,7 +56,7 @@ describe('a crash that is not about IPC is never shown as healthy', () => {
     const [markdown, html] = [await renderReport(report, 'md'), await renderReport(report, 'html')];
     expect(markdown).toContain('**NOT IPC.** The GPU ran out of memory. The job crashed.');
     expect(markdown).not.toContain('HEALTHY');
-    expect(html).toContain('<p class="verdict"><span class="badge muted">not IPC</span>');
+    expect(html).toContain('<p class="verdict"><span class="badge" data-tone="muted">not IPC</span>');
   });
 
   test('in a comparison', () => {

@@ -31,6 +31,9 @@ vi.mock('../../../renderer/findings/checklist', () => ({
 
 const TERMINAL_TONES = { 31: 'error', 32: 'good', 33: 'warning', 36: 'info', 2: 'muted' };
 
+/** A cell's sign comes just before its text. */
+const SIGN = 'data-tone="(\\w+)"[^<>]*>(?:<(?:path|circle|line)[^<>]*></\\w+>)*</svg>(?:<[a-z][^<>]*>)+';
+
 /** Each surface's text, and the tone in which it draws the first cell that matches `word`. Markdown has no tones. */
 async function shown(word, terminal, report, window) {
   const [markdown, html] = await Promise.all(['md', 'html'].map((format) => renderReport(report, format)));
@@ -39,9 +42,8 @@ async function shown(word, terminal, report, window) {
   return {
     terminal: TERMINAL_TONES[before(terminal, '\\[(\\d+)m')],
     markdown: new RegExp(`(\\| |## )(${word})`, 'i').test(markdown),
-    html: before(html, 'data-tone="(\\w+)">'),
-    // In the window a cell's sign comes just before its text.
-    window: before(page, 'data-tone="(\\w+)"[^<>]*>(?:<(?:path|circle|line)[^<>]*></\\w+>)*</svg>(?:<[a-z][^<>]*>)+'),
+    html: before(html, SIGN) ?? before(html, 'class="badge" data-tone="(\\w+)">'),
+    window: before(page, SIGN),
   };
 }
 
@@ -111,6 +113,14 @@ test('a finding has one heading, and its fixes the same needs', async () => {
   ];
   const words = ['warning', 'likely', 'rank 3 at fault', 'reported by rank 0', 'needs root', 'needs a reboot'];
   for (const text of texts) expect(words.filter((word) => !text.toLowerCase().includes(word))).toEqual([]);
+});
+
+test('a control character in a job’s name is spelt out in every document', async () => {
+  const report = sample.sampleReport({ findings: [sample.sampleFinding({ jobName: 'a\u202eb' })] });
+  for (const text of [resultText(report), await renderReport(report, 'md'), await renderReport(report, 'html')]) {
+    expect(text).toContain('a\\u202eb');
+    expect(text).not.toContain('\u202e');
+  }
 });
 
 const tested = (send) => ok({ send: { ...send, packets: [] }, receive: send });

@@ -5,6 +5,7 @@ import { marked } from 'marked';
 import { renderToStaticMarkup } from 'react-dom/server';
 import { expect, test, vi } from 'vitest';
 import { statusDetails } from '../../../electron/cli/status/view';
+import { isProved } from '../../../electron/present/status/handle-types';
 import { RANK_FIELDS } from '../../../electron/present/status/jobs';
 import { renderHtml } from '../../../electron/report/html/html';
 import { renderMarkdown } from '../../../electron/report/markdown/markdown';
@@ -138,6 +139,15 @@ test.each([
   [2, '1→1 failed, 0→1 verified, 1→0 verified', 'failed within gpu 1', 'error'],
 ])('of %i GPUs with %s, GPU 1 is %s', (count, proofs, words, tone) => {
   expect(handleTypeOf(machine(count, proofsOf(proofs)), 1)).toEqual([words, tone]);
+});
+
+test.each([
+  ['0→1 verified, 1→0 verified', true],
+  ['0→1 verified', false],
+  ['0→0 verified, 1→1 verified', false],
+  ['0→1 unavailable, 1→0 unavailable', false],
+])('with %s, the window’s advice to run doctor is left out: %s', (proofs, proved) => {
+  expect(isProved(machine(2, proofsOf(proofs)))).toBe(proved);
 });
 
 test('a pass within the only GPU is enough', () => {

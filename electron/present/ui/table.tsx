@@ -1,8 +1,9 @@
 import type { ReactNode } from 'react';
-import { type Cell, rich, type Table as Cells } from '../../electron/present/cells';
-import { sentence } from '../../electron/present/format';
-import { Labelled, Meter } from '../../electron/present/ui/sign';
+import { type Cell, rich, type Table as Cells } from '../cells';
+import { sentence } from '../format';
+import { Labelled, Meter } from './sign';
 import './table.css';
+import { Prose } from './prose';
 
 /** `children` are its rows. */
 export function Table({ label, columns, children }: { label: string; columns: string[]; children: ReactNode }) {
@@ -30,7 +31,7 @@ const METER_WIDTH = 44;
 export function CellText({ cell, detailed }: { cell: Cell; detailed?: boolean }) {
   const { text, tone, state, detail, code, fraction } = rich(cell);
   const words = detailed && detail ? `${text}: ${detail}` : text;
-  const shown = code ? <code>{words}</code> : state ? sentence(words) : words;
+  const shown = code ? <code>{words}</code> : <Prose text={state ? sentence(words) : words} />;
   return (
     <span className={tone && !state ? 'toned' : undefined} data-tone={tone} title={detailed ? undefined : detail}>
       {fraction !== undefined && (
