@@ -2,7 +2,7 @@
 import { memoize } from '../../../native-bridge/evidence/values';
 import { cudaErrorsIn, type CudaCode } from '../calls/errors';
 import { causeOf } from '../registry';
-import { entriesFor, nextKeyword } from './catalogue';
+import { entriesFor, keywordsIn } from './catalogue';
 import { byPrecedence, type Entry, type Match } from './entry';
 import { entryOfCell, failedCallIn } from './failed-calls';
 import type { ParsedLine } from './line';
@@ -62,8 +62,11 @@ function matchesIn(text: string, line: ParsedLine): Match[] {
 function matchesInLong(line: ParsedLine): Match[] {
   const { message } = line;
   const found = new Map<Entry, Match>();
-  for (let word = nextKeyword(message, 0); word; word = nextKeyword(message, word.index + WINDOW / 8)) {
-    const [match] = matchesIn(message.slice(Math.max(0, word.index - WINDOW / 4), word.index + WINDOW / 2), line);
+  let next = 0;
+  for (const { start } of keywordsIn(message)) {
+    if (start < next) continue;
+    next = start + WINDOW / 8;
+    const [match] = matchesIn(message.slice(Math.max(0, start - WINDOW / 4), start + WINDOW / 2), line);
     if (match && !found.has(match.entry)) found.set(match.entry, match);
   }
   return [...found.values()];

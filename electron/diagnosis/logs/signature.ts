@@ -10,7 +10,7 @@ export type Groups = Record<string, string | undefined>;
 export interface Signature {
   /** A line in the program's own words, after the traceback frame that it needs, if any. Tests run every one. */
   example: string;
-  /** Words of which the line has one, in any case. A large log is searched for these alone: five or more characters each. */
+  /** Words of which the line has one, in any case. A large log is searched for these alone: seven characters or more. */
   says?: string[];
   /** CUDA errors of which the line names one, by number, name or message. */
   cuda?: CudaCode[];

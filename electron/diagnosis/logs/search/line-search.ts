@@ -1,15 +1,11 @@
 // Says which lines of a log end a keyword, without decoding them. It searches compact text, which runs on from line to
 // line, so neither a colour code nor a wrap hides a keyword. A false hit costs only the time to decode a few lines.
-import { bytesOf } from './bytes';
+import { bytesOf, slotOf, SLOTS, WORD } from './bytes';
 import { COMPACT_BYTES, CompactText } from './compact-text';
 import { narrowToMessage } from './message-span';
 
-const WORD = 4;
 /** A shorter keyword would need words of which two bytes are unknown. */
 const SHORTEST_KEYWORD = 5;
-const SLOTS = 2 ** 16;
-
-const slotOf = (word: number): number => Math.imul(word, 0x9e3779b1 | 0) >>> 16;
 
 /** A keyword that may start `offset` bytes before a word. */
 interface Candidate {
