@@ -1,14 +1,11 @@
 import { REMOVED } from '../../native-bridge/evidence/secrets/remove';
-import type { Finding, Fix, Result } from '../api/finding';
 import { CONFIDENCES } from '../api/constants';
+import type { Finding, Fix, Result } from '../api/finding';
 import { gravestFirst } from '../present/findings';
 import { CHECKS, exchangeRequest, hardwareExchange } from './checks';
 import { fixesFor } from './fixes/steps';
 import { causeOf } from './registry';
 import type { Suspicion } from './suspicion';
-
-/** A suspicion from a hardware test also has the exchange that tests that hardware again. */
-export type Reproducible = Pick<Finding, 'reproduce'>;
 
 /** An injected fault only shows what an error looks like. Where the GPUs are suspected, they are tested instead. */
 function reproductionOf({ cause, severity }: Suspicion, verify: Finding['verify']): Finding['reproduce'] {
@@ -22,7 +19,7 @@ const SECRET_LEFT_OUT = `A secret is left out: replace ${REMOVED} with its value
 const withSecretNote = (fix: Fix): Fix =>
   `${fix.command} ${fix.snippet?.text}`.includes(REMOVED) ? { ...fix, cost: `${fix.cost} ${SECRET_LEFT_OUT}` } : fix;
 
-function findingOf({ situation, ...suspicion }: Suspicion & Reproducible): Finding {
+function findingOf({ situation, ...suspicion }: Suspicion): Finding {
   const { cause: id, job, ranks = [], gpus = [] } = suspicion;
   const cause = causeOf(id);
   const withGpus = { ...situation, gpus };

@@ -1,8 +1,9 @@
-import type { Framework, Launch } from '../../native-bridge/evidence/jobs';
 import type { FileLimits } from '../../native-bridge/evidence/exchange';
+import type { Framework, Job, Launch, Rank } from '../../native-bridge/evidence/jobs';
+import { namedTempDir, valueOf } from '../../native-bridge/evidence/values';
 import type { Finding } from '../api/finding';
-import type { SeenXid } from './xids';
 import type { Ending } from '../api/run';
+import type { SeenXid } from './xids';
 
 export type Package = 'sglang' | 'vllm' | 'torch' | 'nccl';
 
@@ -38,17 +39,8 @@ export interface Situation {
 }
 
 /** What a rule concludes from evidence. `conclude` makes it a finding by adding what the cause's file knows. */
-export interface Suspicion
-  extends
-    Pick<Finding, 'cause' | 'severity' | 'confidence' | 'summary' | 'evidence'>,
-    Partial<
-      Pick<
-        Finding,
-        'id' | 'alternatives' | 'ranks' | 'atFault' | 'gpus' | 'job' | 'at' | 'nextTest' | 'verify' | 'fingerprints'
-      >
-    > {
-  situation?: Situation;
-}
+export type Suspicion = Pick<Finding, 'cause' | 'severity' | 'confidence' | 'summary' | 'evidence'> &
+  Partial<Omit<Finding, 'title' | 'explanation' | 'fixes'>> & { situation?: Situation };
 
 /** What one case of a rule decides. The rule adds the fields that its cases share. */
 export type PartialSuspicion = Pick<Suspicion, 'cause' | 'summary'> & Partial<Suspicion>;
@@ -56,3 +48,27 @@ export type PartialSuspicion = Pick<Suspicion, 'cause' | 'summary'> & Partial<Su
 /** Whether a command ended as a job does when its operator stops it. */
 export const wasStopped = ({ code, signal }: Ending): boolean =>
   signal === 'SIGINT' || signal === 'SIGTERM' || code === 130 || code === 143;
+
+/** A launcher's command line that would not start the job again: a title, a supervisor, or a shell with no script. */
+const NO_START =
+  /^(\S*::|-|(\S*\/)?((init|systemd|conmon|containerd-shim\S*|sshd\S*|tmux:?)( |$)|(ba|da|z|fi)?sh( -\S+)*$))/;
+
+/** The values that fit a fix to a running job, and to the rank at fault if one is known. */
+export function situationOf(job: Job, rank?: Rank): Situation {
+  const typical = rank ?? job.ranks[0];
+  const environment = valueOf(typical?.environment);
+  const { softLimit: soft = null, hardLimit: hard = null } = typical?.fds ?? {};
+  // The processes of an unknown program need not depend on one another.
+  const needed = job.framework === 'other' && rank ? [rank] : job.ranks;
+  const alive = [rank, ...needed].every((each) => each?.exitedAt === undefined);
+  return {
+    framework: job.framework,
+    launch: job.launch,
+    command: NO_START.test(job.launcher.command.join(' ')) ? undefined : job.launcher.command,
+    // A command aimed at a rank of a job that has died would not help, and might reach another process.
+    pid: alive ? rank?.pid : undefined,
+    environment,
+    limits: soft === null || hard === null ? undefined : { soft, hard },
+    tempDir: environment && namedTempDir(environment),
+  };
+}

@@ -10,8 +10,8 @@ import { type Interpreter, interpreterNamed } from '../../native-bridge/probes/b
 import type { buildCalls, BuildsResult } from '../api/builds';
 import type { HandlersOf } from '../api/call';
 import { conclude, resultOf, withoutSteps } from '../diagnosis/conclude';
-import { intactFirst, judgeBuilds, withBuilds } from '../diagnosis/rules/builds/judge-builds';
-import { situationOf } from '../diagnosis/rules/live/situation';
+import { intactFirst, judgeBuilds, withBuilds } from '../diagnosis/rules/builds';
+import { situationOf } from '../diagnosis/suspicion';
 import { plural } from '../present/format';
 import { groupsBy } from '../present/grouping';
 import type { TestContext } from './context';

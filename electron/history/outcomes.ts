@@ -4,8 +4,7 @@ import type { DoctorResult, MatrixCell } from '../api/doctor';
 import type { ExchangeResult } from '../api/exchange';
 import type { Result } from '../api/finding';
 import type { Proof } from '../api/status';
-import { isExporting } from '../diagnosis/rules/exchange/call';
-import { isOwnLimit, isUnavailableError } from '../diagnosis/rules/refusal';
+import { isExporting, isOwnLimit, isUnavailableError } from '../diagnosis/rules/exchange/call';
 
 export type PairResult = Pick<Proof, 'from' | 'to' | 'transport' | 'state' | 'cause'>;
 

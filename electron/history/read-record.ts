@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { withoutSecrets } from '../../native-bridge/evidence/secrets/remove';
 import { headlineOf } from '../present/headline';
 import { Run, type RunSummary } from '../api/history';
-import { isUnavailable } from '../diagnosis/rules/refusal';
+import { isUnavailable } from '../diagnosis/rules/exchange/call';
 import { RECORD_FORMAT, recordPath } from './records';
 import { damaged, readStored, type Stored } from './stored-file';
 

@@ -21,7 +21,7 @@ export default {
   ],
   fixes: ({ tempDir }) =>
     setEnvironment(
-      `Use a short temporary folder${tempDir ? ` (this one has ${new TextEncoder().encode(tempDir).length} bytes)` : ''}`,
+      `Use a short temporary folder${tempDir ? ` (this one has ${Buffer.byteLength(tempDir)} bytes)` : ''}`,
       'Temporary files go to /tmp, which must be writable and have room.',
       { TMPDIR: '/tmp' },
     ),

@@ -1,11 +1,20 @@
 // Switches of sglang, vLLM and PyTorch that causes share.
-import { ALLOCATOR_VARIABLES, firstAllReduceSetting } from '../allocator';
 import type { Situation } from '../suspicion';
 import { customAllReduceOff } from './all-reduce';
 import { changeLaunch, setEnvironment } from './launch';
 import { reinstallSglang } from './packages';
 import { shellQuote } from './quote';
-import { assuming, flagValue, forServer, hasFlag, hasRelease, mayBe, serverCommand } from './servers';
+import {
+  ALLOCATOR_VARIABLES,
+  assuming,
+  firstAllReduceSetting,
+  flagValue,
+  forServer,
+  hasFlag,
+  hasRelease,
+  mayBe,
+  serverCommand,
+} from './servers';
 import { jobStep, look, onlyIf, type Steps } from './steps';
 
 /** Keeps the allocator's other options, in whichever of its two variables the job uses. */

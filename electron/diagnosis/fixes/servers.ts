@@ -1,4 +1,4 @@
-// What is known of a job's server: whether it is sglang or vLLM, its version, and the flags of its command.
+// What is known of a job: whether it is sglang or vLLM, its version, and what its flags and variables select.
 import type { Package, Situation } from '../suspicion';
 import { fixesFor, type Steps } from './steps';
 
@@ -74,3 +74,17 @@ export function hasRelease({ versions }: Situation, name: Package, release: stri
   // A development build comes before the release that it is named after.
   return /^v?[\d.]+(dev|a)\d/.test(version) ? undefined : true;
 }
+
+type Variables = Record<string, string | undefined>;
+
+export const ALLOCATOR_VARIABLES = ['PYTORCH_CUDA_ALLOC_CONF', 'PYTORCH_ALLOC_CONF'];
+
+/** Each NAME=VALUE that turns expandable segments on. */
+export const expandableSettings = (environment: Variables = {}): string[] =>
+  ALLOCATOR_VARIABLES.map((name) => `${name}=${environment[name] ?? ''}`).filter((setting) =>
+    /\bexpandable_segments\s*:\s*True\b/.test(setting),
+  );
+
+/** The NAME=VALUE that selects sglang's custom all-reduce v1, which supports only legacy IPC. */
+export const firstAllReduceSetting = ({ SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2: value = '' }: Variables) =>
+  /^(0|false)$/i.test(value) ? `SGLANG_OPT_USE_CUSTOM_ALL_REDUCE_V2=${value}` : undefined;

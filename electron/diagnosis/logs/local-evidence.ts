@@ -2,8 +2,7 @@
 import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import type { CauseId } from '../../api/cause-ids';
 import type { Ending } from '../../api/run';
-import { situationOf } from '../rules/live/situation';
-import type { Situation, Suspicion } from '../suspicion';
+import { type Situation, situationOf, type Suspicion } from '../suspicion';
 import { ascending } from './line';
 import type { Writer } from './matched-lines';
 

@@ -1,9 +1,17 @@
 // Mended needs a failure and then a pass of the same check, or a job that has run past the point where it failed.
 import type { Finding } from '../../api/finding';
-import { isFailureOf } from './failures';
 import { judgeRunAgain } from './job';
 import { judgePass, type Retest } from './passes';
-import { couldNotTell, jobIdOf, type Judgement, runningJobOf, type SeenFinding, showsCause, stillThere } from './seen';
+import {
+  couldNotTell,
+  isFailureOf,
+  jobIdOf,
+  type Judgement,
+  runningJobOf,
+  type SeenFinding,
+  showsCause,
+  stillThere,
+} from './seen';
 
 interface VerifyEvidence extends Omit<Retest, 'logged'> {
   /** The finding under Verify, if the engine has seen it. */

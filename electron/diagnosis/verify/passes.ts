@@ -1,8 +1,8 @@
 // Whether a run without the cause has passed exactly the test that failed before.
 import type { Exchange } from '../../../native-bridge/evidence/exchange';
 import type { GpuSnapshot } from '../../../native-bridge/evidence/gpus';
-import { valueOf } from '../../../native-bridge/evidence/values';
 import { TRANSPORT_TRAITS } from '../../../native-bridge/evidence/transports';
+import { valueOf } from '../../../native-bridge/evidence/values';
 import type { BuildsResult } from '../../api/builds';
 import type { CauseId } from '../../api/cause-ids';
 import type { DoctorResult } from '../../api/doctor';
@@ -12,9 +12,8 @@ import type { Run } from '../../api/history';
 import type { Status } from '../../api/status';
 import { named, plural, sentence } from '../../present/format';
 import { causeOf } from '../registry';
-import { failedCells } from './failures';
 import { judgeJob, NOT_RUNNING } from './job';
-import { couldNotTell, jobIdOf, type Judgement, mended, runningJobOf, type SeenFinding } from './seen';
+import { couldNotTell, failedCells, jobIdOf, type Judgement, mended, runningJobOf, type SeenFinding } from './seen';
 
 export interface Retest {
   cause: CauseId;

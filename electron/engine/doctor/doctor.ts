@@ -10,7 +10,7 @@ import type { Status } from '../../api/status';
 import { conclude, foldCauses, resultOf, withoutSteps } from '../../diagnosis/conclude';
 import { causeOf } from '../../diagnosis/registry';
 import { hostSituation, judgeHost } from '../../diagnosis/rules/host/judge-host';
-import { judgeDriver } from '../../diagnosis/rules/live/driver';
+import { judgeDriver } from '../../diagnosis/rules/live/gpus';
 import { judgePairs } from '../../diagnosis/rules/pairs/judge-pairs';
 import { matrixOf } from '../../diagnosis/rules/pairs/matrix';
 import { doubtAboutRun, healthyRun } from '../../diagnosis/rules/pairs/verdict';

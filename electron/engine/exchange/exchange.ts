@@ -15,7 +15,7 @@ import {
   withHungPairsFailed,
 } from '../../diagnosis/rules/exchange/judge-exchange';
 import { suspectBlockedP2p } from '../../diagnosis/rules/p2p-blocked';
-import { isUnavailable } from '../../diagnosis/rules/refusal';
+import { isUnavailable } from '../../diagnosis/rules/exchange/call';
 import type { Suspicion } from '../../diagnosis/suspicion';
 import { hardwareOf } from '../../history/proofs';
 import { formatDuration } from '../../present/format';

@@ -7,7 +7,7 @@ import { groupBy } from '../../present/grouping';
 import { headlineOf } from '../../present/headline';
 import { gravestFirst } from '../../present/findings';
 import { resultOf } from '../../diagnosis/conclude';
-import { isUnavailable } from '../../diagnosis/rules/refusal';
+import { isUnavailable } from '../../diagnosis/rules/exchange/call';
 import { isStaged } from '../../history/outcomes';
 import { exchangeCommand } from '../document/tests';
 

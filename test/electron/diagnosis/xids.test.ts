@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { conclude } from '../../../electron/diagnosis/conclude';
-import { judgeXids } from '../../../electron/diagnosis/rules/live/xids';
+import { judgeXids } from '../../../electron/diagnosis/rules/live/gpus';
 import { XID_SIGNATURES } from '../../../electron/diagnosis/xid-signatures';
 import { ok } from '../../../native-bridge/evidence/values';
 import { stepsOf, textOf } from '../../support/fixes';

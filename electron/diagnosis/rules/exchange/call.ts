@@ -1,5 +1,5 @@
-// A failed call of our own test, looked up in the table of operations and errors.
-import type { RankError, Transport } from '../../../../native-bridge/evidence/exchange';
+// What a failed call of our own test means: its cause, and whether the test is then unavailable or failed.
+import type { Exchange, RankError, Transport } from '../../../../native-bridge/evidence/exchange';
 import type { CauseId } from '../../../api/cause-ids';
 import type { Confidence } from '../../../api/finding';
 import { errorsIn } from '../../calls/errors';
@@ -67,4 +67,31 @@ export function causeOfCall(error: FailedCall, transport?: Transport): CallCause
   const alternatives = left.filter((each) => each !== cause);
   const sure = alternatives.every((each) => each === 'mig-no-p2p');
   return sure ? confirmed(cause) : { cause, confidence: 'likely', alternatives };
+}
+
+/** The test process hit its own limits, such as EMFILE. The test failed, but that says nothing about the link. */
+export const isOwnLimit = (error: RankError, transport: Transport): boolean =>
+  causeOf(causeOfCall(error, transport).cause).dependsOnShell ?? false;
+
+/**
+ * Whether a call was refused only because the host lacks the feature. Any other error is a failure.
+ * `advertised` is what the driver said of that feature beforehand, where that is known.
+ */
+export function isUnavailableError(error: RankError, transport: Transport, advertised = error.peerAccess): boolean {
+  if (error.kind !== 'call') return false;
+  const { missingFeature, dependsOnShell } = causeOf(causeOfCall(error, transport).cause);
+  if (advertised === false) return !dependsOnShell;
+  return advertised ? missingFeature === 'always' : missingFeature !== undefined;
+}
+
+/** An error that only follows a peer's: a timeout after that peer failed, or a failed import after it died. */
+export function isEcho({ kind, peer }: RankError, all: RankError[]): boolean {
+  const root = all.find((error) => error.rank === peer && error.peer === undefined);
+  return kind === 'call' ? root?.kind === 'exit' : root !== undefined && (kind === 'mismatch' || kind === 'timeout');
+}
+
+/** Whether an exchange failed only because the host lacks its transport, or P2P between its GPUs. */
+export function isUnavailable({ errors, transport }: Exchange): boolean {
+  const own = errors.filter((error) => !isEcho(error, errors));
+  return own.length > 0 && own.every((error) => isUnavailableError(error, transport));
 }

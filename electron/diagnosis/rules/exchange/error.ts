@@ -1,6 +1,7 @@
-import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
 import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/constants';
+import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
 import type { CauseId } from '../../../api/cause-ids';
+import { sentence } from '../../../present/format';
 import { causeOf } from '../../registry';
 import type { PartialSuspicion, Suspicion } from '../../suspicion';
 import { causeOfCall } from './call';
@@ -48,7 +49,7 @@ function judgeByKind(error: RankError, exchange: Exchange): PartialSuspicion {
         alternatives: gpuOf(rank) === gpuOf(peer) ? [] : ['p2p-blocked-iommu-acs', 'bar1-p2p-mapping'],
       };
     case 'socket-path': {
-      const bytes = new TextEncoder().encode(exchange.tempDir).length;
+      const bytes = Buffer.byteLength(exchange.tempDir);
       const most = SGLANG_LONGEST_TEMP_DIR - (exchange.ranks.length > 10 ? 1 : 0);
       const summary = `The temp folder's path is ${bytes} bytes long, and sglang's fd socket fits only under one of ${most}.`;
       return { cause: 'socket-path-too-long', summary };
@@ -69,7 +70,7 @@ function judgeByKind(error: RankError, exchange: Exchange): PartialSuspicion {
     case 'exit':
       if (error.code === 'EMFILE')
         return { cause: 'fd-limit', summary: `The open-file limit is too low to start rank ${rank}.` };
-      return { cause: 'peer-died', ranks: lost, summary: `R${message.slice(1)} in the ${phase} phase.` };
+      return { cause: 'peer-died', ranks: lost, summary: `${sentence(message)} in the ${phase} phase.` };
     default: {
       if (error.code === 'CUDA_ERROR_DEVICE_UNAVAILABLE') {
         const summary = `GPU ${gpuOf(rank)} takes one process at a time (an exclusive compute mode). Give each rank an idle GPU of its own.`;

@@ -1,19 +1,13 @@
-import type { Exchange, RankError } from '../../../../native-bridge/evidence/exchange';
+import type { Exchange } from '../../../../native-bridge/evidence/exchange';
 import { plural } from '../../../present/format';
 import { groupBy } from '../../../present/grouping';
 import type { Suspicion } from '../../suspicion';
-import { causeOfCall } from './call';
+import { causeOfCall, isEcho } from './call';
 import { judgeError } from './error';
 import { judgePacket } from './packet';
 
 /** What a rank has open before the exchange, and its sockets, rounded up. */
 const BASE_FDS = 64;
-
-/** An error that only follows a peer's: a timeout after that peer failed, or a failed import after it died. */
-export function isEcho({ kind, peer }: RankError, all: RankError[]): boolean {
-  const root = all.find((error) => error.rank === peer && error.peer === undefined);
-  return kind === 'call' ? root?.kind === 'exit' : root !== undefined && (kind === 'mismatch' || kind === 'timeout');
-}
 
 function judgeRetries({ ranks, limits }: Exchange): Suspicion[] {
   const held = ranks.filter(({ inFlightRetries }) => inFlightRetries > 0);

@@ -1,10 +1,8 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence } from '../../../present/format';
-import { firstAllReduceSetting, expandableSettings } from '../../allocator';
-import { hasFlag } from '../../fixes/servers';
+import { expandableSettings, firstAllReduceSetting, hasFlag } from '../../fixes/servers';
 import type { Suspicion } from '../../suspicion';
-import type { HostRule, CheckResult } from './rule';
-import { about, eachSubject, isParallelJob, type Subject, unreadable } from './subjects';
+import { type CheckResult, eachSubject, type HostRule, isParallelJob, type Subject, unreadable } from './rule';
 
 /** A setting that conflicts with expandable segments, and the evidence for it. */
 type Conflict = Pick<Suspicion, 'cause' | 'severity' | 'confidence'> & { against: string; evidence: string[] };
@@ -72,13 +70,11 @@ function judgeAllocator(subject: Subject): CheckResult {
 
   const suspicions = [legacyAllReduce(subject, environment.value), sleepMode(subject), handleType(subject)]
     .filter((conflict) => conflict !== undefined)
-    .map(({ against, evidence, ...conflict }) =>
-      about(subject, members, {
-        ...conflict,
-        summary: sentence(`${name} uses expandable segments, which ${against}.`),
-        evidence: [...settings, ...evidence],
-      }),
-    );
+    .map(({ against, evidence, ...conflict }) => ({
+      ...conflict,
+      summary: sentence(`${name} uses expandable segments, which ${against}.`),
+      evidence: [...settings, ...evidence],
+    }));
   const detail = suspicions.map(({ summary }) => summary).join(' ');
   return { suspicions, detail: detail || `Nothing conflicts with the expandable segments of ${name}.` };
 }
@@ -87,5 +83,5 @@ export const allocator: HostRule = {
   id: 'allocator',
   title: 'Allocator settings',
   causes: ['legacy-ipc-on-vmm', 'expandable-vs-mempool', 'handle-type-mismatch', 'vmm-silent-fallback'],
-  judge: (facts) => eachSubject(facts, judgeAllocator),
+  judge: ({ subjects }) => eachSubject(subjects, judgeAllocator),
 };

@@ -1,7 +1,6 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { sentence } from '../../../present/format';
-import { found, type HostRule, notApplicable, unknown } from './rule';
-import { foundIn, eachSubject, type Member, memberName, unreadable } from './subjects';
+import { eachSubject, found, type HostRule, type Member, memberName, notApplicable, unknown, unreadable } from './rule';
 
 const CUDA_MISMATCH = /SYSTEM_DRIVER_MISMATCH|COMPAT_NOT_SUPPORTED_ON_DEVICE/;
 
@@ -11,8 +10,7 @@ export const driverLibrary: HostRule = {
   id: 'driver-library',
   title: 'Driver and library',
   causes: ['driver-lib-mismatch'],
-  judge(facts) {
-    const { driver, gpus, host } = facts;
+  judge({ driver, gpus, host, subjects }) {
     const module = valueOf(host.moduleVersion);
     const moduleEvidence = module ? [`The loaded kernel module is ${module}`] : [];
     const refusals = [
@@ -37,7 +35,7 @@ export const driverLibrary: HostRule = {
     if (host.hasDxg) return notApplicable('Under WSL2 the driver is Windows’s.');
     if (host.moduleVersion.state !== 'ok') return unknown(host.moduleVersion.reason);
 
-    return eachSubject(facts, (subject) => {
+    return eachSubject(subjects, (subject) => {
       const odd = subject.members.filter((member) => (libraryVersion(member) ?? module) !== module);
       const { libcuda } = subject.members[0];
       if (libcuda.state === 'denied') return unreadable('the libraries', subject, libcuda);
@@ -48,7 +46,8 @@ export const driverLibrary: HostRule = {
         : gpus.some(({ cuda }) => cuda.state === 'ok');
       const differs = `${subject.name} loads libcuda ${libraryVersion(odd[0])} with kernel module ${module}`;
       if (works) return { detail: sentence(`${differs}, and CUDA starts with it.`) };
-      return foundIn(subject, odd, {
+      return found({
+        blamed: odd,
         cause: 'driver-lib-mismatch',
         severity: 'warning',
         confidence: 'possible',

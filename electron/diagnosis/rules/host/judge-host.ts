@@ -2,25 +2,20 @@ import type { Host } from '../../../../native-bridge/evidence/host';
 import { messageOf, valueOf } from '../../../../native-bridge/evidence/values';
 import type { HostCheck } from '../../../api/doctor';
 import { worstTrouble } from '../../../present/findings';
-import type { Situation, Suspicion } from '../../suspicion';
 import { foldCauses } from '../../conclude';
+import type { Situation, Suspicion } from '../../suspicion';
 import { allocator } from './allocator';
-import { bar1 } from './bar1';
 import { driverLibrary } from './driver-library';
-import { fabricManager } from './fabric-manager';
-import { imex } from './imex';
-import { iommu } from './iommu';
+import { fabricManager, imex } from './fabric';
+import { sharedMemory, tempDir } from './folders';
 import { mig } from './mig';
 import { numa } from './numa';
 import { openFiles } from './open-files';
-import { peerCount } from './peer-count';
-import { pidfd } from './pidfd';
-import type { Facts, HostRule, HostState } from './rule';
+import { bar1, iommu, peerCount } from './pcie';
+import { pidfd, yama } from './pidfd';
+import { type Facts, type HostRule, type HostState, subjectsOf, unknown } from './rule';
 import { securityModules } from './security-modules';
-import { sharedMemory } from './shared-memory';
-import { tempDir } from './temp-dir';
 import { wsl2 } from './wsl2';
-import { yama } from './yama';
 
 export const HOST_RULES: HostRule[] = [
   openFiles,
@@ -51,32 +46,25 @@ export const hostSituation = ({ shell, imexMajor, moduleVersion }: Host): Situat
   imexMajor,
 });
 
-function runRule({ id, title, causes, judge }: HostRule, facts: Facts): { check: HostCheck; suspicions: Suspicion[] } {
+const NO_GPUS = unknown('no GPU could be read');
+
+function runRule({ needsGpus, judge, ...rule }: HostRule, facts: Facts): { check: HostCheck; suspicions: Suspicion[] } {
   try {
-    const { detail, state, suspicions = [] } = judge(facts);
-    const worst = worstTrouble(suspicions);
-    return {
-      check: { id, title, causes, detail, state: worst ?? state ?? (suspicions.length ? 'info' : 'pass') },
-      suspicions,
-    };
+    const { detail, state, suspicions = [] } = needsGpus && !facts.gpus.length ? NO_GPUS : judge(facts);
+    const untroubled = state ?? (suspicions.length ? 'info' : 'pass');
+    return { check: { ...rule, detail, state: worstTrouble(suspicions) ?? untroubled }, suspicions };
   } catch (error) {
-    return {
-      check: { id, title, causes, state: 'crashed', detail: `The check crashed: ${messageOf(error)}` },
-      suspicions: [],
-    };
+    return { check: { ...rule, state: 'crashed', detail: `The check crashed: ${messageOf(error)}` }, suspicions: [] };
   }
 }
 
-export function judgeHost(
-  host: Host,
-  machine: HostState,
-  rules = HOST_RULES,
-): { checks: HostCheck[]; suspicions: Suspicion[] } {
-  const results = rules.map((rule) => runRule(rule, { ...machine, host }));
+export function judgeHost(host: Host, machine: HostState, rules = HOST_RULES) {
+  const facts = { ...machine, host, subjects: subjectsOf(host, machine.jobs) };
+  const results = rules.map((rule) => runRule(rule, facts));
   const { driverVersion = machine.driver.version, imexMajor, ...shell } = hostSituation(host);
   return {
     checks: results.map(({ check }) => check),
-    suspicions: foldCauses(results.flatMap(({ suspicions }) => suspicions)).map((suspicion) => ({
+    suspicions: foldCauses(results.flatMap(({ suspicions }) => suspicions)).map((suspicion): Suspicion => ({
       verify: { kind: 'host' },
       ...suspicion,
       situation: { ...(suspicion.job ? {} : shell), driverVersion, imexMajor, ...suspicion.situation },

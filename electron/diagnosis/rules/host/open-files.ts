@@ -1,10 +1,9 @@
-import type { FileLimits } from '../../../../native-bridge/evidence/exchange';
 import { SGLANG_FILE_LIMIT } from '../../../../native-bridge/evidence/constants';
+import type { FileLimits } from '../../../../native-bridge/evidence/exchange';
 import { TRANSPORT_TRAITS } from '../../../../native-bridge/evidence/transports';
 import { sentence } from '../../../present/format';
 import { nameRanks } from '../live/evidence';
-import { found, type HostRule, type CheckResult, unknown } from './rule';
-import { foundIn, eachSubject, memberName, type Subject } from './subjects';
+import { type CheckResult, eachSubject, found, type HostRule, memberName, type Subject, unknown } from './rule';
 
 // A rank holds `open + allocations × ranks` fds during the exchange. Neither term can be known beforehand.
 const ASSUMED_OPEN = 256;
@@ -36,8 +35,7 @@ function judgeShell(limits: FileLimits, ranks: number): CheckResult {
   });
 }
 
-function judgeJob(subject: Subject): CheckResult {
-  const { name, job, members } = subject;
+function judgeJob({ name, job, members }: Subject): CheckResult {
   const receivesFds = job?.transport && TRANSPORT_TRAITS[job.transport.value].travels === 'socket';
   const exchanged = receivesFds ? ASSUMED_ALLOCATIONS * members.length : 0;
   const counts = members.flatMap((member) => {
@@ -57,9 +55,9 @@ function judgeJob(subject: Subject): CheckResult {
   const full = worst.open >= worst.limit;
   const nearlyFull = worst.open >= worst.limit * NEARLY_FULL;
   const ranks = nameRanks(short.flatMap(({ member }) => member.rank ?? []).sort((a, b) => a.rank - b.rank));
-  const atFault = short.map(({ member }) => member);
   const use = `${worst.open} of ${worst.limit} are in use`;
-  return foundIn(subject, atFault, {
+  return found({
+    blamed: short.map(({ member }) => member),
     cause: 'fd-limit',
     // The job has worked so far, so an assumed need alone does not justify a warning.
     severity: full ? 'error' : nearlyFull ? 'warning' : 'info',
@@ -78,8 +76,8 @@ export const openFiles: HostRule = {
   id: 'open-files',
   title: 'Open-file limit',
   causes: ['fd-limit'],
-  judge: (facts) =>
-    eachSubject(facts, (subject) =>
-      subject.job ? judgeJob(subject) : judgeShell(facts.host.shell.limits, Math.max(2, facts.gpus.length)),
+  judge: ({ host, gpus, subjects }) =>
+    eachSubject(subjects, (subject) =>
+      subject.job ? judgeJob(subject) : judgeShell(host.shell.limits, Math.max(2, gpus.length)),
     ),
 };

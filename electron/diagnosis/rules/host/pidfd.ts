@@ -1,8 +1,7 @@
+// Whether sibling processes may take each other's fds: the kernel, seccomp and Yama each decide that.
 import type { Host } from '../../../../native-bridge/evidence/host';
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import type { Suspicion } from '../../suspicion';
-import { type CheckResult, type HostRule, unknown } from './rule';
-import { eachSubject, foundIn, severityIfMissing, type Subject } from './subjects';
+import { type CheckResult, eachSubject, found, type HostRule, severityIfMissing, type Subject, unknown } from './rule';
 
 /** pidfd_getfd came with Linux 5.6. */
 function lacksPidfd(release: string): boolean {
@@ -13,8 +12,6 @@ function lacksPidfd(release: string): boolean {
 function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): CheckResult | undefined {
   const severity = severityIfMissing(subject, 'pidfd');
   if (!severity) return undefined;
-  const lacking = (suspicion: Omit<Suspicion, 'severity'>) =>
-    foundIn(subject, subject.members, { ...suspicion, severity });
   const { privileges } = subject.members[0];
   const filtered = valueOf(privileges)?.seccompFilter && !valueOf(privileges)?.sysPtrace;
   const filterEvidence = filtered
@@ -27,8 +24,9 @@ function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): Ch
   const ofTest = errno ? [`pidfd_getfd between two sibling processes gave ${errno}`] : [];
   const release = valueOf(kernelRelease);
   if (errno === undefined ? release && lacksPidfd(release) : errno === 'ENOSYS') {
-    return lacking({
+    return found({
       cause: 'pidfd-kernel-too-old',
+      severity,
       confidence: errno ? 'confirmed' : 'likely',
       summary: `Linux ${release ?? 'here'} has no pidfd_getfd. Only tensors shared from expandable segments need it.`,
       evidence: [...ofTest, 'The call came with Linux 5.6'],
@@ -37,8 +35,9 @@ function judgePidfd({ kernelRelease, siblingPidfd }: Host, subject: Subject): Ch
   if (!subject.job && errno === null) return { detail: 'pidfd_getfd worked between two sibling processes.' };
   const tried = !subject.job && errno !== undefined;
   if (tried || filtered) {
-    return lacking({
+    return found({
       cause: 'pidfd-denied',
+      severity,
       confidence: tried ? 'confirmed' : 'possible',
       summary: `Sibling processes of ${subject.name} ${tried ? 'cannot' : 'may be unable to'} take each other’s fds. Only tensors shared from expandable segments need that.`,
       evidence: [...(tried ? ofTest : []), ...filterEvidence],
@@ -53,5 +52,38 @@ export const pidfd: HostRule = {
   id: 'pidfd',
   title: 'seccomp and pidfd',
   causes: ['pidfd-denied', 'pidfd-kernel-too-old'],
-  judge: (facts) => eachSubject(facts, (subject) => judgePidfd(facts.host, subject)),
+  judge: ({ host, subjects }) => eachSubject(subjects, (subject) => judgePidfd(host, subject)),
+};
+
+const NO_ONE_ATTACHES = 3;
+
+export const yama: HostRule = {
+  id: 'yama',
+  title: 'Yama',
+  causes: ['pidfd-denied'],
+  judge({ host: { ptraceScope: scope }, subjects }) {
+    if (scope.state === 'unsupported') return { detail: 'This kernel has no Yama.' };
+    if (scope.state !== 'ok') return unknown(scope.reason);
+    if (scope.value === 0) return { detail: 'ptrace_scope is 0.' };
+
+    return eachSubject(subjects, (subject) => {
+      const severity = severityIfMissing(subject, 'pidfd');
+      if (!severity) return undefined;
+      const { privileges } = subject.members[0];
+      if (privileges.state !== 'ok') return unknown(privileges.reason);
+      if (privileges.value.sysPtrace && scope.value < NO_ONE_ATTACHES) {
+        return { detail: `ptrace_scope is ${scope.value}, and ${subject.name} has CAP_SYS_PTRACE.` };
+      }
+      return found({
+        cause: 'pidfd-denied',
+        severity,
+        confidence: 'likely',
+        summary: `Yama’s ptrace_scope is ${scope.value}, so sibling processes of ${subject.name} cannot take each other’s fds. Only tensors shared from expandable segments need that.`,
+        evidence: [
+          `/proc/sys/kernel/yama/ptrace_scope is ${scope.value}`,
+          privileges.value.sysPtrace ? 'At that level no capability is exempt' : 'CAP_SYS_PTRACE is not held',
+        ],
+      });
+    });
+  },
 };

@@ -1,21 +1,15 @@
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { failureOf, type HostRule, unknown } from './rule';
-import { foundIn, eachSubject, memberName } from './subjects';
+import { eachSubject, found, type HostRule, memberName, unknown, unknownIf } from './rule';
 
 export const securityModules: HostRule = {
   id: 'security-modules',
   title: 'SELinux and AppArmor',
   causes: ['lsm-strips-fd'],
-  judge(facts) {
-    const { selinuxEnforcing, apparmorEnabled } = facts.host;
+  judge({ host: { selinuxEnforcing, apparmorEnabled }, subjects }) {
     const module = valueOf(selinuxEnforcing) ? 'SELinux' : valueOf(apparmorEnabled) ? 'AppArmor' : undefined;
-    if (!module) {
-      const reason = failureOf(selinuxEnforcing, apparmorEnabled);
-      return reason ? unknown(reason) : { detail: 'Neither is enforcing.' };
-    }
+    if (!module) return unknownIf(selinuxEnforcing, apparmorEnabled) ?? { detail: 'Neither is enforcing.' };
 
-    return eachSubject(facts, (subject) => {
-      const { name, members } = subject;
+    return eachSubject(subjects, ({ name, members }) => {
       const labels = members.flatMap(({ securityLabel }) => valueOf(securityLabel) ?? []);
       // A policy applies only between different labels.
       if (new Set(labels).size < 2) {
@@ -23,7 +17,7 @@ export const securityModules: HostRule = {
           return unknown(`${module} is on, and the label of ${name} could not be read`);
         return { detail: `${module} is on, and ${name} runs under one label, ${labels[0]}.` };
       }
-      return foundIn(subject, members, {
+      return found({
         cause: 'lsm-strips-fd',
         severity: 'warning',
         confidence: 'possible',

@@ -1,10 +1,9 @@
-import type { Job, Rank, SeenExits } from '../../../../native-bridge/evidence/jobs';
 import type { GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
+import type { Job, Rank, SeenExits } from '../../../../native-bridge/evidence/jobs';
 import type { Proof, Series } from '../../../api/status';
 import { named } from '../../../present/format';
-import type { Suspicion } from '../../suspicion';
+import { situationOf, type Suspicion } from '../../suspicion';
 import type { ExitReason } from '../../logs/blame';
-import { situationOf } from './situation';
 
 /** What has been seen of one NVLink since watching began. */
 export interface LinkPast {
@@ -38,7 +37,7 @@ export interface Warning extends Suspicion {
 const numbersOf = (ranks: Rank[]) => ranks.map(({ rank }) => rank);
 
 /** The fields that name the job, ranks and GPUs of a warning. */
-export const onRanks = (job: Job, ranks: Rank[]): Pick<Suspicion, 'job' | 'ranks' | 'gpus' | 'situation'> => ({
+export const onRanks = (job: Job, ranks: Rank[]) => ({
   job: job.id,
   ranks: numbersOf(ranks),
   gpus: [...new Set(ranks.flatMap(({ gpus }) => gpus[0]?.gpu ?? []))],
@@ -46,9 +45,6 @@ export const onRanks = (job: Job, ranks: Rank[]): Pick<Suspicion, 'job' | 'ranks
 });
 
 /** The same, for ranks that are to blame. */
-export const blaming = (job: Job, ranks: Rank[]): ReturnType<typeof onRanks> & Pick<Suspicion, 'atFault'> => ({
-  ...onRanks(job, ranks),
-  atFault: numbersOf(ranks),
-});
+export const blaming = (job: Job, ranks: Rank[]) => ({ ...onRanks(job, ranks), atFault: numbersOf(ranks) });
 
 export const nameRanks = (ranks: Rank[]): string => named('rank', numbersOf(ranks));

@@ -2,7 +2,7 @@ import type { Job, Rank } from '../../../../native-bridge/evidence/jobs';
 import { isLiving, livingRanks } from '../../../../native-bridge/evidence/values';
 import { plural, sentence } from '../../../present/format';
 import { blaming, type LiveEvidence, nameRanks, onRanks, type Warning } from './evidence';
-import { type Death, type JobExits, jobExitsOf, firstDeath, isStopping, leftOnRequest } from './first-death';
+import { type Death, firstDeath, isStopping, type JobExits, jobExitsOf, leftOnRequest } from './first-death';
 
 /** The ranks of a job that is shutting down leave one after another, each within this time of the last. */
 const SHUTDOWN_GAP_MS = 3000;
@@ -35,17 +35,17 @@ function describeAll({ job, failed, ordered, launcher, launcherFirst, said }: Jo
 const deathIn = (job: Job) => ({ id: `peer-died:${job.id}`, cause: 'peer-died', severity: 'error' }) as const;
 
 /** A rank gone while its peers live. */
-function judgeSurvivors(jobExits: JobExits, { now, isRaised }: LiveEvidence): Warning[] {
+function judgeSurvivors(jobExits: JobExits, { now, isRaised }: LiveEvidence): Warning | undefined {
   const { job, failed, ordered } = jobExits;
   const gapMs = isStopping(jobExits) ? STOPPING_GAP_MS : SHUTDOWN_GAP_MS;
   const settled = job.ranks.every(({ exitedAt = -Infinity }) => now - exitedAt >= gapMs);
-  if (!failed.length || !(settled || isRaised(deathIn(job).id))) return [];
+  if (!failed.length || !(settled || isRaised(deathIn(job).id))) return undefined;
 
   const blamed = ordered ? failed.slice(0, 1) : failed;
   const known = blamed.some(({ exit }) => exit);
   const who = sentence(nameRanks(blamed));
   const first = blamed.length < failed.length ? ' first' : '';
-  const warning: Warning = {
+  return {
     ...blaming(job, blamed),
     ...deathIn(job),
     confidence: known ? 'confirmed' : 'likely',
@@ -53,7 +53,6 @@ function judgeSurvivors(jobExits: JobExits, { now, isRaised }: LiveEvidence): Wa
     summary: `${who} exited${first}, leaving ${plural(livingRanks(job).length, 'peer')} running.`,
     evidence: describeAll(jobExits),
   };
-  return [warning];
 }
 
 function deathWarning(jobExits: JobExits, { rank, shownBy }: Exclude<Death, string>): Warning {
@@ -108,13 +107,13 @@ function unclearNote(jobExits: JobExits): Warning {
 }
 
 /** A job whose ranks have all exited, as they do when a launcher ends the peers of one that died. */
-function judgeEnd(jobExits: JobExits, { now, jobs, isRaised, exitsOf }: LiveEvidence): Warning[] {
+function judgeEnd(jobExits: JobExits, { now, jobs, isRaised, exitsOf }: LiveEvidence): Warning | undefined {
   const { job, failed, launcher } = jobExits;
   const [first] = failed;
   const raised = isRaised(deathIn(job).id);
   // Keep reporting the death after the operator stops the peers that were left waiting.
   if (raised && first?.exit && jobExits.ordered && !leftOnRequest(jobExits) && leftPeersWaiting(job, first)) {
-    return [deathWarning(jobExits, { rank: first, shownBy: 'exits' })];
+    return deathWarning(jobExits, { rank: first, shownBy: 'exits' });
   }
 
   // The launcher's own exit and last log lines come a little after its ranks'.
@@ -122,29 +121,29 @@ function judgeEnd(jobExits: JobExits, { now, jobs, isRaised, exitsOf }: LiveEvid
   const complete = launcher && job.ranks.every(({ pid }) => exits.has(pid));
   const waited = job.ranks.every(({ exitedAt = now }) => now - exitedAt >= SHUTDOWN_GAP_MS);
   const relaunched = jobs.some((other) => other.launcher.pid === job.launcher.pid && isLiving(other));
-  if (!complete && !waited && !relaunched && !raised) return [];
+  if (!complete && !waited && !relaunched && !raised) return undefined;
 
   const death = firstDeath(jobExits);
-  if (death === 'none') return [];
-  return [death === 'unclear' ? unclearNote(jobExits) : deathWarning(jobExits, death)];
+  if (death === 'none') return undefined;
+  return death === 'unclear' ? unclearNote(jobExits) : deathWarning(jobExits, death);
 }
 
 const leftPeersWaiting = ({ ranks }: Job, { exitedAt: diedAt = Infinity }: Rank) =>
   ranks.some(({ exitedAt = 0 }) => exitedAt - diedAt >= SHUTDOWN_GAP_MS);
 
-export function judgeExits(job: Job, evidence: LiveEvidence): Warning[] {
+export function judgeExits(job: Job, evidence: LiveEvidence): Warning | undefined {
   const living = livingRanks(job).length;
-  if (living === job.ranks.length) return [];
+  if (living === job.ranks.length) return undefined;
   const jobExits = jobExitsOf(job, evidence.exitsOf(job), evidence.exitReasonOf(job));
   return (living ? judgeSurvivors : judgeEnd)(jobExits, evidence);
 }
 
 /** A rank that was gone before watching began, as when an operator first looks at a job that hangs. */
-export function judgeAbsences(job: Job, { now }: LiveEvidence): Warning[] {
+export function judgeAbsences(job: Job, { now }: LiveEvidence): Warning | undefined {
   const { size = 0, startedAt = now, ranks } = job;
-  if (ranks.length >= size || now - startedAt < START_UP_MS || !isLiving(job)) return [];
+  if (ranks.length >= size || now - startedAt < START_UP_MS || !isLiving(job)) return undefined;
   const present = nameRanks(ranks);
-  const warning: Warning = {
+  return {
     ...onRanks(job, []),
     id: `peer-absent:${job.id}`,
     cause: 'peer-died',
@@ -154,5 +153,4 @@ export function judgeAbsences(job: Job, { now }: LiveEvidence): Warning[] {
     evidence: [`launcher ${job.launcher.pid} asked for ${size}, and has only ${present}`],
     nextTest: 'The job’s output says whether the others failed, finished, or run on another host.',
   };
-  return [warning];
 }

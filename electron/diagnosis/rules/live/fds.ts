@@ -14,14 +14,14 @@ const LEAK_OR_NOT = 'Watch the count: it levels off once a job has started, but 
 const rateText = ({ perSecond }: Growth) =>
   perSecond >= 1 ? `${Number(perSecond.toFixed(1))} a second` : `${Number((perSecond * 60).toFixed(1))} a minute`;
 
-function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning[] {
+function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning | undefined {
   const { open, softLimit, hardLimit } = rank.fds;
-  if (open === null || softLimit === null) return [];
+  if (open === null || softLimit === null) return undefined;
   const id = `fd-limit:${job.id}:${rank.pid}`;
   const raised = evidence.isRaised(id);
   const full = open >= softLimit - LAST_SLOTS;
   const growth = growthTowards(softLimit, evidence.fdCounts(job, rank), raised ? 2 : 1);
-  if (!full && !growth && open < softLimit * (raised ? NEAR.keep : NEAR.raise)) return [];
+  if (!full && !growth && open < softLimit * (raised ? NEAR.keep : NEAR.raise)) return undefined;
 
   const count = `${open} of ${softLimit}`;
   const summary = full
@@ -30,7 +30,7 @@ function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning[] {
       ? `Rank ${rank.rank} keeps opening files (${count}) and will reach its limit in about ${formatDuration(Math.max(1000, growth.leftMs))}.`
       : `Rank ${rank.rank} is near its open-file limit (${count}).`;
   const nvidiaFds = valueOf(rank.nvidiaFds);
-  const warning: Warning = {
+  return {
     ...blaming(job, [rank]),
     id,
     cause: 'fd-limit',
@@ -44,14 +44,13 @@ function judgeCount(job: Job, rank: Rank, evidence: LiveEvidence): Warning[] {
       ...(nvidiaFds ? [`${nvidiaFds} of them are NVIDIA device files, as exported handles are`] : []),
     ],
   };
-  return [warning];
 }
 
-function judgeQueues(job: Job, rank: Rank): Warning[] {
+function judgeQueues(job: Job, rank: Rank): Warning | undefined {
   const stuck = (valueOf(rank.sockets) ?? []).filter(({ queuedFds }) => queuedFds);
-  if (!stuck.length) return [];
+  if (!stuck.length) return undefined;
   const total = stuck.reduce((sum, { queuedFds = 0 }) => sum + queuedFds, 0);
-  const warning: Warning = {
+  return {
     ...blaming(job, [rank]),
     id: `fds-in-flight:${job.id}:${rank.pid}`,
     afterMs: STUCK_AFTER_MS,
@@ -62,9 +61,8 @@ function judgeQueues(job: Job, rank: Rank): Warning[] {
     summary: `Rank ${rank.rank} has left ${plural(total, 'fd')} waiting in its sockets, where they count against the senders' limits.`,
     evidence: stuck.slice(0, 8).map(({ path, queuedFds }) => `${queuedFds} queued in ${path}`),
   };
-  return [warning];
 }
 
 /** Open files near their limit or growing towards it, and fds that were sent and never received. */
-export const judgeFds = (job: Job, evidence: LiveEvidence): Warning[] =>
-  livingRanks(job).flatMap((rank) => [...judgeCount(job, rank, evidence), ...judgeQueues(job, rank)]);
+export const judgeFds = (job: Job, evidence: LiveEvidence) =>
+  livingRanks(job).flatMap((rank) => [judgeCount(job, rank, evidence), judgeQueues(job, rank)]);

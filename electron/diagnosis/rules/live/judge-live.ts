@@ -1,22 +1,20 @@
-import { judgeDriver } from './driver';
 import type { LiveEvidence, Warning } from './evidence';
 import { judgeAbsences, judgeExits } from './exits';
 import { judgeFds } from './fds';
-import { judgeLinks } from './links';
+import { judgeDriver, judgeLinks, judgeXids } from './gpus';
 import { judgeNamespaces, judgeSharedGpus } from './placement';
 import { judgeProofs } from './proofs';
-import { judgeXids } from './xids';
 
 /** Every early warning, from the hardware up, so that a cause comes before what follows from it. */
 export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): Warning[] {
   // Other GPU processes are shown together when they share a parent, which does not make them peers.
   const ofPeers = evidence.jobs.filter(({ framework }) => framework !== 'other');
-  const exits = ofPeers.flatMap((job) => judgeExits(job, evidence));
+  const exits = ofPeers.flatMap((job) => judgeExits(job, evidence) ?? []);
   // When a death was seen, a peer's error in the log only adds evidence to it, so the finding names the dead rank.
   const deathBehind = ({ cause, job }: Warning) =>
     exits.find((death) => death.cause === cause && death.job === job && death.severity === 'error');
-  const warnings: Warning[] = [
-    ...judgeDriver(evidence.snapshot).map((suspicion) => ({ id: suspicion.cause, ...suspicion })),
+  const warnings = [
+    ...judgeDriver(evidence.snapshot),
     ...judgeXids(evidence),
     ...judgeLinks(evidence),
     ...judgeProofs(evidence),
@@ -26,13 +24,13 @@ export function judgeLive(evidence: LiveEvidence, fromLogs: Warning[] = []): War
       ...judgeNamespaces(job),
       ...judgeSharedGpus(job, evidence),
       ...exits.filter((exit) => exit.job === job.id),
-      ...judgeAbsences(job, evidence),
+      judgeAbsences(job, evidence),
     ]),
     ...fromLogs.flatMap((warning) => {
       const death = deathBehind(warning);
       return death ? { ...warning, id: death.id } : [];
     }),
-  ];
+  ].filter((warning) => warning !== undefined);
 
   // A log and a live count can show the same problem.
   const byId = new Map<string, Warning>();

@@ -3,11 +3,10 @@ import { listed } from '../../../present/format';
 import { groupsBy } from '../../../present/grouping';
 import { gpusAtEnds } from '../../../present/status/handle-types';
 import { hardwareExchange } from '../../checks';
-import type { Reproducible } from '../../conclude';
 import type { LiveEvidence, Warning } from './evidence';
 
 /** Pairs whose latest test failed. Monitoring cannot see this, so it stays until they pass or the host changes. */
-export function judgeProofs({ proofs }: LiveEvidence): (Warning & Reproducible)[] {
+export function judgeProofs({ proofs }: LiveEvidence): Warning[] {
   const failed = proofs.filter(({ state, stale }) => state === 'failed' && !stale);
   return groupsBy(failed, ({ cause }) => cause).map((alike) => {
     const { cause = 'exchange-failed' } = alike[0];

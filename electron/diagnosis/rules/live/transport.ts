@@ -1,7 +1,7 @@
 import type { Transport } from '../../../../native-bridge/evidence/exchange';
 import type { ExchangeSocket, Job } from '../../../../native-bridge/evidence/jobs';
 import { valueOf } from '../../../../native-bridge/evidence/values';
-import { expandableSettings, firstAllReduceSetting } from '../../allocator';
+import { expandableSettings, firstAllReduceSetting } from '../../fixes/servers';
 
 type JobTransport = NonNullable<Job['transport']>;
 

@@ -8,7 +8,6 @@ import { groupsBy } from '../../../present/grouping';
 import { gpusAtEnds } from '../../../present/status/handle-types';
 import { pairOf } from '../../../present/status/pairs';
 import { hardwareExchange } from '../../checks';
-import type { Reproducible } from '../../conclude';
 import { causeOf } from '../../registry';
 import type { Suspicion } from '../../suspicion';
 import { causeOfCall } from '../exchange/call';
@@ -86,7 +85,7 @@ function evidenceOf(cells: MatrixCell[]): string[] {
   return lines.slice(0, MOST_EVIDENCE);
 }
 
-function suspicionOf(cells: [JudgedCell, ...JudgedCell[]], matrix: MatrixCell[]): Suspicion & Reproducible {
+function suspicionOf(cells: [JudgedCell, ...JudgedCell[]], matrix: MatrixCell[]): Suspicion {
   const { cause, severity, confidence, alternatives, transport } =
     cells.find((cell) => cell.severity === 'error') ?? cells[0];
   const pairs = describePairs(cells, matrix);
@@ -111,7 +110,7 @@ function blockedLink(
   matrix: MatrixCell[],
   snapshot: GpuSnapshot,
   blockers: P2pBlockers,
-): (Suspicion & Reproducible)[] {
+): Suspicion[] {
   const broken = judged.filter(
     (cell) => cell.alternatives?.includes('p2p-blocked-iommu-acs') && !pairOf(snapshot, cell.from, cell.to)?.nvlinks,
   );

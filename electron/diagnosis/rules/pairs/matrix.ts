@@ -1,11 +1,10 @@
-import type { Gpu, GpuPair, GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
 import type { PairTest } from '../../../../native-bridge/evidence/exchange';
+import type { Gpu, GpuPair, GpuSnapshot } from '../../../../native-bridge/evidence/gpus';
 import { TRANSPORT_TRAITS } from '../../../../native-bridge/evidence/transports';
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import type { MatrixCell } from '../../../api/doctor';
 import { pairOf } from '../../../present/status/pairs';
-import { isExporting } from '../exchange/call';
-import { isUnavailableError } from '../refusal';
+import { isExporting, isUnavailableError } from '../exchange/call';
 
 /** GB/s one way for each lane, by PCIe generation. */
 const PCIE_LANE = [0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563];

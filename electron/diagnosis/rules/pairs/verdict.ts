@@ -1,16 +1,11 @@
 // The summary of a `doctor` run that found no error.
 import type { DoctorResult } from '../../../api/doctor';
-import { named, listed, plural } from '../../../present/format';
+import { listed, named, plural } from '../../../present/format';
 import { groupsBy } from '../../../present/grouping';
 import { isExporting } from '../exchange/call';
+import { WITHOUT_DRIVER } from '../live/gpus';
 
 type Run = Pick<DoctorResult, 'driver' | 'gpus' | 'checks' | 'matrix' | 'skipped'>;
-
-const WITHOUT_DRIVER: Partial<Record<Run['driver']['state'], string>> = {
-  absent: 'no NVIDIA driver is installed',
-  'not-loaded': 'the NVIDIA kernel driver is not loaded',
-  denied: 'this user has no permission to open the NVIDIA driver',
-};
 
 /** Why the run does not show that all is well. */
 export function doubtAboutRun({ driver, gpus, checks, matrix, skipped }: Run, cancelled: boolean): string | undefined {

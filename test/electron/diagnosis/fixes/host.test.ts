@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { preferHostLibcuda } from '../../../../electron/diagnosis/fixes/host';
 import { fixesFor } from '../../../../electron/diagnosis/fixes/steps';
-import { situationOf } from '../../../../electron/diagnosis/rules/live/situation';
+import { situationOf } from '../../../../electron/diagnosis/suspicion';
 import { parseEnvironment } from '../../../../native-bridge/probes/jobs/variables';
 import { bash, pathWith, stepsOf, textOf } from '../../../support/fixes';
 import { sampleJob, sampleRank } from '../../../support/sample-runs';

@@ -169,6 +169,7 @@ const CASES = {
       { machine: { gpu: { numaNode: ok(3) } }, shell: { environment: ok({ NCCL_CUMEM_HOST_ENABLE: '0' }) } },
       'pass',
     ],
+    ['a node that could not be read', { machine: { gpu: { numaNode: unread('failed', 'EIO') } } }, 'unknown'],
     ['no node', { machine: { gpu: { numaNode: ok(-1) } } }, 'pass'],
   ],
   'security-modules': [

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { matrixOf } from '../../../../electron/diagnosis/rules/pairs/matrix';
 import { doubtAboutRun } from '../../../../electron/diagnosis/rules/pairs/verdict';
-import { isUnavailable } from '../../../../electron/diagnosis/rules/refusal';
+import { isUnavailable } from '../../../../electron/diagnosis/rules/exchange/call';
 import { ok, unread } from '../../../../native-bridge/evidence/values';
 import { sampleDoctor, sampleExchange, sampleSnapshot } from '../../../support/sample-runs';
 import { scratchHistory } from '../../../support/scratch-history';

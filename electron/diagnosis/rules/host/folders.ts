@@ -1,7 +1,46 @@
+// The two folders in which ranks meet: the temporary one for sockets, and /dev/shm for buffers.
+import { SGLANG_LONGEST_TEMP_DIR } from '../../../../native-bridge/evidence/constants';
 import { valueOf } from '../../../../native-bridge/evidence/values';
 import { formatBytes } from '../../../present/format';
-import type { CheckResult, HostRule } from './rule';
-import { foundIn, eachSubject, isParallelJob, memberName, type Subject, unreadable } from './subjects';
+import {
+  type CheckResult,
+  eachSubject,
+  found,
+  type HostRule,
+  isParallelJob,
+  memberName,
+  type Subject,
+  unreadable,
+} from './rule';
+
+/** Python's multiprocessing adds one byte more to the folder than sglang does. */
+const LONGEST_FOR_MULTIPROCESSING = SGLANG_LONGEST_TEMP_DIR - 1;
+
+export const tempDir: HostRule = {
+  id: 'temp-dir',
+  title: 'TMPDIR',
+  causes: ['socket-path-too-long'],
+  judge: ({ subjects }) =>
+    eachSubject(subjects, (subject) => {
+      // A job's ranks all inherit TMPDIR from their launcher.
+      const folder = subject.members[0].tempDir;
+      if (folder.state !== 'ok') return unreadable('the TMPDIR', subject, folder);
+      const bytes = Buffer.byteLength(folder.value);
+      if (bytes <= LONGEST_FOR_MULTIPROCESSING) return { detail: `${folder.value} is short enough for socket paths.` };
+      const breaksSglang = bytes > SGLANG_LONGEST_TEMP_DIR;
+      return found({
+        cause: 'socket-path-too-long',
+        severity: breaksSglang ? 'error' : 'warning',
+        confidence: 'confirmed',
+        summary: `The temporary folder of ${subject.name} is ${bytes} bytes long, too long for the sockets of ${breaksSglang ? 'sglang and ' : ''}Python’s multiprocessing.`,
+        evidence: [
+          `Temporary folder: ${folder.value}`,
+          `sglang leaves room for ${SGLANG_LONGEST_TEMP_DIR} bytes, and multiprocessing for ${LONGEST_FOR_MULTIPROCESSING}`,
+        ],
+        situation: { tempDir: folder.value },
+      });
+    }),
+};
 
 const DOCKER_DEFAULT = 64 * 2 ** 20;
 
@@ -12,7 +51,7 @@ function judgeShm(subject: Subject): CheckResult {
 
   const devices = new Set(members.flatMap((member) => valueOf(member.shm)?.device ?? []));
   if (devices.size > 1) {
-    return foundIn(subject, members, {
+    return found({
       cause: 'shm-not-shared',
       severity: 'warning',
       confidence: 'likely',
@@ -27,7 +66,7 @@ function judgeShm(subject: Subject): CheckResult {
   if (totalBytes === 0) return { detail: `No size limit for ${name}.` };
   if (freeBytes > DOCKER_DEFAULT) return { detail: `${room} for ${name}.` };
   const small = totalBytes <= DOCKER_DEFAULT;
-  return foundIn(subject, members, {
+  return found({
     cause: 'shm-too-small',
     // A container's default size is ordinary until a job with several ranks runs in it.
     severity: small && !isParallelJob(subject) ? 'info' : 'warning',
@@ -43,5 +82,5 @@ export const sharedMemory: HostRule = {
   id: 'shared-memory',
   title: '/dev/shm',
   causes: ['shm-too-small', 'shm-not-shared'],
-  judge: (facts) => eachSubject(facts, judgeShm),
+  judge: ({ subjects }) => eachSubject(subjects, judgeShm),
 };
