@@ -55,7 +55,7 @@ function section(id: CauseId): string[] {
     nextTest && `To be sure: ${nextTest}`,
     steps.length && `What to do:\n\n${steps.map(stepLines).join('\n')}`,
     reproduce && `Reproduce it with \`ipcscope exchange --memory host --fault ${reproduce}\`.`,
-    sources.length && `Reports: ${sources.map((url) => `<${url}>`).join(', ')}`,
+    sources.length && `Reports: ${sources.map((source) => `<${new URL(source, 'https://github.com')}>`).join(', ')}`,
   ].filter(Boolean) as string[];
 }
 

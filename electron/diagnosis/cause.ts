@@ -79,6 +79,6 @@ export interface Cause extends Traits {
   verify?: keyof typeof CHECKS;
   /** The fault that makes a test exchange fail in the same way. */
   reproduce?: FaultName;
-  /** Public reports of it. */
+  /** Public reports of it: paths on github.com, or whole URLs. */
   sources?: string[];
 }

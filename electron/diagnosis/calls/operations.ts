@@ -1,6 +1,6 @@
 // What a process was doing when a call failed, and the names by which its code shows that.
 
-export interface Operation {
+interface Operation {
   /** Goes before "failed". */
   doing: string;
   /** Names of calls, functions and files, and the words of messages. */

@@ -21,13 +21,16 @@ const possible = graded('possible');
 const doubtful = graded('possible', true);
 
 /** `other` is for every error that the row lacks. Only an operation that is always about sharing has it. */
-export type Row = Partial<Record<ErrorCode | 'other', Candidates>>;
+type Row = Partial<Record<ErrorCode | 'other', Candidates>>;
 
 const PEER_GONE = likely('peer-died', 'peer-stalled', 'fd-exchange-across-hosts');
 const OWNER_GONE = likely('producer-exited', 'shm-not-shared', 'handle-opened-twice');
 const NO_CHANNEL = likely('imex-channel-missing', 'export-failed');
 const NO_IPC = likely('ipc-unsupported', 'wsl2-ipc');
 const NO_MAPPING = likely('bar1-p2p-mapping', 'shm-not-shared');
+const NO_MULTICAST = likely('nvls-multicast-broken', 'fabric-manager-not-ready');
+const MULTICAST_FAILED = possible('nvls-multicast-broken', 'fabric-manager-not-ready', 'imex-channel-missing');
+const INVALID_HANDLE = likely('producer-exited', 'ipc-across-hosts', 'wsl2-ipc', 'pid-namespace-split');
 const DENIED = confirmed('pidfd-denied');
 /** The handle's owner is a rank that waits in the same call, so it is alive. */
 const FOREIGN_HANDLE = likely('ipc-across-hosts', 'wsl2-ipc', 'pid-namespace-split');
@@ -106,7 +109,7 @@ export const TABLE: Record<OperationName | 'any' | 'unnamed', Row> = {
     205: likely('shm-not-shared', 'bar1-p2p-mapping'),
     208: likely('handle-opened-twice'),
     EEXIST: likely('handle-opened-twice'),
-    400: likely('producer-exited', 'ipc-across-hosts', 'wsl2-ipc', 'pid-namespace-split'),
+    400: INVALID_HANDLE,
     801: NO_IPC,
     999: possible('fd-limit', 'import-failed', 'producer-exited', 'wsl2-ipc'),
     other: possible('import-failed', 'peer-gpu-not-visible', 'producer-exited', 'pid-namespace-split'),
@@ -124,18 +127,18 @@ export const TABLE: Record<OperationName | 'any' | 'unnamed', Row> = {
     other: possible('p2p-unsupported', 'bar1-p2p-mapping', 'p2p-blocked-iommu-acs'),
   },
   multicast: {
-    1: likely('nvls-multicast-broken', 'fabric-manager-not-ready'),
-    401: likely('nvls-multicast-broken', 'fabric-manager-not-ready'),
+    1: NO_MULTICAST,
+    401: NO_MULTICAST,
     800: likely('imex-channel-missing', 'nvls-multicast-broken'),
     802: likely('fabric-manager-not-ready', 'nvls-multicast-broken'),
-    other: possible('nvls-multicast-broken', 'fabric-manager-not-ready', 'imex-channel-missing'),
+    other: MULTICAST_FAILED,
   },
   // One call that exports, passes fds, imports, maps and binds multicast memory.
   'symmetric-memory': {
-    1: possible('nvls-multicast-broken', 'fabric-manager-not-ready', 'imex-channel-missing'),
+    1: MULTICAST_FAILED,
     101: possible('p2p-unsupported', 'peer-gpu-not-visible'),
     304: likely('fd-limit', 'export-failed'),
-    401: likely('nvls-multicast-broken', 'fabric-manager-not-ready'),
+    401: NO_MULTICAST,
     800: NO_CHANNEL,
     802: likely('fabric-manager-not-ready', 'nvls-multicast-broken'),
     999: NO_EXPORT,
@@ -176,13 +179,13 @@ export const TABLE: Record<OperationName | 'any' | 'unnamed', Row> = {
     217: likely('cumem-host-no-p2p'),
     other: possible('cumem-host-numa', 'cumem-host-no-p2p', 'shm-too-small'),
   },
-  'about-multicast': { other: possible('nvls-multicast-broken', 'fabric-manager-not-ready', 'imex-channel-missing') },
+  'about-multicast': { other: MULTICAST_FAILED },
   'about-p2p': {
     other: possible('p2p-unsupported', 'peer-gpu-not-visible', 'bar1-p2p-mapping', 'p2p-blocked-iommu-acs'),
   },
   'about-ipc': {
     205: likely('shm-not-shared', 'bar1-p2p-mapping'),
-    400: likely('producer-exited', 'ipc-across-hosts', 'wsl2-ipc', 'pid-namespace-split'),
+    400: INVALID_HANDLE,
     other: possible('import-failed', 'peer-gpu-not-visible', 'legacy-ipc-on-vmm', 'ipc-unsupported'),
   },
   // PyTorch repeats NCCL's last warning without the name of its file.

@@ -22,8 +22,5 @@ export default {
     ),
   ],
   verify: 'pairs',
-  sources: [
-    'https://github.com/tinygrad/open-gpu-kernel-modules/issues/16',
-    'https://github.com/noonghunna/club-3090/issues/873',
-  ],
+  sources: ['tinygrad/open-gpu-kernel-modules/issues/16', 'noonghunna/club-3090/issues/873'],
 } satisfies Cause;

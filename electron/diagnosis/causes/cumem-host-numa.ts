@@ -34,5 +34,5 @@ export default {
     ),
   ],
   verify: 'host',
-  sources: ['https://github.com/NVIDIA/nccl/pull/2059'],
+  sources: ['NVIDIA/nccl/pull/2059'],
 } satisfies Cause;

@@ -17,5 +17,5 @@ export default {
   fixes: [avoidP2p, iommuLog],
   verify: 'pairs',
   reproduce: 'corrupt',
-  sources: ['https://github.com/tinygrad/open-gpu-kernel-modules/issues/18'],
+  sources: ['tinygrad/open-gpu-kernel-modules/issues/18'],
 } satisfies Cause;

@@ -29,5 +29,5 @@ export default {
     ),
     testPairs,
   ],
-  sources: ['https://github.com/sgl-project/sglang/pull/23185'],
+  sources: ['sgl-project/sglang/pull/23185'],
 } satisfies Cause;

@@ -36,8 +36,5 @@ export default {
     ),
   ],
   verify: 'host',
-  sources: [
-    'https://github.com/gpustack/gpustack/issues/4678',
-    'https://github.com/NVIDIA/nvidia-container-toolkit/issues/394',
-  ],
+  sources: ['gpustack/gpustack/issues/4678', 'NVIDIA/nvidia-container-toolkit/issues/394'],
 } satisfies Cause;

@@ -16,5 +16,5 @@ export default {
   ],
   fixes: [expandableSegmentsOff, memoryPoolOff('vllm', 'sglang'), upgradeFor('pool-with-expandable')],
   verify: 'host',
-  sources: ['https://github.com/OpenRLHF/OpenRLHF/issues/1011'],
+  sources: ['OpenRLHF/OpenRLHF/issues/1011'],
 } satisfies Cause;

@@ -29,5 +29,5 @@ export default {
     memoryPoolOff('vllm'),
     (situation) => fixesFor(upgradeFor('fabric-query'), { ...situation, framework: 'vllm' }),
   ],
-  sources: ['https://github.com/vllm-project/vllm/issues/35612'],
+  sources: ['vllm-project/vllm/issues/35612'],
 } satisfies Cause;

@@ -55,5 +55,5 @@ export default {
     ({ driverVersion }) => installFor(driverVersion),
   ],
   verify: 'host',
-  sources: ['https://github.com/gpustack/gpustack/issues/1254'],
+  sources: ['gpustack/gpustack/issues/1254'],
 } satisfies Cause;

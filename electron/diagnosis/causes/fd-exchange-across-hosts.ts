@@ -27,5 +27,5 @@ export default {
     upgradeFor('symmetric-memory-hosts'),
     symmetricMemoryOff,
   ],
-  sources: ['https://github.com/sgl-project/sglang/pull/29881'],
+  sources: ['sgl-project/sglang/pull/29881'],
 } satisfies Cause;

@@ -71,5 +71,5 @@ export default {
   ],
   verify: 'many-fds-exchange',
   reproduce: 'fd-limit',
-  sources: ['https://github.com/fastai/fastai/issues/23'],
+  sources: ['fastai/fastai/issues/23'],
 } satisfies Cause;

@@ -8,5 +8,5 @@ export default {
   dependsOnShell: true,
   fixes: [look('Find the receiver that is not reading', 'ipcscope status'), raiseFileLimit],
   verify: 'many-fds-exchange',
-  sources: ['https://github.com/mercury-hpc/mercury/issues/385'],
+  sources: ['mercury-hpc/mercury/issues/385'],
 } satisfies Cause;

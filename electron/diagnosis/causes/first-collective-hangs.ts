@@ -19,8 +19,5 @@ export default {
     ),
   ],
   verify: 'pairs',
-  sources: [
-    'https://github.com/determined-ai/determined/issues/8915',
-    'https://github.com/Project-HAMi/HAMi/issues/2641',
-  ],
+  sources: ['determined-ai/determined/issues/8915', 'Project-HAMi/HAMi/issues/2641'],
 } satisfies Cause;

@@ -7,5 +7,5 @@ export default {
   inOwnTests: 'impossible',
   nextTest: '`ipcscope exchange --transport fabric`: this cause needs a host on which that passes.',
   fixes: [expandableSegmentsOff, upgradeFor('handle-type')],
-  sources: ['https://github.com/pytorch/pytorch/issues/179220'],
+  sources: ['pytorch/pytorch/issues/179220'],
 } satisfies Cause;

@@ -59,5 +59,5 @@ export default {
     },
   ],
   fixes: [],
-  sources: ['https://github.com/sgl-project/sglang/pull/29621', 'https://github.com/vllm-project/vllm/issues/24016'],
+  sources: ['sgl-project/sglang/pull/29621', 'vllm-project/vllm/issues/24016'],
 } satisfies Cause;

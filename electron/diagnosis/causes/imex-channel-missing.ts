@@ -57,5 +57,5 @@ export default {
     ),
   ],
   verify: 'fabric-exchange',
-  sources: ['https://github.com/NVIDIA/nccl/issues/1925'],
+  sources: ['NVIDIA/nccl/issues/1925'],
 } satisfies Cause;

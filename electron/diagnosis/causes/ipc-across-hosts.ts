@@ -16,5 +16,5 @@ export default {
     ),
     customAllReduceOff,
   ],
-  sources: ['https://github.com/sgl-project/sglang/issues/26196'],
+  sources: ['sgl-project/sglang/issues/26196'],
 } satisfies Cause;

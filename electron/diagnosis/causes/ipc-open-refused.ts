@@ -19,5 +19,5 @@ export default {
     customAllReduceOff,
   ],
   verify: 'pairs',
-  sources: ['https://github.com/NVIDIA/TensorRT-LLM/pull/17034'],
+  sources: ['NVIDIA/TensorRT-LLM/pull/17034'],
 } satisfies Cause;

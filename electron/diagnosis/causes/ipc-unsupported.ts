@@ -31,5 +31,5 @@ export default {
     ncclP2pOff,
   ],
   verify: 'legacy-ipc-exchange',
-  sources: ['https://github.com/ROCm/rocm-systems/issues/2209'],
+  sources: ['ROCm/rocm-systems/issues/2209'],
 } satisfies Cause;

@@ -25,5 +25,5 @@ export default {
     'Start the job with expandable segments and sleep mode off. If the error stays, it is a bug in that release.',
   fixes: [expandableSegmentsOff, customAllReduceOff, secondAllReduceOn, upgradeFor('vmm-all-reduce')],
   verify: 'host',
-  sources: ['https://github.com/vllm-project/vllm/issues/42609', 'https://github.com/vllm-project/vllm/pull/45611'],
+  sources: ['vllm-project/vllm/issues/42609', 'vllm-project/vllm/pull/45611'],
 } satisfies Cause;

@@ -50,5 +50,5 @@ export default {
     ),
     rootStep('With AppArmor, add the denied file to the receiver’s profile', 'Widens that profile.', 'sudo aa-logprof'),
   ],
-  sources: ['https://github.com/systemd/systemd/issues/34688'],
+  sources: ['systemd/systemd/issues/34688'],
 } satisfies Cause;

@@ -37,5 +37,5 @@ export default {
     ),
     expandableSegmentsOff,
   ],
-  sources: ['https://github.com/kvcache-ai/Mooncake/issues/1639'],
+  sources: ['kvcache-ai/Mooncake/issues/1639'],
 } satisfies Cause;

@@ -27,5 +27,5 @@ export default {
     ),
   ],
   verify: 'host',
-  sources: ['https://github.com/NVIDIA/nccl/issues/1716'],
+  sources: ['NVIDIA/nccl/issues/1716'],
 } satisfies Cause;

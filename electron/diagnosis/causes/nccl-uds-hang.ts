@@ -18,5 +18,5 @@ export default {
   nextTest:
     'Start the job several times with cuMem off: sglang without --enable-symm-mem, any other program with NCCL_CUMEM_ENABLE=0. `ipcscope doctor` rules out a GPU pair that always hangs.',
   fixes: [cuMemOff, testPairs],
-  sources: ['https://github.com/NVIDIA/nccl/issues/2379'],
+  sources: ['NVIDIA/nccl/issues/2379'],
 } satisfies Cause;

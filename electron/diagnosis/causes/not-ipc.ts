@@ -150,5 +150,5 @@ export default {
     },
   ],
   fixes: afterXids([]),
-  sources: ['https://github.com/sgl-project/sglang/issues/5285', 'https://github.com/vllm-project/vllm/issues/10974'],
+  sources: ['sgl-project/sglang/issues/5285', 'vllm-project/vllm/issues/10974'],
 } satisfies Cause;

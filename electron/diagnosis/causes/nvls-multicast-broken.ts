@@ -37,8 +37,5 @@ export default {
         ),
     !multicastFull && reboot('Or reboot'),
   ],
-  sources: [
-    'https://github.com/NVIDIA/nccl/issues/1488',
-    'https://github.com/aarora79/agentic-coding-harness-benchmarks/pull/173',
-  ],
+  sources: ['NVIDIA/nccl/issues/1488', 'aarora79/agentic-coding-harness-benchmarks/pull/173'],
 } satisfies Cause;

@@ -52,8 +52,8 @@ export default {
   ],
   verify: 'pairs',
   sources: [
-    'https://github.com/NVIDIA/nccl/issues/2079',
-    'https://github.com/local-inference-lab/vllm/issues/262',
-    'https://github.com/tinygrad/open-gpu-kernel-modules/issues/18',
+    'NVIDIA/nccl/issues/2079',
+    'local-inference-lab/vllm/issues/262',
+    'tinygrad/open-gpu-kernel-modules/issues/18',
   ],
 } satisfies Cause;

@@ -21,5 +21,5 @@ export default {
       { VLLM_SKIP_P2P_CHECK: '1' },
     ),
   ],
-  sources: ['https://github.com/vllm-project/vllm/issues/8735'],
+  sources: ['vllm-project/vllm/issues/8735'],
 } satisfies Cause;

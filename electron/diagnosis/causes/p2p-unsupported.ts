@@ -13,5 +13,5 @@ export default {
     ncclP2pOff,
   ],
   verify: 'pairs',
-  sources: ['https://github.com/sgl-project/sglang/issues/4814'],
+  sources: ['sgl-project/sglang/issues/4814'],
 } satisfies Cause;

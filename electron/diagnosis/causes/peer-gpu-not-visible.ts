@@ -25,5 +25,5 @@ export default {
     giveContainerGpus,
     ncclP2pOff,
   ],
-  sources: ['https://github.com/NVIDIA/nccl/issues/1948'],
+  sources: ['NVIDIA/nccl/issues/1948'],
 } satisfies Cause;

@@ -15,5 +15,5 @@ export default {
     }),
     jobStep('Or start all of a host’s ranks in one container', 'They are no longer isolated from each other.'),
   ],
-  sources: ['https://github.com/openucx/ucx/pull/4511'],
+  sources: ['openucx/ucx/pull/4511'],
 } satisfies Cause;

@@ -18,5 +18,5 @@ export default {
     giveContainerGpus,
   ],
   verify: 'live',
-  sources: ['https://github.com/vllm-project/vllm/pull/55906'],
+  sources: ['vllm-project/vllm/pull/55906'],
 } satisfies Cause;

@@ -47,8 +47,5 @@ export default {
     ),
   ],
   verify: 'pidfd-exchange',
-  sources: [
-    'https://github.com/pytorch/pytorch/issues/165685',
-    'https://github.com/flashinfer-ai/flashinfer/issues/2394',
-  ],
+  sources: ['pytorch/pytorch/issues/165685', 'flashinfer-ai/flashinfer/issues/2394'],
 } satisfies Cause;

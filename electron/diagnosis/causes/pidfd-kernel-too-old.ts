@@ -20,5 +20,5 @@ export default {
     rebootStep('Install Linux 5.6 or later on the host', 'The NVIDIA module must be built again for the new kernel.'),
   ],
   verify: 'pidfd-exchange',
-  sources: ['https://github.com/alibaba/ROLL/issues/408'],
+  sources: ['alibaba/ROLL/issues/408'],
 } satisfies Cause;

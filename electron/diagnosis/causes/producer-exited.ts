@@ -27,5 +27,5 @@ export default {
       'One more copy of each tensor.',
     ),
   ],
-  sources: ['https://github.com/Lucaslab-Berkeley/Leopard-EM/pull/72'],
+  sources: ['Lucaslab-Berkeley/Leopard-EM/pull/72'],
 } satisfies Cause;

@@ -20,5 +20,5 @@ export default {
     }),
     programStep('Let one rank decide whether a collective runs, and broadcast that decision'),
   ],
-  sources: ['https://github.com/sgl-project/sglang/issues/22607'],
+  sources: ['sgl-project/sglang/issues/22607'],
 } satisfies Cause;

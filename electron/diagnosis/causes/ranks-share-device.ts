@@ -28,5 +28,5 @@ export default {
     symmetricMemoryOff,
   ],
   verify: 'live',
-  sources: ['https://github.com/verl-project/verl/issues/4503'],
+  sources: ['verl-project/verl/issues/4503'],
 } satisfies Cause;

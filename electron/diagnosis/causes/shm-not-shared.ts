@@ -26,5 +26,5 @@ export default {
     ),
   ],
   verify: 'live',
-  sources: ['https://github.com/LMCache/LMCache/issues/4394'],
+  sources: ['LMCache/LMCache/issues/4394'],
 } satisfies Cause;

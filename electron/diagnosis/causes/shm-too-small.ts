@@ -37,8 +37,8 @@ export default {
   nextTest: 'Watch `df -h /dev/shm` where the job runs, while it starts.',
   fixes: [
     look('See how full it is, where the job runs', 'df -h /dev/shm; ls -lhS /dev/shm | head'),
-    (situation) =>
-      situation.launch?.shell === true &&
+    ({ launch }) =>
+      launch?.shell === true &&
       setEnvironment(
         'If you cannot start the container again, keep NCCL from using /dev/shm',
         'GPUs without P2P then talk through sockets, which is much slower. PyTorch’s data loaders still need /dev/shm.',
@@ -69,5 +69,5 @@ export default {
       ),
   ],
   verify: 'host',
-  sources: ['https://github.com/NVIDIA/nccl/issues/342'],
+  sources: ['NVIDIA/nccl/issues/342'],
 } satisfies Cause;

@@ -16,5 +16,5 @@ export default {
       'systemd-analyze cat-config systemd/logind.conf | grep RemoveIPC',
     ),
   ],
-  sources: ['https://github.com/sgl-project/sglang/pull/27434'],
+  sources: ['sgl-project/sglang/pull/27434'],
 } satisfies Cause;

@@ -26,5 +26,5 @@ export default {
       { TMPDIR: '/tmp' },
     ),
   verify: 'socket-exchange',
-  sources: ['https://github.com/RVC-Project/Retrieval-based-Voice-Conversion-WebUI/issues/165'],
+  sources: ['RVC-Project/Retrieval-based-Voice-Conversion-WebUI/issues/165'],
 } satisfies Cause;

@@ -20,5 +20,5 @@ export default {
       'A larger job must be split into groups.',
       firstEightGpus(situation),
     ),
-  sources: ['https://github.com/NVIDIA/nccl-tests/issues/324'],
+  sources: ['NVIDIA/nccl-tests/issues/324'],
 } satisfies Cause;

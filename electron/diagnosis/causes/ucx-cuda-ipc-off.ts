@@ -24,5 +24,5 @@ export default {
     ),
     jobStep('If it has no CUDA transport, use a UCX that was built with CUDA', 'NIXL or MPI must load that one.'),
   ],
-  sources: ['https://github.com/ai-dynamo/nixl/issues/1110'],
+  sources: ['ai-dynamo/nixl/issues/1110'],
 } satisfies Cause;

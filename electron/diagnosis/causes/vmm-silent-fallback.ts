@@ -36,5 +36,5 @@ export default {
     expandableSegmentsOff,
     jobStep('Or use a UCX that shares such memory by POSIX fd', 'NIXL must be built against it.'),
   ],
-  sources: ['https://github.com/openucx/ucx/issues/11548'],
+  sources: ['openucx/ucx/issues/11548'],
 } satisfies Cause;

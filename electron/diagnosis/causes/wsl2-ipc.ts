@@ -28,5 +28,5 @@ export default {
     rebootStep('Or run on native Linux', 'Needs a separate Linux installation.'),
   ],
   verify: 'legacy-ipc-exchange',
-  sources: ['https://github.com/sgl-project/sglang/issues/35385'],
+  sources: ['sgl-project/sglang/issues/35385'],
 } satisfies Cause;

@@ -9,23 +9,21 @@ import { judgePacket } from './packet';
 /** What a rank has open before the exchange, and its sockets, rounded up. */
 const BASE_FDS = 64;
 
-function judgeRetries({ ranks, limits }: Exchange): Suspicion[] {
+function judgeRetries({ ranks, limits }: Exchange): Suspicion | undefined {
   const held = ranks.filter(({ inFlightRetries }) => inFlightRetries > 0);
   const retries = held.reduce((sum, { inFlightRetries }) => sum + inFlightRetries, 0);
-  if (!retries) return [];
-  return [
-    {
-      cause: 'fds-in-flight',
-      severity: 'warning',
-      confidence: 'confirmed',
-      ranks: held.map(({ rank }) => rank),
-      summary: 'Senders had to wait for receivers to drain: sglang does not retry, and would have failed here.',
-      evidence: [
-        `sendmsg gave ETOOMANYREFS ${plural(retries, 'time')}.`,
-        `The kernel allows this user ${limits.soft} fds in flight, over all of their processes.`,
-      ],
-    },
-  ];
+  if (!retries) return undefined;
+  return {
+    cause: 'fds-in-flight',
+    severity: 'warning',
+    confidence: 'confirmed',
+    ranks: held.map(({ rank }) => rank),
+    summary: 'Senders had to wait for receivers to drain: sglang does not retry, and would have failed here.',
+    evidence: [
+      `sendmsg gave ETOOMANYREFS ${plural(retries, 'time')}.`,
+      `The kernel allows this user ${limits.soft} fds in flight, over all of their processes.`,
+    ],
+  };
 }
 
 /** One suspicion for each cause, from evidence alone: an `Exchange` does not say which fault was injected. */
@@ -34,9 +32,9 @@ export function judgeExchange(exchange: Exchange): Suspicion[] {
   const echoes = errors.filter((error) => isEcho(error, errors));
   const all = [
     ...errors.filter((error) => !echoes.includes(error)).map((error) => judgeError(error, exchange)),
-    ...packets.flatMap((packet) => (packet.refused ? [] : (judgePacket(packet) ?? []))),
-    ...judgeRetries(exchange),
-  ];
+    ...packets.filter(({ refused }) => !refused).map((packet) => judgePacket(packet)),
+    judgeRetries(exchange),
+  ].filter((suspicion) => suspicion !== undefined);
   const neededFds = BASE_FDS + handles * ranks.length;
   const fdsHeld = `Each rank holds ${ranks.length} × ${handles} fds at once in addition to its other files, under a limit of ${limits.soft} (${limits.source}).`;
 

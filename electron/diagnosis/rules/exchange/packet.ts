@@ -8,14 +8,14 @@ const ROOM_FOR_ONE_FD = 20;
 /** SCM_MAX_FD: no real count is higher. */
 const MOST_FDS = 253;
 
-type PacketFault = PartialSuspicion & { blames: 'sender' | 'receiver' };
-
-function faultOf(packet: Packet, sender: string, receiver: string): PacketFault | undefined {
-  const { length, header, fds, flags } = packet;
-  const bySender = (cause: Suspicion['cause'], summary: string): PacketFault => ({
+function faultOf(packet: Packet, sender: string): PartialSuspicion | undefined {
+  const { to, from, length, header, fds, flags } = packet;
+  const receiver = `Rank ${to}`;
+  const bySender = (cause: Suspicion['cause'], summary: string): PartialSuspicion => ({
     cause,
     summary,
-    blames: 'sender',
+    ranks: from === undefined ? [to] : [to, from],
+    atFault: from === undefined ? [] : [from],
     alternatives: ['build-skew', 'build-modified'],
   });
 
@@ -40,17 +40,16 @@ function faultOf(packet: Packet, sender: string, receiver: string): PacketFault 
 
   if (packet.freeFdSlots <= 0) {
     const summary = `${receiver} is at its open-file limit, so the kernel dropped the fd that it was sent.`;
-    return { cause: 'fd-limit', summary, blames: 'receiver' };
+    return { cause: 'fd-limit', summary };
   }
   if (packet.controlRoom < ROOM_FOR_ONE_FD) {
     const summary = `${receiver} left no room for an fd in its control buffer, so the kernel dropped it.`;
-    return { cause: 'control-truncated', summary, blames: 'receiver' };
+    return { cause: 'control-truncated', summary };
   }
   return {
     cause: 'lsm-strips-fd',
     confidence: 'likely',
     summary: `${receiver} had a free slot and room for the fd, yet the kernel dropped it, as SELinux or AppArmor would.`,
-    blames: 'receiver',
   };
 }
 
@@ -60,23 +59,18 @@ function faultOf(packet: Packet, sender: string, receiver: string): PacketFault 
  */
 export function judgePacket(packet: Packet, sender?: string): Suspicion | undefined {
   const { to, from, fds, flags } = packet;
-  const fault = faultOf(
-    packet,
-    sender ?? (from === undefined ? `Process ${packet.senderPid}` : `Rank ${from}`),
-    `Rank ${to}`,
-  );
+  const fault = faultOf(packet, sender ?? (from === undefined ? `Process ${packet.senderPid}` : `Rank ${from}`));
   if (!fault) return undefined;
-  const { blames, ...judged } = fault;
   return {
     severity: 'error',
     confidence: 'confirmed',
-    ranks: blames === 'sender' && from !== undefined ? [to, from] : [to],
-    atFault: blames === 'receiver' ? [to] : from === undefined ? [] : [from],
+    ranks: [to],
+    atFault: [to],
     evidence: [
       ...(packet.refused ? [`Rank ${to}: ${packet.refused}`] : []),
       `recvmsg gave ${packet.length} bytes, ${plural(fds.length, 'fd')} and ${flags.join(', ') || 'no flag'}.`,
       `The receiver had ${plural(packet.freeFdSlots, 'free fd slot')} and ${packet.controlRoom} bytes of control room; an fd needs ${ROOM_FOR_ONE_FD}.`,
     ],
-    ...judged,
+    ...fault,
   };
 }

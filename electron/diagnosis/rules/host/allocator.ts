@@ -28,8 +28,8 @@ function legacyAllReduce(subject: Subject, environment: Record<string, string>):
     : undefined;
 }
 
-function sleepMode(subject: Subject): Conflict | undefined {
-  if (!hasFlag(subject.job?.launcher.command, '--enable-sleep-mode')) return undefined;
+function sleepMode({ job }: Subject): Conflict | undefined {
+  if (!hasFlag(job?.launcher.command, '--enable-sleep-mode')) return undefined;
   return {
     cause: 'expandable-vs-mempool',
     severity: 'warning',
@@ -40,8 +40,8 @@ function sleepMode(subject: Subject): Conflict | undefined {
 }
 
 /** With a channel the allocator may choose FABRIC handles; without one UCX cannot use its memory. */
-function handleType(subject: Subject): Conflict | undefined {
-  const channels = valueOf(subject.members[0].imexChannels);
+function handleType({ job, members }: Subject): Conflict | undefined {
+  const channels = valueOf(members[0].imexChannels);
   if (channels?.length) {
     return {
       cause: 'handle-type-mismatch',
@@ -51,7 +51,7 @@ function handleType(subject: Subject): Conflict | undefined {
       evidence: ['An IMEX channel can be opened'],
     };
   }
-  if (!channels || !subject.job?.launcher.command.some((word) => /nixl/i.test(word))) return undefined;
+  if (!channels || !job?.launcher.command.some((word) => /nixl/i.test(word))) return undefined;
   return {
     cause: 'vmm-silent-fallback',
     severity: 'warning',

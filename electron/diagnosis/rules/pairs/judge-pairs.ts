@@ -104,26 +104,6 @@ function suspicionOf(cells: [JudgedCell, ...JudgedCell[]], matrix: MatrixCell[])
   };
 }
 
-/** The IOMMU or ACS, as the cause behind transfers that went wrong on PCIe, where /sys supports that. */
-function blockedLink(
-  judged: JudgedCell[],
-  matrix: MatrixCell[],
-  snapshot: GpuSnapshot,
-  blockers: P2pBlockers,
-): Suspicion[] {
-  const broken = judged.filter(
-    (cell) => cell.alternatives?.includes('p2p-blocked-iommu-acs') && !pairOf(snapshot, cell.from, cell.to)?.nvlinks,
-  );
-  const blocked = suspectBlockedP2p(blockers, gpusAtEnds(broken));
-  if (!blocked) return [];
-  const symptoms = [...new Set(broken.map(({ cause }) => cause))];
-  const seen = `Transfers ${listed([...new Set(broken.map(({ outcome }) => (outcome === 'hung' ? 'hung' : 'went wrong')))])} for ${describePairs(broken, matrix)}`;
-  const reproduce = hardwareExchange(gpusAtEnds(broken), broken[0]?.transport);
-  return [
-    { ...blocked, alternatives: [...symptoms, 'bar1-p2p-mapping'], summary: `${seen}. ${blocked.summary}`, reproduce },
-  ];
-}
-
 /** The tests whose outcome this cause would explain. */
 export const cellsShowing = (cause: CauseId, matrix: MatrixCell[], snapshot: GpuSnapshot): MatrixCell[] =>
   matrix.filter((cell) => {
@@ -137,8 +117,20 @@ export function judgePairs(matrix: MatrixCell[], snapshot: GpuSnapshot, blockers
     const judgement = judgeCell(cell, snapshot);
     return judgement ? [{ ...cell, ...judgement }] : [];
   });
-  return [
-    ...blockedLink(judged, matrix, snapshot, blockers),
-    ...groupsBy(judged, ({ cause }) => cause).map((cells) => suspicionOf(cells, matrix)),
-  ];
+  const byCause = groupsBy(judged, ({ cause }) => cause).map((cells) => suspicionOf(cells, matrix));
+
+  // The IOMMU or ACS is the cause behind transfers that went wrong on PCIe, where /sys supports that.
+  const broken = judged.filter(
+    (cell) => cell.alternatives?.includes('p2p-blocked-iommu-acs') && !pairOf(snapshot, cell.from, cell.to)?.nvlinks,
+  );
+  const blocked = suspectBlockedP2p(blockers, gpusAtEnds(broken));
+  if (!blocked) return byCause;
+  const how = listed([...new Set(broken.map(({ outcome }) => (outcome === 'hung' ? 'hung' : 'went wrong')))]);
+  const root: Suspicion = {
+    ...blocked,
+    alternatives: [...new Set(broken.map(({ cause }) => cause)), 'bar1-p2p-mapping'],
+    summary: `Transfers ${how} for ${describePairs(broken, matrix)}. ${blocked.summary}`,
+    reproduce: hardwareExchange(gpusAtEnds(broken), broken[0]?.transport),
+  };
+  return [root, ...byCause];
 }
