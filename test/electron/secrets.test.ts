@@ -40,5 +40,7 @@ test('nor have a rank’s socket and log, nor the name of a log that is explaine
   const { children } = await start(sglangJob(1, () => ({ code: `held = listen("${folder}/sgl_ar_fd_0 ${SECRET}")` })));
   const jobs = createJobScanner({ pid: process.pid }).scan([], 0);
   expectRemoved(jobs, 'sgl_ar_fd_0 api_key=REDACTED', `/proc/${children[0].pid}/fd/1`);
-  expectRemoved(await runCli(['explain', '--json', log]), 'api_key=REDACTED');
+  for (const args of [['--json', log], [`${log}.absent`], ['--follow', `${log}.absent`]]) {
+    expectRemoved(await runCli(['explain', ...args]), 'api_key=REDACTED');
+  }
 });

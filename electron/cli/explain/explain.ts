@@ -2,11 +2,12 @@ import { Refusal } from '../../../native-bridge/evidence/refusal';
 import type { ExplainResult } from '../../api/logs';
 import { explainLogs } from '../../engine/logs/logs';
 import { followLogs } from '../../engine/logs/follow';
-import { inputNamed, type ExplainOptions } from '../../engine/logs/input';
+import { inputNamed, type ExplainOptions, type FollowedInput } from '../../engine/logs/input';
+import { plural } from '../../present/format';
+import { eventRows } from '../../present/log-events';
 import { onMachine, type MachineFlags } from '../machine';
 import { printResult } from '../print-result';
-import { escapeControls, interruption } from '../terminal';
-import { explainText } from './view';
+import { escapeControls, interruption, table } from '../terminal';
 
 interface Flags extends MachineFlags {
   follow?: boolean;
@@ -14,16 +15,34 @@ interface Flags extends MachineFlags {
   json?: boolean;
 }
 
-type Inputs = Parameters<typeof followLogs>[0];
+const MOST_ROWS = 20;
+const LONGEST_TEXT = 90;
 
-function inputsOf(files: string[]): Inputs {
+/** The lines that matter, in order of time. One alone is already under its finding. */
+function explainText({ events, sources }: ExplainResult): string {
+  if (events.length < 2 && events[0]?.role !== 'echo') return '';
+  const causes = events.filter(({ role }) => role === 'cause');
+  const first = [...new Set([...causes, ...events])].slice(0, MOST_ROWS);
+  const shown = eventRows({ events: events.filter((event) => first.includes(event)), sources });
+  const rows = shown.map(({ source, line, time = '', ranks, role, count, text }) => [
+    source ? `${source}:${line}` : String(line),
+    time,
+    ranks.length > 4 ? `${ranks.length} ranks` : ranks.join(','),
+    role,
+    `${text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT - 1)}…` : text}${count > 1 ? ` (×${count})` : ''}`,
+  ]);
+  const left = events.length - rows.length;
+  return `${table(['line', 'time', 'rank', 'role', 'text'], rows)}${left ? `\n${plural(left, 'more line')} in --json` : ''}`;
+}
+
+function inputsOf(files: string[]): FollowedInput[] {
   if (files.length === 0 && process.stdin.isTTY) {
     throw new Refusal('Name a log file, pipe a log in, or give - to paste one and end it with Ctrl-D.');
   }
   return [...new Set(files.length ? files : ['-'])].map(inputNamed);
 }
 
-async function follow(inputs: Inputs, options: ExplainOptions, json?: boolean): Promise<void> {
+async function follow(inputs: FollowedInput[], options: ExplainOptions, json?: boolean): Promise<void> {
   let shown: string | undefined;
   function show(result: ExplainResult): void {
     const state = JSON.stringify([

@@ -3,11 +3,12 @@ import type { Finding, Fix, Result } from '../../api/finding';
 import { formatUtc, sentence, formatBytes, plural } from '../../present/format';
 import { fixesToPrint, needsOf, severityCell, subjectWords } from '../../present/findings';
 import { groupBy } from '../../present/grouping';
+import { eventRows } from '../../present/log-events';
 import type { Report } from '../../api/report';
 import { jobName } from '../../present/status/jobs';
 import { isStaged } from '../../history/outcomes';
 import { code, list, type Maybe, part, present, type Step, text } from '../../present/blocks';
-import type { ExplainResult, LogEvent } from '../../api/logs';
+import type { ExplainResult } from '../../api/logs';
 import { causeList, numbered, sentences, outcomeSentence, verdictBadge } from './wording';
 
 const stepOf = (fix: Fix): Step => ({
@@ -72,15 +73,16 @@ export function findingsPart(report: Report): Maybe {
   return part('Findings and fixes', causes.length ? causes : [text('None.')]);
 }
 
-function excerpt({ source, line, role, cause, ranks, count, text: words }: LogEvent): string {
-  const facts = [cause ? `${role}: ${cause}` : role, numbered('rank', ranks), count > 1 && `${count} times`];
-  return `# ${source}:${line} (${facts.filter(Boolean).join('; ')})\n${words}`;
-}
+const excerpts = (log: ExplainResult): string[] =>
+  eventRows(log).map(({ source, line, role, cause, ranks, repeats, text: words }) => {
+    const facts = [cause ? `${role.text}: ${cause}` : role.text, numbered('rank', ranks), repeats];
+    return `# ${source ? `${source}:` : 'line '}${line} (${facts.filter(Boolean).join('; ')})\n${words}`;
+  });
 
 const logPart = (log: ExplainResult): Maybe =>
   part(
     log.sources.map(({ name, lines, bytes }) => `${name} (${plural(lines, 'line')}, ${formatBytes(bytes)})`).join(', '),
-    [text(sentences(log.summary, outcomeSentence(log))), code(log.events.map(excerpt).join('\n'))],
+    [text(sentences(log.summary, outcomeSentence(log))), code(excerpts(log).join('\n'))],
     verdictBadge(log),
   );
 

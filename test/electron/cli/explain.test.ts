@@ -49,6 +49,13 @@ test('prints the cause and its fix, and none of the log’s terminal escapes', a
   for (const control of ['\x1b', '\x07', '\x9b']) expect(stdout).not.toContain(control);
 });
 
+test('prints a table of the lines that matter, with long lines cut and many ranks counted', async () => {
+  const echo = `RuntimeError: Connection closed by peer ${'x'.repeat(99)}\n`;
+  const input = fdLimitError(7) + [0, 1, 2, 3, 4].map((rank) => `[rank${rank}]: ${echo}`).join('');
+  const { stdout } = await runCli(['explain', '-'], { input });
+  expect(stdout).toMatch(/^6 +2026-03-10 00:00:00 +7 +Cause +RuntimeError.*\n7 +5 ranks +Echo +.{89}… \(×5\)$/m);
+});
+
 test('finds an error at the end of an overlong line, and in the good part of a damaged gzip file', async () => {
   const packed = gzipSync(Buffer.concat([Buffer.from(fdLimitError(1)), logOf(ordinaryLine, 1e6)]));
   for (const log of [`${'x'.repeat(5e6)} expected one fd, got header=1, ancillary=0`, packed.subarray(0, -1000)]) {
