@@ -4,7 +4,7 @@ import type { Finding, JobOutcome, Verdict } from '../api/finding';
 import type { LogEvent } from '../api/logs';
 import type { HEADLINES } from '../api/constants';
 
-export type Headline = (typeof HEADLINES)[number];
+type Headline = (typeof HEADLINES)[number];
 
 export const HEADLINE_WORDS: Record<Headline, string> = {
   healthy: 'Healthy',
@@ -26,7 +26,7 @@ export const OUTCOME_WORDS: Record<JobOutcome, string> = {
 };
 
 /** Any result. A log has `events`, and a report has `logs`. */
-export interface Judged {
+interface Judged {
   kind?: string;
   verdict: Verdict;
   summary: string;

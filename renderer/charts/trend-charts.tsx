@@ -53,7 +53,8 @@ function ChartFigure({ chart: { title, format, series: all, marks } }: { chart: 
           <ReferenceLine
             key={index}
             x={at}
-            className={`mark ${toneOf(severity)}`}
+            className="mark"
+            data-tone={toneOf(severity)}
             label={{ value: index + 1, position: 'top' }}
           />
         ))}

@@ -8,7 +8,7 @@ import { workstationOf } from '../../diagnosis/verify/machine';
 import type { History } from '../../history/history';
 import { changeSince, conditionsOf } from '../../history/proofs';
 
-export interface KeptRuns {
+interface KeptRuns {
   /** Newest first. */
   runs: Run[];
   unread: Report['unread'];

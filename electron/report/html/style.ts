@@ -22,10 +22,10 @@ a { color: var(--accent); }
 code, pre { font: 0.9em/1.45 var(--mono); }
 pre { padding: 8px 10px; border-radius: 6px; background: var(--sunken); white-space: pre-wrap; }
 .table { width: auto; margin: 8px 0; overflow-wrap: break-word; font-variant-numeric: tabular-nums; }
-.table :is(th, td) { max-width: 56em; }
+main .table tr > :is(th, td) { max-width: 56em; padding: 4px 1.2em 4px 0; font-size: inherit; }
 .table [data-tone] { color: var(--tone); }
 ${DENSE} { font-size: 10px; }
-${DENSE} :is(th, td) { padding: 4px 4px 4px 0; }
+${DENSE} tr > :is(th, td) { padding-right: 4px; }
 ${DENSE} .sign { display: none; }
 header p { margin: 6px 0; }
 .statement { margin-bottom: 4px; }
@@ -49,7 +49,7 @@ figcaption { margin-top: 6px; font-size: 12px; }
 @media print {
   body { padding: 0; font-size: 11px; }
   .table { font-size: 9.5px; }
-  ${DENSE} { font-size: 7px; }
+  ${DENSE} { font-size: 6px; }
   .table-frame { overflow: visible; }
   nav { display: none; }
   .charts { grid-template-columns: 1fr 1fr; }

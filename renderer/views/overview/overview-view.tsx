@@ -87,17 +87,14 @@ function Overview({ status, recorded }: { status: Status; recorded?: Recording }
 function Waiting({ error }: { error?: string }) {
   const unsupported = useStore(appInfo)?.unsupported;
   if (unsupported) {
+    const otherViews = (
+      <>
+        <Button onClick={() => view.set('logs')}>Explain a log</Button>
+        <Button onClick={() => view.set('reports')}>Open a report</Button>
+      </>
+    );
     return (
-      <Empty
-        icon={MonitorX}
-        title="Watching and testing need Linux"
-        action={
-          <>
-            <Button onClick={() => view.set('logs')}>Explain a log</Button>
-            <Button onClick={() => view.set('reports')}>Open a report</Button>
-          </>
-        }
-      >
+      <Empty icon={MonitorX} title="Watching and testing need Linux" action={otherViews}>
         {unsupported}
       </Empty>
     );
