@@ -8,7 +8,7 @@ import { fixesFor } from '../electron/diagnosis/fixes/steps';
 import { STALLS } from '../electron/diagnosis/logs/tail';
 import type { Entry } from '../electron/diagnosis/logs/entry';
 import { causeOf } from '../electron/diagnosis/registry';
-import { reportJsonSchema } from '../electron/report/json-schema';
+import { reportJsonSchema } from './report-schema';
 
 const link = (id: CauseId) => `[\`${id}\`](#${id})`;
 const code = (text: string) => (text.includes('`') ? `\`\` ${text} \`\`` : `\`${text}\``);

@@ -1,18 +1,13 @@
 import type * as z from 'zod';
 import { Refusal } from '../../native-bridge/evidence/refusal';
 
-export interface Call<Input extends z.ZodType, Output extends z.ZodType> {
-  input: Input;
-  output: Output;
-}
-
-export const call = <Input extends z.ZodType, Output extends z.ZodType>(
-  input: Input,
-  output: Output,
-): Call<Input, Output> => ({ input, output });
+export const call = <Input extends z.ZodType, Output extends z.ZodType>(input: Input, output: Output) => ({
+  input,
+  output,
+});
 
 /** The functions that answer a group of calls. `signal` aborts when the caller has gone, or the engine closes. */
-export type HandlersOf<Calls extends Record<string, Call<z.ZodType, z.ZodType>>> = {
+export type HandlersOf<Calls extends Record<string, ReturnType<typeof call>>> = {
   [Name in keyof Calls]: (
     input: z.output<Calls[Name]['input']>,
     signal?: AbortSignal,

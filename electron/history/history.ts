@@ -4,7 +4,7 @@ import { hostname as readHostname } from 'node:os';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { GpuSnapshot } from '../../native-bridge/evidence/gpus';
 import { Refusal } from '../../native-bridge/evidence/refusal';
-import { attempt, messageOf, valueOf } from '../../native-bridge/evidence/values';
+import { attempt, messageOf, orUndefined, valueOf } from '../../native-bridge/evidence/values';
 import { formatBytes } from '../present/format';
 import type { Run, RunSummary } from '../api/history';
 import type { Proof } from '../api/status';
@@ -90,8 +90,8 @@ export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUND
     async between(kinds, from, to = Infinity) {
       const { readRecord } = await import('./read-record');
       const records: RunRecord[] = [];
-      const first = valueOf(attempt(() => stampOf(from)));
-      for (const id of valueOf(attempt(() => recordIds(folder)))?.reverse() ?? []) {
+      const first = orUndefined(() => stampOf(from));
+      for (const id of orUndefined(() => recordIds(folder))?.reverse() ?? []) {
         if (first === undefined || id < first || !kinds.some((kind) => kind === kindOf(id))) continue;
         const stored = readRecord(folder, id);
         if (stored.state !== 'ok') continue;
@@ -104,7 +104,7 @@ export function openHistory(env: NodeJS.ProcessEnv = process.env, bounds = BOUND
 
     async proofs(snapshot) {
       if (!snapshot.gpus.length) return [];
-      const all = valueOf(attempt(() => recordIds(folder))) ?? [];
+      const all = orUndefined(() => recordIds(folder)) ?? [];
       const ids = all.filter((id) => kindOf(id) === 'doctor' || kindOf(id) === 'exchange');
       if (!ids.length) return [];
       proofsOf ??= (await import('./proof-cache')).cacheProofs(folder);

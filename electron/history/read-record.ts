@@ -3,6 +3,7 @@ import { withoutSecrets } from '../../native-bridge/evidence/secrets/remove';
 import { headlineOf } from '../present/headline';
 import { Run, type RunSummary } from '../api/history';
 import { isUnavailable } from '../diagnosis/rules/exchange/call';
+import { workstationOf } from '../diagnosis/verify/machine';
 import { RECORD_FORMAT, recordPath } from './records';
 import { damaged, readStored, type Stored } from './stored-file';
 
@@ -24,11 +25,6 @@ export function readRecord(folder: string, id: string): Stored<RunRecord> {
   // Older records lack this field.
   if (run.kind === 'exchange' && run.exchange && isUnavailable(run.exchange)) run.unavailable = true;
   return { state: 'ok', content: withoutSecrets(data) };
-}
-
-function workstationOf(run: Run): string | undefined {
-  if (run.kind === 'exchange') return run.exchange?.workstation;
-  return 'workstation' in run ? run.workstation : undefined;
 }
 
 export function summarise(id: string, { run, hostname, workstation }: RunRecord): RunSummary {

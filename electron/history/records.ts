@@ -1,7 +1,7 @@
 // How runs are stored: one file each, never changed once written, so that instances need no lock.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt, errorCode, valueOf } from '../../native-bridge/evidence/values';
+import { orUndefined, tolerate } from '../../native-bridge/evidence/values';
 import type { Run } from '../api/history';
 import { uniqueWord } from './durable-file';
 import type { Format } from './stored-file';
@@ -23,15 +23,11 @@ export const recordPath = (folder: string, id: string): string => join(folder, `
 
 /** Newest first. */
 export function recordIds(folder: string): string[] {
-  try {
-    const ids = readdirSync(folder).flatMap((name) => (name.endsWith('.json') ? name.slice(0, -5) : []));
-    return ids.filter(isId).sort().reverse();
-  } catch (error) {
-    if (errorCode(error) === 'ENOENT') return [];
-    throw error;
-  }
+  const names = tolerate(['ENOENT'], () => readdirSync(folder)) ?? [];
+  const ids = names.flatMap((name) => (name.endsWith('.json') ? name.slice(0, -5) : []));
+  return ids.filter(isId).sort().reverse();
 }
 
 /** Never an emulated workstation's: the demo and the real host share one history, and one boot. */
 export const readBootId = (): string | undefined =>
-  valueOf(attempt(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()));
+  orUndefined(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim());

@@ -1,5 +1,6 @@
 // The smallest thing on show: some words, with the state that they stand for. Every front end draws these.
 import type { Reading, Unread } from '../../native-bridge/evidence/reading';
+import type { Proof } from '../api/status';
 import { sentence } from './format';
 
 export type Tone = 'good' | 'error' | 'warning' | 'info' | 'muted';
@@ -80,4 +81,15 @@ export const isUnsupported = (cell: Cell): boolean => textOf(cell) === UNREAD_WO
 export interface Table {
   head: string[];
   rows: Cell[][];
+}
+
+/** `verified` only when every test ran and passed. If only some did, and none failed, it is `partial`. */
+export type Coverage = Proof['state'] | 'partial' | 'untested';
+
+/** How far one transport is proved. `states` are those of the tests that ran, of `expected` in all. */
+export function coverageOf(states: Proof['state'][], expected: number): Coverage {
+  const verified = states.filter((state) => state === 'verified').length;
+  if (states.includes('failed')) return 'failed';
+  if (verified) return verified < expected ? 'partial' : 'verified';
+  return states.length ? 'unavailable' : 'untested';
 }

@@ -1,10 +1,9 @@
 // What every front end says of a doctor run: its host checks and its pair tests.
 import type { DoctorResult, HostCheck, MatrixCell } from '../api/doctor';
 import { type Maybe, table, text } from './blocks';
-import { type Cell, stateCell, type StateCell, textOf, toned } from './cells';
+import { type Cell, coverageOf, stateCell, type StateCell, textOf, toned } from './cells';
 import { formatRate } from './format';
 import { groupBy } from './grouping';
-import { coverageOf } from './coverage';
 import { gpusAtEnds } from './status/handle-types';
 
 /** In the order shown. A check that crashed says nothing about the host, so it is unknown. */

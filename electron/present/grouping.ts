@@ -13,3 +13,7 @@ export const groupsBy = <T>(items: T[], keyOf: (item: T) => unknown): [T, ...T[]
   groupBy(items, keyOf)
     .map(([, group]) => group)
     .sort((a, b) => b.length - a.length);
+
+/** The first item of each key. */
+export const firstOfEach = <T>(items: T[], keyOf: (item: T) => unknown): T[] =>
+  groupBy(items, keyOf).map(([, [first]]) => first);

@@ -1,7 +1,7 @@
 import { accessSync, constants, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import { Refusal } from '../../native-bridge/evidence/refusal';
-import { attempt, valueOf } from '../../native-bridge/evidence/values';
+import { orUndefined } from '../../native-bridge/evidence/values';
 import { fileTrouble } from '../../native-bridge/probes/logs/file';
 import type { Report, ReportFormat } from '../api/report';
 import { draftBeside, writeDurably } from '../history/durable-file';
@@ -15,7 +15,7 @@ const FORMATS: Record<string, ReportFormat> = {
   '.json': 'json',
 };
 
-const statOf = (path: string) => valueOf(attempt(() => statSync(path)));
+const statOf = (path: string) => orUndefined(() => statSync(path));
 
 /** Checks where a report is to go before any work is done, and returns the function that puts it there. */
 export function prepareTarget(path: string, inputs: string[]): (report: Report) => Promise<void> {
@@ -32,9 +32,9 @@ export function prepareTarget(path: string, inputs: string[]): (report: Report) 
   const file = existing ? realpathSync(path) : path;
   try {
     if (existing) accessSync(file, constants.W_OK);
-    const trial = draftBeside(file);
-    writeFileSync(trial, '', { flag: 'wx' });
-    rmSync(trial);
+    const draft = draftBeside(file);
+    writeFileSync(draft, '', { flag: 'wx' });
+    rmSync(draft);
   } catch (error) {
     throw refusal(fileTrouble(error, 'its folder does not exist'));
   }

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Refusal } from '../../native-bridge/evidence/refusal';
@@ -41,7 +42,7 @@ export class PortTaken extends Refusal {}
 
 type Route = (request: IncomingMessage, response: ServerResponse, path: string) => Promise<void>;
 
-export function listen(host: string, port: number, route: Route): Promise<Listening> {
+export async function listen(host: string, port: number, route: Route): Promise<Listening> {
   const server = createServer((request, response) => {
     route(request, response, request.url?.split('?')[0] ?? '').catch((error: unknown) => {
       if (response.headersSent) response.destroy();
@@ -49,20 +50,14 @@ export function listen(host: string, port: number, route: Route): Promise<Listen
         sendJson(response, error instanceof HttpError ? error.status : 500, { ok: false, message: messageOf(error) });
     });
   });
-  const close = () =>
-    new Promise<void>((resolve) => {
-      server.close(() => resolve());
-      server.closeAllConnections();
-    });
-  return new Promise((resolve, reject) => {
-    server.on('error', (error) => {
-      const taken = errorCode(error) === 'EADDRINUSE';
-      reject(
-        taken
-          ? new PortTaken(`${host}:${port} is in use`)
-          : new Refusal(`cannot listen on ${host}:${port}: ${error.message}`),
-      );
-    });
-    server.listen(port, host, () => resolve({ port: (server.address() as AddressInfo).port, close }));
+  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+    if (errorCode(error) === 'EADDRINUSE') throw new PortTaken(`${host}:${port} is in use`);
+    throw new Refusal(`cannot listen on ${host}:${port}: ${messageOf(error)}`);
   });
+  // An accept can fail, as with EMFILE. The server goes on.
+  server.on('error', () => {});
+  return {
+    port: (server.address() as AddressInfo).port,
+    close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+  };
 }

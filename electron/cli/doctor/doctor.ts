@@ -13,7 +13,7 @@ import {
   type TransportTests,
 } from '../../present/doctor';
 import { describeUse } from '../../present/format';
-import { groupBy } from '../../present/grouping';
+import { firstOfEach } from '../../present/grouping';
 import { blocksText, printResult } from '../print-result';
 import { interruption, progressLine } from '../terminal';
 import type { MachineFlags } from '../machine';
@@ -32,9 +32,9 @@ const failuresOf = ({ tests }: TransportTests) =>
 /** The first transport's grid shows each pair's speed. Another is printed only if other pairs failed over it. */
 function gridsToPrint(result: DoctorResult): TransportTests[] {
   const hasSpeeds = result.matrix.some(({ bytesPerSecond }) => bytesPerSecond);
-  return groupBy(transportTests(result), (one) => failuresOf(one).join())
-    .map(([, [first]]) => first)
-    .filter((one, at) => one.tests.length > 1 && ((at === 0 && hasSpeeds) || one.overall.state === 'failed'));
+  return firstOfEach(transportTests(result), (one) => failuresOf(one).join()).filter(
+    (one, at) => one.tests.length > 1 && ((at === 0 && hasSpeeds) || one.overall.state === 'failed'),
+  );
 }
 
 export function doctorText(result: DoctorResult): string {

@@ -1,8 +1,7 @@
 import { Refusal } from '../../../native-bridge/evidence/refusal';
 import type { ExplainResult } from '../../api/logs';
-import { explainLogs } from '../../engine/logs/logs';
+import { explainLogs, inputNamed, type ExplainOptions, type FollowedInput } from '../../engine/logs/logs';
 import { followLogs } from '../../engine/logs/follow';
-import { inputNamed, type ExplainOptions, type FollowedInput } from '../../engine/logs/input';
 import { plural } from '../../present/format';
 import { eventRows } from '../../present/log-events';
 import { onMachine, type MachineFlags } from '../machine';

@@ -1,12 +1,12 @@
-import { spawn } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { attempt, valueOf } from '../../../native-bridge/evidence/values';
+import { orUndefined } from '../../../native-bridge/evidence/values';
 import { packageRoot } from '../../../native-bridge/workers/paths';
 
 const packageFolder = () =>
-  valueOf(attempt(() => dirname(createRequire(join(packageRoot, 'package.json')).resolve('electron/package.json'))));
+  orUndefined(() => dirname(createRequire(join(packageRoot, 'package.json')).resolve('electron/package.json')));
 
 /** The command that opens the window. Requiring `electron` would say the same, but blocks while it downloads. */
 export function findElectron(): string[] | undefined {
@@ -14,7 +14,7 @@ export function findElectron(): string[] | undefined {
   const folder = packageFolder();
   const override = process.env.ELECTRON_OVERRIDE_DIST_PATH;
   // The downloader writes this last, so a binary without it is half unpacked.
-  const name = folder && valueOf(attempt(() => readFileSync(join(folder, 'path.txt'), 'utf8')));
+  const name = folder && orUndefined(() => readFileSync(join(folder, 'path.txt'), 'utf8'));
   const binary = override ? join(override, name ?? 'electron') : name && join(folder, 'dist', name);
   return binary && existsSync(binary) ? [binary, packageRoot] : undefined;
 }
@@ -26,14 +26,7 @@ export function downloadElectron(signal: AbortSignal): Promise<string | undefine
   if (override) return Promise.resolve(`ELECTRON_OVERRIDE_DIST_PATH names ${override}, which has no Electron`);
   if (!folder) return Promise.resolve('this is the command-line package, which comes without Electron');
   return new Promise((resolve) => {
-    const child = spawn(process.execPath, [join(folder, 'install.js')], {
-      stdio: ['ignore', 'ignore', 'pipe'],
-      signal,
-    });
-    let stderr = '';
-    child.stderr.on('data', (text) => (stderr += text));
-    child.on('error', () => {});
-    child.on('close', () => {
+    execFile(process.execPath, [join(folder, 'install.js')], { signal }, (_error, _stdout, stderr) => {
       const why = /^\w*Error\b.*/m.exec(stderr)?.[0] ?? 'its downloader gave no reason';
       resolve(findElectron() ? undefined : `Electron’s binary could not be downloaded (${why})`);
     });

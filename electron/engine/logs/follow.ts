@@ -5,14 +5,14 @@ import type { ExplainResult } from '../../api/logs';
 import { createLogAnalyzer } from '../../diagnosis/logs/analyzer';
 import type { LocalEvidence } from '../../diagnosis/logs/local-evidence';
 import { followFile } from '../../monitor/follow-file';
-import { localEvidenceFor, withNames, type ExplainOptions, type FollowedInput } from './input';
+import { localEvidenceFor, withNames, type ExplainOptions, type FollowedInput } from './logs';
 
 interface FollowOptions extends ExplainOptions {
   /** Each later result. */
   onResult(result: ExplainResult): void;
 }
 
-export interface Following {
+interface Following {
   /** What the logs hold now. Rejects, and stops following, if one cannot be read. */
   first: Promise<ExplainResult>;
   /** Settles when it has been stopped, or when every source was a stream and has ended. */

@@ -1,6 +1,6 @@
 // The Python side of a report: which sglang, and which PyTorch, NCCL and the like beside it.
 import type { Job } from '../../../native-bridge/evidence/jobs';
-import { attempt, livingRanks, valueOf } from '../../../native-bridge/evidence/values';
+import { livingRanks, orUndefined } from '../../../native-bridge/evidence/values';
 import { inspectProcess, readBuild } from '../../../native-bridge/probes/builds/build';
 import { interpreterNamed } from '../../../native-bridge/probes/builds/interpreter';
 import { packageVersions } from '../../../native-bridge/probes/builds/metadata';
@@ -16,7 +16,7 @@ export async function readSoftware(
   jobs: Job[],
 ): Promise<Pick<Material, 'builds' | 'packages'>> {
   const ranks = named.length ? [] : jobs.flatMap(livingRanks);
-  const shell = named.length || ranks.length ? undefined : valueOf(attempt(() => interpreterNamed(SHELL_PYTHON, env)));
+  const shell = named.length || ranks.length ? undefined : orUndefined(() => interpreterNamed(SHELL_PYTHON, env));
   const interpreters = [
     shell,
     ...named.map((name) => interpreterNamed(name, env)),

@@ -3,8 +3,17 @@ import type { Transport } from '../../../native-bridge/evidence/exchange';
 import type { Gpu } from '../../../native-bridge/evidence/gpus';
 import { HANDLE_TYPES, TRANSPORT_TRAITS, TRANSPORTS } from '../../../native-bridge/evidence/transports';
 import type { Proof, Status } from '../../api/status';
-import { type Cell, readingCell, type RichCell, stateCell, type Table, textOf, toned } from '../cells';
-import { type Coverage, coverageOf } from '../coverage';
+import {
+  type Cell,
+  type Coverage,
+  coverageOf,
+  readingCell,
+  type RichCell,
+  stateCell,
+  type Table,
+  textOf,
+  toned,
+} from '../cells';
 import { named } from '../format';
 import { groupBy } from '../grouping';
 import type { Context } from './fields';

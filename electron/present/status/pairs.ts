@@ -5,14 +5,13 @@ import type { Job, Rank } from '../../../native-bridge/evidence/jobs';
 import { TRANSPORT_TRAITS, TRANSPORTS } from '../../../native-bridge/evidence/transports';
 import { livingRanks, valueOf } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../api/status';
-import { type Cell, readingCell, stateCell, type Table } from '../cells';
-import type { Coverage } from '../coverage';
+import { type Cell, type Coverage, readingCell, stateCell, type Table } from '../cells';
 import { groupBy } from '../grouping';
 import { ADVERTISED, advertisedCell, judgeHandleType, pairScope } from './handle-types';
 
 export const HEALTH_WORDS: Record<Coverage, string> = {
   verified: 'verified',
-  partial: 'verified one way',
+  partial: 'partly verified',
   untested: 'untested',
   failed: 'failed',
   unavailable: 'unavailable',

@@ -4,7 +4,7 @@ import { valueOf } from '../../../native-bridge/evidence/values';
 import type { Status } from '../../api/status';
 import { plural } from '../format';
 import { describePair, HEALTH_WORDS, pairOf } from '../status/pairs';
-import type { Coverage } from '../coverage';
+import type { Coverage } from '../cells';
 import { centreOf, detail, fit, label, merge, type Box, type Frame, type Line, type Shapes } from './shapes';
 
 interface Placed {
@@ -64,6 +64,12 @@ export function layoutPairs(status: Status, row: Placed[]): Shapes {
   );
 }
 
+/** Not green while some of the pairs cannot share memory. */
+function worstOf(states: Coverage[]): Coverage | undefined {
+  const worst = WORST_FIRST.find((state) => states.includes(state));
+  return worst === 'verified' && states.includes('unavailable') ? 'partial' : worst;
+}
+
 function summaryOf(status: Status): { health: Coverage; text: string } {
   const all = status.pairs.map(({ a, b }) => describePair(status, a, b));
   const counts = WORST_FIRST.map((health) => ({ health, count: all.filter((one) => one.health === health).length }));
@@ -71,7 +77,7 @@ function summaryOf(status: Status): { health: Coverage; text: string } {
   const types = new Set(all.map((facts) => facts.label));
   const states = found.map(({ health, count }) => `${count} ${HEALTH_WORDS[health]}`);
   const text = `${plural(all.length, 'pair')}: ${states.join(', ')} · ${[...types].join(', ')}`;
-  return { health: found[0]?.health ?? 'untested', text };
+  return { health: worstOf(all.map(({ health }) => health)) ?? 'untested', text };
 }
 
 /** The bar between two rows. Each GPU's line to it shows the worst of that GPU's pairs. */
@@ -97,8 +103,7 @@ export function layoutBus(status: Status, placed: Placed[], frame: Frame): Shape
     const x = centreOf(card);
     const links = linksUp(gpu, 'switch') + linksUp(gpu, 'gpu');
     const own = status.pairs.filter(({ a, b }) => a === gpu.index || b === gpu.index);
-    const states = own.map(({ a, b }) => describePair(status, a, b).health);
-    const worst = WORST_FIRST.find((state) => states.includes(state));
+    const worst = worstOf(own.map(({ a, b }) => describePair(status, a, b).health));
     const y = to + Math.sign(from - to) * 11;
     if (links) bus.texts.push(detail(`×${links}`, x + 7, y));
     if (worst === 'failed') bus.texts.push(detail('failed', x - 6, y, 'end'));

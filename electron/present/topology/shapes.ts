@@ -1,5 +1,5 @@
 // The parts of the topology picture, in pixels, made for 12 px labels and 11 px details.
-import type { Coverage } from '../coverage';
+import type { Coverage } from '../cells';
 
 /** What a part stands for, and so what a click on it opens. */
 export type Subject =

@@ -1,10 +1,9 @@
 import type { KeyboardEvent } from 'react';
 import type { Status } from '../../api/status';
-import { toneOf } from '../cells';
+import { type Coverage, toneOf } from '../cells';
 import { layoutTopology } from '../topology/layout';
 import type { Box } from '../topology/shapes';
 import { HEALTH_WORDS } from '../status/pairs';
-import type { Coverage } from '../coverage';
 import { sentence } from '../format';
 import { Sign, Labelled, LineKey, Meter } from './sign';
 import './topology.css';

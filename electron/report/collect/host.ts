@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir, hostname, release, type, userInfo } from 'node:os';
 import { version } from '../../../package.json';
-import { attempt, valueOf } from '../../../native-bridge/evidence/values';
+import { orUndefined, valueOf } from '../../../native-bridge/evidence/values';
 import { groupBy } from '../../present/grouping';
 import type { Report } from '../../api/report';
 
@@ -11,7 +11,7 @@ export function describeHost(
   { status, builds }: Pick<Report, 'status' | 'builds'>,
   packages: [string, string][],
 ): Report['host'] {
-  const osRelease = valueOf(attempt(() => readFileSync('/etc/os-release', 'utf8'))) ?? '';
+  const osRelease = orUndefined(() => readFileSync('/etc/os-release', 'utf8')) ?? '';
   const sglang = builds?.environments.flatMap(({ build }) => valueOf(build)?.version ?? []) ?? [];
   const versions = {
     ipcscope: version,
@@ -29,8 +29,8 @@ export function describeHost(
   return {
     name: hostname(),
     // A container's uid often has no entry in /etc/passwd.
-    user: valueOf(attempt(userInfo as () => { username: string }))?.username ?? process.env.USER,
-    home: valueOf(attempt(homedir)),
+    user: orUndefined(userInfo as () => { username: string })?.username ?? process.env.USER,
+    home: orUndefined(homedir),
     versions: Object.fromEntries(Object.entries(versions).flatMap(([name, value]) => (value ? [[name, value]] : []))),
   };
 }

@@ -3,20 +3,19 @@ import type { DoctorResult } from '../../api/doctor';
 import type { ExchangeResult } from '../../api/exchange';
 import type { Finding, Result } from '../../api/finding';
 import type { Run } from '../../api/history';
-import { groupBy } from '../../present/grouping';
+import { firstOfEach } from '../../present/grouping';
 import { headlineOf } from '../../present/headline';
 import { gravestFirst } from '../../present/findings';
 import { resultOf } from '../../diagnosis/conclude';
-import { isUnavailable } from '../../diagnosis/rules/exchange/call';
 import { isStaged } from '../../history/outcomes';
 import { exchangeCommand } from '../document/tests';
 
 /** The most severe first, each once, with ids that stay unique. Of a job's repeated finding, the latest is kept. */
 function mergeFindings(findings: Finding[]): Finding[] {
   const bySeverity = [...findings].sort(gravestFirst);
-  const troubles = groupBy(bySeverity, ({ job, id, summary }) => (job ? id : id + summary)).map(([, [first]]) => first);
+  const troubles = firstOfEach(bySeverity, ({ job, id, summary }) => (job ? id : id + summary));
   const ids = new Set<string>();
-  return groupBy(troubles, ({ cause, summary, job }) => `${cause} ${summary} ${job}`).map(([, [finding]], index) => {
+  return firstOfEach(troubles, ({ cause, summary, job }) => `${cause} ${summary} ${job}`).map((finding, index) => {
     const id = ids.has(finding.id) ? `${finding.id}#r${index}` : finding.id;
     ids.add(id);
     return { ...finding, id };
@@ -25,9 +24,7 @@ function mergeFindings(findings: Finding[]): Finding[] {
 
 /** Of the exchanges that the report adds by itself, those that count: not broken on purpose, and not run again since. */
 export const standingExchanges = (newestFirst: ExchangeResult[]): ExchangeResult[] =>
-  groupBy(newestFirst, ({ request }) => exchangeCommand(request))
-    .map(([, [latest]]) => latest)
-    .filter((run) => !isStaged(run));
+  firstOfEach(newestFirst, ({ request }) => exchangeCommand(request)).filter((run) => !isStaged(run));
 
 /** The host checks of now, with the pair tests of an earlier run that still hold. It has that run's time. */
 export function withPairTests(checked: DoctorResult, tested: DoctorResult): DoctorResult {
@@ -43,7 +40,7 @@ export function withPairTests(checked: DoctorResult, tested: DoctorResult): Doct
   return { ...checked, ...result, matrix: tested.matrix, skipped: tested.skipped };
 }
 
-const wasUnavailable = (run: Run) => run.kind === 'exchange' && run.exchange && isUnavailable(run.exchange);
+const wasUnavailable = (run: Run) => run.kind === 'exchange' && run.unavailable;
 
 /**
  * An exchange fails if the host lacks what it was told to test. For the host that is only information. If a running

@@ -2,7 +2,7 @@
 import type { Finding, Fix, Result } from '../../api/finding';
 import { formatUtc, sentence, formatBytes, plural } from '../../present/format';
 import { fixesToPrint, needsOf, severityCell, subjectWords } from '../../present/findings';
-import { groupBy } from '../../present/grouping';
+import { firstOfEach, groupBy } from '../../present/grouping';
 import { eventRows } from '../../present/log-events';
 import type { Report } from '../../api/report';
 import { jobName } from '../../present/status/jobs';
@@ -50,7 +50,7 @@ function occurrence(finding: Finding, report: Report): Maybe[] {
 function causePart(alike: [Finding, ...Finding[]], report: Report): Maybe {
   const [{ cause, title, explanation, alternatives, nextTest }] = alike;
   const fixes = alike.flatMap(fixesToPrint).filter(({ command }) => !command?.startsWith('ipcscope report'));
-  const steps = groupBy(fixes, (fix) => fix.title).map(([, [fix]]) => stepOf(fix));
+  const steps = firstOfEach(fixes, (fix) => fix.title).map(stepOf);
   return part(
     title,
     [

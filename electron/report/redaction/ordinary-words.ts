@@ -1,5 +1,5 @@
-import type { Report } from '../../api/report';
-import { reportJsonSchema } from '../json-schema';
+import * as z from 'zod';
+import { Report } from '../../api/report';
 
 /** Usual names of accounts and machines, and words of logs and paths, that say nothing of who or where. */
 const COMMON = `
@@ -20,6 +20,7 @@ const wordsIn = (text: string): string[] =>
  */
 export function ordinaryWords({ status, findings }: Report): (name: string) => boolean {
   const prose = [status.workstation, ...status.gpus.map(({ name }) => name), ...findings.map((f) => f.explanation)];
-  const words = new Set(wordsIn([COMMON, JSON.stringify(reportJsonSchema()), ...prose].join(' ')));
+  const schema = z.toJSONSchema(Report, { io: 'input', reused: 'ref' });
+  const words = new Set(wordsIn([COMMON, JSON.stringify(schema), ...prose].join(' ')));
   return (name) => name.length < 3 || !/[a-z]|\P{ASCII}/iu.test(name) || words.has(name.toLowerCase());
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { coverageOf } from '../../../electron/present/coverage';
+import { coverageOf } from '../../../electron/present/cells';
 
 test.each([
   [['verified', 'verified'], 'verified'],

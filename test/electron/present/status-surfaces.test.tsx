@@ -167,7 +167,7 @@ test('a failure of pidfd is shown too', () => {
 test.each([
   ['0→1 failed, 1→0 verified', 'failed', 'error'],
   ['0→1 verified, 1→0 verified', 'verified', 'good'],
-  ['0→1 verified', 'verified one way', 'muted'],
+  ['0→1 verified', 'partly verified', 'muted'],
   ['0→1 unavailable, 1→0 unavailable', 'unavailable', 'muted'],
   ['0→0 verified, 1→1 verified', 'untested', 'muted'],
 ])('a pair with %s is %s', (proofs, words, tone) => {

@@ -62,6 +62,20 @@ describe.each([1, 2, 3, 4, 5, 7, 8, 9, 16])('%i GPUs', (count) => {
   });
 });
 
+test('the bar for many GPUs is green only if every pair shared memory', () => {
+  const signWith = (withoutP2p) => {
+    const status = machine(6);
+    for (const pair of status.pairs.slice(0, withoutP2p)) pair.p2p = { state: 'ok', value: { advertised: false } };
+    const passed = { transport: 'posix-fd', state: 'verified' };
+    status.proofs = status.pairs.slice(withoutP2p).flatMap(({ a, b }) => [
+      { from: a, to: b, ...passed },
+      { from: b, to: a, ...passed },
+    ]);
+    return ofKind(layoutTopology(status), 'bus')[0].mark.state;
+  };
+  expect([0, 1, 15].map(signWith)).toEqual(['verified', 'partial', 'unavailable']);
+});
+
 test('ranks are drawn with no GPU, and nothing with neither', () => {
   expect(ofKind(layoutTopology(machine(0, { ranks: 9 })), 'rank')).toHaveLength(9);
   expect(layoutTopology(machine(0))).toMatchObject({ boxes: [], height: 0 });

@@ -11,7 +11,9 @@ const pciePeerPairs = (pairs: GpuPair[]) =>
 
 const gpusIn = (pairs: GpuPair[]) => [...new Set(pairs.flatMap(({ a, b }) => [a, b]))].sort((a, b) => a - b);
 
-const NO_PCIE_PEERS = notApplicable('No two GPUs advertise P2P over PCIe.');
+/** For a check that found no pair to look at. */
+const noPeers = (pairs: GpuPair[], detail = 'No two GPUs advertise P2P over PCIe.') =>
+  unknownIf(...pairs.filter(({ nvlinks }) => nvlinks === 0).map(({ p2p }) => p2p)) ?? notApplicable(detail);
 
 export const iommu: HostRule = {
   id: 'iommu-acs',
@@ -20,7 +22,7 @@ export const iommu: HostRule = {
   needsGpus: true,
   judge({ pairs, matrix = [], host: { p2p } }) {
     const peers = gpusIn(pciePeerPairs(pairs));
-    if (!peers.length) return NO_PCIE_PEERS;
+    if (!peers.length) return noPeers(pairs);
 
     // Translation is many kernels' default and often does no harm. Only a transfer can tell.
     const blocked = suspectBlockedP2p(p2p, peers);
@@ -51,7 +53,8 @@ export const bar1: HostRule = {
     // Other cards reach their peers without it, and ship with a small one.
     const peers = gpusIn(pciePeerPairs(pairs));
     const dependent = gpus.filter(({ index, name }) => peers.includes(index) && name.includes('GeForce'));
-    if (!dependent.length) return notApplicable('Its size matters only to GeForce cards that advertise P2P over PCIe.');
+    if (!dependent.length)
+      return noPeers(pairs, 'Its size matters only to GeForce cards that advertise P2P over PCIe.');
 
     const sizes = dependent.flatMap((gpu) => {
       const [window, memory] = [valueOf(gpu.bar1)?.totalBytes, valueOf(gpu.memory)?.totalBytes];
@@ -86,7 +89,7 @@ export const peerCount: HostRule = {
   needsGpus: true,
   judge(facts) {
     const pcie = pciePeerPairs(facts.pairs);
-    if (!pcie.length) return NO_PCIE_PEERS;
+    if (!pcie.length) return noPeers(facts.pairs);
 
     return eachSubject(facts.subjects, (subject) => {
       const used = subject.job

@@ -123,6 +123,7 @@ const CASES = {
     ],
   ],
   'iommu-acs': [
+    ['P2P that could not be read', { machine: { pair: { p2p: DENIED } } }, 'unknown'],
     ['source validation alone', {}, 'pass'],
     ['translation', { files: TRANSLATED }, 'info', 'p2p-blocked-iommu-acs'],
     [
@@ -140,6 +141,7 @@ const CASES = {
     ],
   ],
   bar1: [
+    ['P2P that could not be read', { machine: { pair: { p2p: DENIED } } }, 'unknown'],
     ['a small one on GeForce with P2P', { machine: geforce(GIB / 4) }, 'warning', 'bar1-p2p-mapping'],
     ['a full one', { machine: geforce(128 * GIB) }, 'pass'],
     [
@@ -149,6 +151,7 @@ const CASES = {
     ],
   ],
   'peer-count': [
+    ['P2P that could not be read', { machine: { pair: { p2p: DENIED } } }, 'unknown'],
     ['nine GPUs', { machine: { count: 9 } }, 'pass'],
     ['ten GPUs', { machine: { count: 10 }, job: {} }, 'info', 'too-many-peers'],
     ['a job on all ten', { machine: { count: 10 }, job: ON_TEN_GPUS }, 'warning', 'too-many-peers'],

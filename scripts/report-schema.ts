@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { Exchange, Packet, RankError } from '../../native-bridge/evidence/exchange';
-import { Gpu } from '../../native-bridge/evidence/gpus';
-import { Job } from '../../native-bridge/evidence/jobs';
-import { Unread } from '../../native-bridge/evidence/reading';
-import { ExchangeRequest } from '../api/exchange-request';
-import { Cause, Finding } from '../api/finding';
-import { Report } from '../api/report';
+import { Exchange, Packet, RankError } from '../native-bridge/evidence/exchange';
+import { Gpu } from '../native-bridge/evidence/gpus';
+import { Job } from '../native-bridge/evidence/jobs';
+import { Unread } from '../native-bridge/evidence/reading';
+import { ExchangeRequest } from '../electron/api/exchange-request';
+import { Cause, Finding } from '../electron/api/finding';
+import { Report } from '../electron/api/report';
 
 const NAMED = { Cause, Exchange, ExchangeRequest, Finding, Gpu, Job, Packet, RankError, Unread };
 
