@@ -39,7 +39,7 @@ export const fixesToPrint = ({ severity, fixes }: Finding): Fix[] => (severity =
 
 const RESTARTS: Record<Fix['restart'], RichCell[]> = {
   none: [],
-  job: [toned('restarts the job', 'muted')],
+  job: [toned('needs a job restart', 'muted')],
   reboot: [toned('needs a reboot', 'warning')],
 };
 

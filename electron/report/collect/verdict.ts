@@ -7,6 +7,7 @@ import { firstOfEach } from '../../present/grouping';
 import { headlineOf } from '../../present/headline';
 import { gravestFirst } from '../../present/findings';
 import { resultOf } from '../../diagnosis/conclude';
+import { isUnavailable } from '../../diagnosis/rules/exchange/call';
 import { isStaged } from '../../history/outcomes';
 import { exchangeCommand } from '../document/tests';
 
@@ -40,7 +41,7 @@ export function withPairTests(checked: DoctorResult, tested: DoctorResult): Doct
   return { ...checked, ...result, matrix: tested.matrix, skipped: tested.skipped };
 }
 
-const wasUnavailable = (run: Run) => run.kind === 'exchange' && run.unavailable;
+const wasUnavailable = (run: Run) => run.kind === 'exchange' && run.exchange && isUnavailable(run.exchange);
 
 /**
  * An exchange fails if the host lacks what it was told to test. For the host that is only information. If a running
