@@ -1,5 +1,5 @@
+import { eastAsianWidth } from 'get-east-asian-width';
 import picocolors from 'picocolors';
-import stringWidth from 'string-width';
 import { type Cell, rich, textOf, type Tone, toned } from '../present/cells';
 import { escapeControls } from '../present/format';
 
@@ -28,10 +28,9 @@ export function paint(cell: Cell): string {
   return tone ? PAINT[tone](escapeControls(text)) : escapeControls(text);
 }
 
-/** `status --watch` draws every second, and measuring text in general costs more than taking a sample. */
-const ONE_COLUMN_EACH = /^[ -~°×–…→]*$/;
-
-const widthOf = (text: string) => (ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(escapeControls(text)));
+/** In terminal columns. string-width is more exact, but loading it doubles the time that a command takes to start. */
+const widthOf = (text: string) =>
+  [...escapeControls(text)].reduce((sum, character) => sum + eastAsianWidth(character.codePointAt(0) ?? 0), 0);
 
 /** Aligned columns. */
 export function table(head: string[], rows: Cell[][]): string {
