@@ -48,7 +48,7 @@ function Explained({ result, id, following }: { result: ExplainResult; id?: stri
   );
 }
 
-function Outcome() {
+function ShownLog() {
   const { running, value, error } = useStore(explanation);
   const { following } = useStore(engine.log);
   const id = useStore(shownLog)?.id;
@@ -80,7 +80,7 @@ export function LogsView() {
       <div className="with-sidebar">
         <LogForm />
         <div className="stack">
-          <Outcome />
+          <ShownLog />
         </div>
       </div>
     </DropZone>
