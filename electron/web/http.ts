@@ -58,6 +58,10 @@ export async function listen(host: string, port: number, route: Route): Promise<
   server.on('error', () => {});
   return {
     port: (server.address() as AddressInfo).port,
-    close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+    async close() {
+      server.close();
+      server.closeAllConnections();
+      await once(server, 'close');
+    },
   };
 }

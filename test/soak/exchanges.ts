@@ -57,6 +57,8 @@ async function runTrial(engine, { ranks, handles, victim, fault, memory, place, 
   if (!fault && verdict === 'healthy')
     return (ok(exchange.transfers.verified === ranks * (ranks - 1) * handles), 'passed');
   if (act === 'cancel') return (deepEqual([verdict, blamed], ['unknown', []], said), 'cancelled');
+  // A rank that dies before it has started says nothing about the host.
+  if (killed && !exchange) return (deepEqual([verdict, blamed], ['unknown', []], said), 'killed at start');
   const expected = fault
     ? [FAULTS[fault].cause, victim % ranks]
     : ['peer-died', exchange.ranks.findIndex(({ pid }) => pid === killed)];
